@@ -1,0 +1,1 @@
+"""The part of pgclust that runs inside the PostgreSQL server."""
