@@ -1,0 +1,1 @@
+"""Neighbour search: the scan, the grid and the k-d tree."""

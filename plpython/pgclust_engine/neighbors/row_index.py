@@ -1,0 +1,79 @@
+"""Rows indexed for searches whose radius is not known in advance: by a tree, or where that fails, by estimates."""
+
+import math
+
+import numpy as np
+
+from pgclust_engine.kernels.arrays import Ints, Matrix
+from pgclust_engine.kernels.distance import Ruler
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.neighbors.estimates import Estimator
+from pgclust_engine.neighbors.kdtree import KDTree, build_tree
+from pgclust_engine.neighbors.scan import WIDE_DIMS
+from pgclust_engine.neighbors.space import Metric, Space
+
+# Infinity stands for rows apart in time, which no radius reaches.
+LARGEST = float(np.finfo(np.float64).max)
+_LEAF_ROWS = 24
+_SAMPLE_VALUES = 1 << 14
+
+
+def is_wide(space: Space) -> bool:
+    return space.dims >= WIDE_DIMS
+
+
+class RowIndex:
+    """`members` (ascending) of a space. `starts` cuts the space into partitions, unless it is wide."""
+
+    def __init__(
+        self, space: Space, members: Ints, job: Job, radius: float = math.inf, starts: Ints | None = None
+    ) -> None:
+        self.job = job
+        self.radius = min(float(radius), LARGEST)
+        self.starts = np.array([0, len(space)]) if starts is None else starts
+        self.coords = space.coords(job)
+        unit_ruler = space.ruler()
+        self.ruler = _spanning(unit_ruler, self.coords) if space.metric.is_flat else unit_ruler
+        self.tree: KDTree | None = None
+        # The members in the index's own order, which numbers their *places*.
+        self.rows = members
+        if is_wide(space):
+            job.reserve(len(members) * (4 * space.dims + 32), "the rows in float4")
+            self.estimator = Estimator(self.coords, unit_ruler, job)
+            self.vectors = self.estimator.vectors(self.coords, members)
+        else:
+            self.tree = build_tree(
+                self.coords,
+                self.ruler,
+                job,
+                starts=np.searchsorted(members, self.starts),
+                rows=members,
+                eps=None if space.times is None else min(radius, _spacing(space, self.coords)),
+                leaf_rows=_LEAF_ROWS,
+            )
+            self.rows = self.tree.origin
+
+
+def _sample(coords: Matrix) -> Matrix:
+    return coords[:: max(1, min(coords.size // _SAMPLE_VALUES, len(coords) // 16))]
+
+
+def _spanning(ruler: Ruler, coords: Matrix) -> Ruler:
+    """Put the squares of the largest distances just below overflow, which leaves most room for the small ones.
+
+    A few rows that lie farther out than even that allows become infinitely far, rather than all others equal.
+    """
+    exponent = math.frexp(ruler.scale)[1] + 507 - ruler.dims.bit_length()
+    sizes = np.abs(_sample(coords)[:, : ruler.dims])
+    if sizes.any():
+        exponent = max(exponent, -470 - math.frexp(np.quantile(sizes[sizes > 0], 0.5, method="lower"))[1])
+    return ruler._replace(scale=math.ldexp(1.0, min(exponent, 1000)))
+
+
+def _spacing(space: Space, coords: Matrix) -> float:
+    """About how far apart the rows of one time window are, which tells the tree how to weigh time."""
+    sample = _sample(coords)
+    extent, span = float(np.ptp(sample[:, : space.dims] / 2, axis=0).max()), np.ptp(sample[:, space.dims])
+    in_window = len(space) * min(1.0, (space.time_eps + 1) / (float(span) + 1))
+    spacing = extent / math.pow(max(in_window / _LEAF_ROWS, 1.0), 1 / space.dims)
+    return (spacing * spacing / 2 if space.metric is Metric.cosine else spacing) or math.inf
