@@ -1,0 +1,61 @@
+"""The nearest entry to one point at a time, where the cost of each call counts."""
+
+import math
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgclust_engine.algorithms.birch.summary import Summary
+from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
+from pgclust_engine.kernels.intrinsics import unsigned
+from pgclust_engine.kernels.jit import kernel
+
+NOT_FINITE = -2
+
+
+class Lookup:
+    """The entries are sorted along their widest axis, and searched outwards from the point."""
+
+    def __init__(self, tree: Summary) -> None:
+        means = tree.means
+        axis = int(means.std(axis=0).argmax())
+        order = np.argsort(means[:, axis])
+        self.dims = tree.dims
+        self.size = means.nbytes + order.nbytes + 1024
+        self._point = np.empty(tree.dims)
+        self._write = struct.Struct(f"{tree.dims}d").pack_into
+        self._search = _nearest_entry.compiled
+        self._arguments = self._point, means[order], order, axis, tree.exponent
+
+    def nearest(self, point: Sequence[float]) -> int:
+        """Ties go to the first entry. Raises struct.error for anything but `dims` numbers."""
+        self._write(self._point.data, 0, *point)
+        return self._search(*self._arguments)
+
+
+@kernel
+def _nearest_entry(point: Floats, means: Matrix, numbers: Ints, axis: int, exponent: int) -> int:
+    for at in range(len(point)):
+        if not math.isfinite(point[at]):
+            return NOT_FINITE
+        point[at] = math.ldexp(point[at], -exponent)
+    low, high = 0, len(means)
+    while low < high:
+        middle = (low + high) // 2
+        if means[middle, axis] < point[axis]:
+            low = middle + 1
+        else:
+            high = middle
+    best, least = len(means), math.inf
+    for first, end, step in ((low, len(means), 1), (low - 1, -1, -1)):
+        for position in range(first, end, step):
+            row = unsigned(position)
+            if (means[row, axis] - point[axis]) ** 2 > least:
+                break
+            square = 0.0
+            for at in range(len(point)):
+                square += (means[row, at] - point[at]) ** 2
+            if square < least or (square == least and numbers[row] < best):
+                best, least = numbers[row], square
+    return best

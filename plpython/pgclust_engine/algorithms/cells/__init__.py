@@ -1,0 +1,1 @@
+"""What the grid methods share: a sparse grid, neighbouring cells, merging by density, and defaults."""

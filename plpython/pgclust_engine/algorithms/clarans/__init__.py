@@ -1,0 +1,150 @@
+"""CLARANS: Ng and Han, "Efficient and Effective Clustering Methods for Spatial Data Mining" (1994). Large tables are
+sampled by index leaf, as in Ester, Kriegel and Xu, "Knowledge Discovery in Large Spatial Databases" (1995).
+
+Departures: a neighbour is a row, tried in place of every medoid at once, as in Schubert and Rousseeuw's FastCLARANS
+(2019), and no row is tried twice at one node. First medoids are drawn by their distance from those before. The index
+is a k-d tree, and a sampled row carries the weight of its leaf.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms import model_arrays
+from pgclust_engine.algorithms.arguments import Arguments
+from pgclust_engine.algorithms.base import (
+    Algorithm,
+    Clustering,
+    Dataset,
+    Labels,
+    Model,
+    Positions,
+    RowNumbers,
+    Table,
+)
+from pgclust_engine.algorithms.clarans.sampling import leaf_sample
+from pgclust_engine.algorithms.clarans.search import Sample, descend
+from pgclust_engine.algorithms.kmeans.centres import stored_centres
+from pgclust_engine.algorithms.kmeans.search import MAX_STARTS
+from pgclust_engine.algorithms.kmeans.units import (
+    from_units,
+    in_units,
+    magnitude,
+    relative_weights,
+    unit_exponent,
+)
+from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
+from pgclust_engine.kernels.distance import Ruler
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.neighbors.kdtree import build_tree, nearest
+from pgclust_engine.neighbors.space import Metric, Space
+
+MAX_K = 10_000
+_SAMPLE_ROWS, _SAMPLE_ROWS_PER_MEDOID = 4000, 40
+# The paper's advice for max_neighbor.
+_LEAST_NEIGHBORS, _NEIGHBOR_SHARE = 250, 0.0125
+
+
+@dataclass(frozen=True)
+class Parameters:
+    k: int
+    num_local: int
+    max_neighbor: int | None
+    sample_rows: int
+    seed: int
+
+
+def parse(arguments: Arguments) -> Parameters:
+    k = arguments.integer("k", 1, MAX_K)
+    return Parameters(
+        k,
+        arguments.integer("num_local", 1, MAX_STARTS),
+        arguments.integer("max_neighbor", 1) if arguments.given("max_neighbor") else None,
+        arguments.integer("sample_rows", k, default=max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_MEDOID * k)),
+        arguments.seed(),
+    )
+
+
+def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    job.reserve(48 * len(data), "the nearest medoids")
+    ruler, exponent, (coords,) = _in_range([data.space], job)
+    whole = Sample(ruler, coords, relative_weights(data.weights, len(data), job))
+    medoids = _search(whole, parameters, job)
+
+    job.phase("labelling")
+    while True:
+        medoids.sort()
+        labels, gaps = _nearest(ruler, coords[medoids], coords, job)
+        # A sample can have too few distinct rows, where the table has enough.
+        if len(medoids) == parameters.k or not (costs := gaps * whole.weights).any():
+            break
+        medoids = np.append(medoids, costs.argmax())
+    if len(medoids) < parameters.k:
+        job.notice(f"there are fewer distinct rows than k, {parameters.k}, and so fewer clusters")
+    places = data.space.features[medoids].astype(np.float64)
+
+    def table() -> Table:
+        k = len(medoids)
+        mean = np.bincount(labels, whole.weights * gaps, k) / np.bincount(labels, whole.weights, k)
+        job.check()
+        return {
+            "cluster": Labels(np.arange(k)),
+            "medoid": RowNumbers(medoids),
+            "centre": Positions(places),
+            "n": np.bincount(labels, minlength=k),
+            "weight": np.bincount(labels, data.row_weights(), k),
+            "mean_distance": from_units(mean, exponent),
+        }
+
+    return Clustering(
+        labels,
+        measures={"distance": from_units(gaps, exponent)},
+        tables={"medoids": table},
+        model=lambda: {"labels": np.arange(len(medoids)), "centres": places},
+    )
+
+
+def _in_range(spaces: list[Space], job: Job) -> tuple[Ruler, int, list[Matrix]]:
+    """Coordinates in units of a power of two in which no sum of distances overflows, and that power."""
+    metric, laid_out = spaces[0].metric, [space.coords(job) for space in spaces]
+    exponent = unit_exponent(max(magnitude(coords, job) for coords in laid_out)) if metric.is_flat else 0
+    ruler = Ruler(metric.value, spaces[0].dims, 1.0, math.inf)
+    return ruler, exponent, [in_units(coords, exponent, job) for coords in laid_out]
+
+
+def _search(whole: Sample, parameters: Parameters, job: Job) -> Ints:
+    with job.scope():
+        rows = np.flatnonzero(whole.weights)
+        if len(rows) > parameters.sample_rows:
+            job.phase("sampling")
+            rows, weights = leaf_sample(whole, rows, parameters.sample_rows, job)
+        else:
+            weights = whole.weights[rows]
+        job.phase("searching medoids")
+        job.reserve(8 * len(rows) * (whole.coords.shape[1] + 8), "the search for medoids")
+        sample, k = Sample(whole.ruler, whole.coords[rows], weights), min(parameters.k, len(rows))
+        tries = parameters.max_neighbor or max(_LEAST_NEIGHBORS, round(_NEIGHBOR_SHARE * (len(rows) - k)))
+        random = np.random.default_rng(parameters.seed)
+        minima = (descend(sample, k, tries, random, job) for _ in range(parameters.num_local))
+        return rows[min(minima, key=lambda minimum: minimum[0])[1]]
+
+
+def _nearest(ruler: Ruler, medoids: Matrix, coords: Matrix, job: Job) -> tuple[Ints, Floats]:
+    with job.scope():
+        return nearest(build_tree(medoids, ruler, job, leaf_rows=12), ruler, coords, job)
+
+
+def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    labels, places = stored_centres(model, data)
+    if data.metric.in_metres:
+        model_arrays.require((np.abs(places[:, 1]) <= 90).all(), "A medoid's latitude is out of range.")
+    elif data.metric is Metric.cosine:
+        model_arrays.require(places.any(axis=1).all(), "A medoid is the zero vector.")
+    job.reserve(48 * len(data), "the nearest medoids")
+    ruler, exponent, (coords, medoids) = _in_range([data.space, Space(places, data.metric)], job)
+    found, gaps = _nearest(ruler, medoids, coords, job)
+    return Clustering(labels[found], measures={"distance": from_units(gaps, exponent)})
+
+
+ALGORITHM = Algorithm(parse, cluster, predict)

@@ -1,0 +1,141 @@
+"""One randomized descent in the graph whose nodes are sets of medoids, and whose edges swap one of them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
+from pgclust_engine.kernels.distance import Ruler, distance_from_proxy, outer_proxy, proxy
+from pgclust_engine.kernels.intrinsics import stopped, unsigned
+from pgclust_engine.kernels.jit import helper, kernel
+from pgclust_engine.kernels.job import Job
+
+# A smaller gain, as a share of the cost, may be rounding, and swaps could then go round in a circle.
+_LEAST_GAIN = 1e-12
+
+
+class Sample(NamedTuple):
+    """The rows that are searched, each of positive weight."""
+
+    ruler: Ruler
+    coords: Matrix
+    weights: Floats
+
+
+class _Ranking(NamedTuple):
+    """Each row's nearest and second nearest medoid, as places in the list of medoids, and their distances."""
+
+    first: Ints
+    second: Ints
+    first_gap: Floats
+    second_gap: Floats
+    # No medoid with a larger proxy can be among the two.
+    bound: Floats
+
+
+def descend(
+    sample: Sample, k: int, max_neighbor: int, random: np.random.Generator, job: Job
+) -> tuple[float, Ints]:
+    """The cost and the medoids of a local minimum. There are fewer than k only if the cost is 0."""
+    count, medoids = len(sample.weights), np.empty(k, np.int64)
+    ranking = _Ranking(*np.full((2, count), -1), *np.full((3, count), math.inf))
+    found = job.run(_start, sample, 1 - random.random(k), medoids, ranking)
+    if found == k:
+        job.run(_swap, sample, random.permutation(count), max_neighbor, medoids, ranking, np.empty(k))
+    return float((sample.weights * ranking.first_gap).sum()), medoids[:found]
+
+
+@helper
+def _offer(sample: Sample, ranking: _Ranking, row: int, medoid: int, place: int) -> None:
+    ruler, coords, _ = sample
+    known = proxy(ruler, coords, row, coords, medoid)
+    if known > ranking.bound[row]:
+        return
+    gap = distance_from_proxy(ruler, known, coords, row, coords, medoid)
+    if gap < ranking.first_gap[row]:
+        ranking.second[row], ranking.second_gap[row] = ranking.first[row], ranking.first_gap[row]
+        ranking.first[row], ranking.first_gap[row] = place, gap
+    elif gap < ranking.second_gap[row]:
+        ranking.second[row], ranking.second_gap[row] = place, gap
+    ranking.bound[row] = outer_proxy(ruler, ranking.second_gap[row])
+
+
+@kernel
+def _start(stop: Stop, sample: Sample, draws: Floats, medoids: Ints, ranking: _Ranking) -> int:
+    """Draw each medoid with a chance that grows with a row's cost so far, so that no two are equal."""
+    weights = sample.weights
+    for place in range(len(medoids)):
+        total = 0.0
+        for row in range(len(weights)):
+            total += weights[row] * (ranking.first_gap[row] if place else 1.0)
+        if total == 0:
+            return place
+        left = draws[place] * total
+        for row in range(len(weights)):
+            chance = weights[row] * (ranking.first_gap[row] if place else 1.0)
+            if chance > 0:
+                medoids[place], left = row, left - chance
+                if left <= 0:
+                    break
+        for row in range(len(weights)):
+            if stopped(stop):
+                return 0
+            _offer(sample, ranking, row, medoids[place], place)
+    return len(medoids)
+
+
+@helper
+def _best_swap(stop: Stop, sample: Sample, ranking: _Ranking, candidate: int, losses: Floats) -> int:
+    """The medoid whose exchange for the candidate lowers the cost most, or -1. One pass prices all of them."""
+    ruler, coords, weights = sample
+    for place in range(len(losses)):
+        losses[place] = 0.0
+    cost, gain = 0.0, 0.0
+    for row in range(len(weights)):
+        if row & 255 == 0 and stopped(stop):
+            return -1
+        known, gap = proxy(ruler, coords, row, coords, candidate), ranking.second_gap[row]
+        if known <= ranking.bound[row]:
+            gap = min(gap, distance_from_proxy(ruler, known, coords, row, coords, candidate))
+        change = weights[row] * (gap - ranking.first_gap[row])
+        cost += weights[row] * ranking.first_gap[row]
+        gain -= min(change, 0.0)
+        losses[unsigned(ranking.first[row])] += max(change, 0.0)
+    best = 0
+    for place in range(len(losses)):
+        if losses[place] < losses[best]:
+            best = place
+    return best if gain - losses[best] > _LEAST_GAIN * cost else -1
+
+
+@kernel
+def _swap(
+    stop: Stop,
+    sample: Sample,
+    order: Ints,
+    max_neighbor: int,
+    medoids: Ints,
+    ranking: _Ranking,
+    losses: Floats,
+) -> None:
+    """Try the rows in a cycle, until `max_neighbor` in a row, or all, have brought nothing."""
+    turn, failures, idle = 0, 0, 0
+    while failures < max_neighbor and idle < len(order) and not stopped(stop):
+        candidate, turn, idle = order[turn], (turn + 1) % len(order), idle + 1
+        if ranking.first_gap[candidate] == 0:
+            continue
+        replaced = _best_swap(stop, sample, ranking, candidate, losses)
+        if replaced < 0:
+            failures += 1
+            continue
+        medoids[replaced], failures, idle = candidate, 0, 0
+        for row in range(len(order)):
+            if stopped(stop):
+                return
+            start, end = replaced, replaced + 1
+            if ranking.first[row] == replaced or ranking.second[row] == replaced:
+                ranking.first_gap[row] = ranking.second_gap[row] = ranking.bound[row] = math.inf
+                ranking.first[row], start, end = -1, 0, len(medoids)
+            for place in range(start, end):
+                _offer(sample, ranking, row, medoids[place], place)

@@ -1,0 +1,128 @@
+"""CLIQUE: Agrawal, Gehrke, Gunopulos and Raghavan, "Automatic Subspace Clustering of High Dimensional Data for Data
+Mining Applications" (1998).
+
+Departures: a unit is dense from the given share on, not above it. Subspaces are not pruned by description length,
+which can lose clusters; the search has fixed bounds instead. Constant features are left out. With the default
+density, clusters that are hardly denser than uniform rows are left out too.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms.arguments import Arguments, show
+from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Labels, Model, Table
+from pgclust_engine.algorithms.cells.frame import bounding_box, require_dimensions
+from pgclust_engine.algorithms.cells.sparse import ROUNDING, typical_weight
+from pgclust_engine.algorithms.cells.summary import totals
+from pgclust_engine.algorithms.clique import members
+from pgclust_engine.algorithms.clique.defaults import default_intervals, default_need
+from pgclust_engine.algorithms.clique.descriptions import Wording
+from pgclust_engine.algorithms.clique.intervals import interval_codes, interval_edges
+from pgclust_engine.algorithms.clique.search import Search
+from pgclust_engine.algorithms.clique.stored import build_model, stored_units
+from pgclust_engine.algorithms.clique.units import Locator
+from pgclust_engine.errors import InvalidParameter
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import take
+from pgclust_engine.neighbors.space import Metric
+
+MAX_DIMS = 128
+MAX_INTERVALS = 1000
+
+
+@dataclass(frozen=True)
+class Parameters:
+    intervals: int | None = None
+    density: float | None = None
+    min_dimensions: int = 1
+    max_dimensions: int | None = None
+
+
+def check_dimensions(dims: int, _: object = None) -> None:
+    require_dimensions(dims, "clique", MAX_DIMS)
+
+
+def parse(arguments: Arguments) -> Parameters:
+    density = arguments.positive("density") if arguments.given("density") else None
+    if density is not None and density > 1:
+        raise InvalidParameter(
+            f"density must be at most 1, not {show(density)}", hint="It is a share of the rows, such as 0.05."
+        )
+    fewest = arguments.integer("min_dimensions", 1, MAX_DIMS)
+    return Parameters(
+        arguments.integer("intervals", 2, MAX_INTERVALS) if arguments.given("intervals") else None,
+        density,
+        fewest,
+        arguments.integer("max_dimensions", fewest) if arguments.given("max_dimensions") else None,
+    )
+
+
+def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | None = None) -> Clustering:
+    check_dimensions(data.space.dims)
+    points, rows, unit = data.matrix(job), len(data), typical_weight(data.weights)
+    job.reserve(17 * rows, "the memberships")
+    box = bounding_box(points, job)
+    axes = np.flatnonzero(box.low < box.high).tolist() or [0]
+    intervals = parameters.intervals or default_intervals(points, axes)
+    edges = interval_edges(box, intervals, job)
+    locator = Locator(interval_codes(points, edges, job), job)
+    total = rows if data.weights is None else float(data.weights.sum())
+    if parameters.density is None:
+        heaviest = np.array([locator.weigh(None, axis, intervals + 1, data.weights).max() for axis in axes])
+        need = default_need(heaviest, total, intervals, unit)
+    else:
+        need = parameters.density * total * ROUNDING
+    density = parameters.density or need / (total or 1)
+    job.host.debug(f"intervals {intervals}, density {show(density)}")
+    subspaces = Search(
+        locator,
+        rows,
+        data.weights,
+        total,
+        intervals,
+        max(need, math.ulp(0)),
+        None if parameters.density else unit,
+        parameters.min_dimensions,
+        parameters.max_dimensions,
+        job,
+    ).run(axes)
+    dimensions = members.number_clusters(subspaces)
+    member_rows, labels = members.memberships(subspaces, locator, rows, job)
+
+    def clusters() -> Table:
+        count, weights = (
+            len(dimensions),
+            None if data.weights is None else take(data.weights, member_rows, job),
+        )
+        return {
+            "cluster": Labels(np.arange(count)),
+            "n": totals(labels, None, count, job).astype(np.int64),
+            "weight": totals(labels, weights, count, job),
+            "intervals": np.full(count, intervals),
+            "density": np.full(count, density),
+            **members.cluster_table(subspaces, edges, data.names, wording or Wording(data.names), job),
+        }
+
+    return Clustering(
+        labels,
+        measures={"dimensions": take(np.append(dimensions, np.nan), labels, job)},
+        rows=member_rows,
+        tables={"clusters": clusters},
+        model=lambda: build_model(subspaces, edges),
+    )
+
+
+def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """One cluster for each row: the first that the fit would list."""
+    check_dimensions(data.space.dims)
+    points = data.matrix(job)
+    subspaces, edges = stored_units(model, points.shape[1])
+    labels, dimensions = members.best_labels(
+        subspaces, Locator(interval_codes(points, edges, job), job), len(data), job
+    )
+    return Clustering(labels, measures={"dimensions": dimensions})
+
+
+ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,))

@@ -1,0 +1,130 @@
+"""Dense units, subspace by subspace. Each subspace adds one feature to its parent, and each unit one interval."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pgclust_engine.algorithms.cells.frame import GRAIN, pieces
+from pgclust_engine.algorithms.cells.merging import merge_pairs
+from pgclust_engine.algorithms.cells.summary import consecutive
+from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Stop, WordMatrix, Words
+from pgclust_engine.kernels.intrinsics import stopped
+from pgclust_engine.kernels.jit import kernel
+from pgclust_engine.kernels.job import Job
+
+# Of a subspace's units, as they are counted: the dense units of its parent, times the intervals.
+MAX_CANDIDATES = 1 << 23
+
+
+@dataclass(eq=False)
+class Subspace:
+    axes: tuple[int, ...]
+    parent: "Subspace | None"
+    # Ascending: the place of the parent's unit times the radix, plus the interval.
+    keys: Ints
+    # The number of intervals, and one for values outside them.
+    radix: int
+    # The cluster of each unit, or -1.
+    labels: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @property
+    def path(self) -> list["Subspace"]:
+        return [*(self.parent.path if self.parent else []), self]
+
+    def intervals(self) -> IntMatrix:
+        """One row per unit, in lexicographic order."""
+        columns, places = [], np.arange(len(self.keys))
+        for subspace in reversed(self.path):
+            places, column = np.divmod(subspace.keys[places], self.radix)
+            columns.append(column)
+        return np.column_stack(columns[::-1])
+
+    def find(self, intervals: IntMatrix) -> Ints:
+        """The place of each of these units among the dense ones, or -1."""
+        places = np.zeros(len(intervals), np.int64)
+        for subspace, column in zip(self.path, intervals.T, strict=True):
+            keys = places * self.radix + column
+            places = np.searchsorted(subspace.keys, keys).clip(max=len(subspace.keys) - 1)
+            places[subspace.keys[places] != keys] = -1
+        return places
+
+    def components(self, job: Job) -> Ints:
+        """Units that share a face are connected."""
+        count = len(self.keys)
+        if count == 1:
+            return np.zeros(1, np.int64)
+        intervals, steps = self.intervals(), np.eye(len(self.axes), dtype=np.int64)
+        below = np.empty(intervals.shape, np.int64)
+        for some in pieces(count, job, GRAIN // len(steps) ** 2 + 1):
+            # Interval -1 is the one outside the unit before, and so is never found.
+            below[some] = self.find((intervals[some, None] - steps).reshape(-1, len(steps))).reshape(
+                -1, len(steps)
+            )
+        later = np.ascontiguousarray(np.nonzero(below >= 0)[0])
+        return consecutive(merge_pairs(later, below[below >= 0], count, job).clusters(count))
+
+
+def candidate_count(parent: Subspace | None, radix: int) -> int:
+    return (len(parent.keys) if parent else 1) * radix
+
+
+class Locator:
+    """Finds the rows' dense units. It remembers the last path, which the next subspace mostly shares."""
+
+    def __init__(self, codes: WordMatrix, job: Job) -> None:
+        self._codes = codes
+        self._job = job
+        self._path: list[Subspace] = []
+        job.reserve(8 * codes.shape[1], "the rows' units")
+        self._places = [np.zeros(codes.shape[1], np.int64)]
+
+    def places(self, subspace: Subspace | None) -> Ints:
+        """Each row's unit, or -1. It is valid until the next call."""
+        path, job = subspace.path if subspace else [], self._job
+        for depth, step in enumerate(path):
+            if self._path[depth : depth + 1] == [step]:
+                continue
+            if len(self._places) == depth + 1:
+                job.reserve(self._places[0].nbytes, "the rows' units")
+                self._places.append(np.empty_like(self._places[0]))
+            size = candidate_count(step.parent, step.radix)
+            job.budget.require(8 * size, "the candidate units")
+            table = np.full(size, -1)
+            table[step.keys] = np.arange(len(step.keys))
+            job.run(
+                _narrow,
+                self._places[depth],
+                self._codes[step.axes[-1]],
+                step.radix,
+                table,
+                self._places[depth + 1],
+            )
+            self._path[depth:] = [step]
+        return self._places[len(path)]
+
+    def weigh(self, parent: Subspace | None, axis: int, radix: int, weights: Floats | None) -> Floats:
+        """The weight of every unit that adds an interval of `axis` to a dense unit of `parent`, by key."""
+        places, size = self.places(parent), candidate_count(parent, radix)
+        self._job.budget.require(9 * size, "the candidate units")
+        sums = np.zeros(size)
+        self._job.run(
+            _weigh, places, self._codes[axis], radix, np.empty(0) if weights is None else weights, sums
+        )
+        return sums
+
+
+@kernel
+def _narrow(stop: Stop, places: Ints, codes: Words, radix: int, table: Ints, narrowed: Ints) -> None:
+    for row in range(len(places)):
+        if stopped(stop):
+            return
+        narrowed[row] = table[places[row] * radix + codes[row]] if places[row] >= 0 else -1
+
+
+@kernel
+def _weigh(stop: Stop, places: Ints, codes: Words, radix: int, weights: Floats, sums: Floats) -> None:
+    for row in range(len(places)):
+        if stopped(stop):
+            return
+        if places[row] >= 0:
+            sums[places[row] * radix + codes[row]] += weights[row] if len(weights) else 1.0

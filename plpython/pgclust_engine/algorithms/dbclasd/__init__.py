@@ -1,0 +1,133 @@
+"""DBCLASD: Xu, Ester, Kriegel and Sander, "A Distribution-Based Clustering Algorithm for Mining in Large Spatial
+Databases" (1998).
+
+Departures: clusters are seeded from the densest row down, so rows never switch clusters and their order does not
+matter. A cluster's area comes from its rows' neighbour distances, not from a grid, and candidates from each member's
+nearest neighbours. The test lets rows pass that are more regular than chance. Uniform clusters that touch and have
+the same density are merged. One that lines denser ones becomes their border, or noise if it is sparser than the
+average. Copies of a row count once.
+"""
+
+import math
+
+import numpy as np
+
+from pgclust_engine.algorithms.base import BORDER, CORE, NOISE, Algorithm, Clustering, Dataset, Labels, Table
+from pgclust_engine.algorithms.bounding_box import trimmed_box
+from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, grow
+from pgclust_engine.algorithms.dbclasd.pieces import settle
+from pgclust_engine.algorithms.kmeans.units import blocks
+from pgclust_engine.errors import LimitExceeded
+from pgclust_engine.kernels.arrays import Ints, Matrix
+from pgclust_engine.kernels.geodesy import MEAN_RADIUS
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import put, stable_order, take
+from pgclust_engine.neighbors.density import Mass
+from pgclust_engine.neighbors.duplicates import first_copies
+from pgclust_engine.neighbors.knn import search
+from pgclust_engine.neighbors.row_index import RowIndex
+from pgclust_engine.neighbors.space import Metric, Space
+
+MAX_DIMS = 4
+_NEIGHBOURS = 16
+_ROOM_NEIGHBOURS = 8
+_BATCH_ROWS = 1 << 13
+# Distances are clipped to this factor from the usual one, so that sums of volumes stay finite and positive.
+_RANGE = 1e60
+
+
+def _unit_ball(dims: int) -> float:
+    return math.pow(math.pi, dims / 2) / math.gamma(dims / 2 + 1)
+
+
+def _box_sides(points: Matrix, metric: Metric) -> list[float]:
+    """Half the sides of the rows' box, in the unit of the distances."""
+    low, high = trimmed_box(points)
+    if not metric.in_metres:
+        return [float(side) for side in high / 2 - low / 2]
+    height = math.sin(math.radians(high[1])) - math.sin(math.radians(low[1]))
+    return [MEAN_RADIUS * math.radians(min(high[0] - low[0], 360)) / 2, MEAN_RADIUS * height / 2]
+
+
+def _neighbours(index: RowIndex, place_of: Ints, sides: list[float], job: Job) -> tuple[Neighbours, float]:
+    """The lists, by place in the index, and the distance whose ball has a volume of 1 in them."""
+    count = len(index.rows)
+    job.reserve(count * (16 * _NEIGHBOURS + 8), "the nearest neighbours")
+    rows, volumes = np.empty((count, _NEIGHBOURS), np.int64), np.empty((count, _NEIGHBOURS))
+    for start in range(0, count, _BATCH_ROWS):
+        some = slice(start, start + _BATCH_ROWS)
+        with job.steps("finding neighbours", start, count):
+            mass = Mass(np.empty(0, np.int64), _NEIGHBOURS + 1)
+            _, near, gaps = search(index, mass, index.rows[some], listed=True)
+        # A row too far out to have neighbours lists itself, at an infinite distance.
+        rows[some] = place_of[np.where(near[:, 1:] < 0, index.rows[some, None], near[:, 1:])]
+        volumes[some] = gaps[:, 1:]
+    usual = float(np.quantile(volumes[:: 1 + count // 4096, _ROOM_NEIGHBOURS - 1], 0.5, method="lower"))
+    usual = min(max(usual, math.ulp(0)), 1e308)
+    # Along a feature that is narrower than the gaps between rows, a ball does not grow.
+    wide = [side / usual * 2 for side in sides if side > usual / 8] or [1.0]
+    for part in blocks(count, _NEIGHBOURS, job):
+        with np.errstate(over="ignore"):
+            volumes[part] = np.clip(volumes[part] / usual, 1 / _RANGE, _RANGE) ** len(wide)
+    even_room = math.prod(wide) / _unit_ball(len(wide)) / count
+    room = volumes[:, _ROOM_NEIGHBOURS - 1] / _ROOM_NEIGHBOURS
+    return Neighbours(rows, volumes, room, len(wide), even_room), usual
+
+
+def check_dimensions(dims: int, _: object = None) -> None:
+    if dims > MAX_DIMS:
+        raise LimitExceeded(
+            f"dbclasd takes at most {MAX_DIMS} dimensions, not {dims}",
+            detail="In more, most rows lie at the edge of their cluster, where the expected distances do not hold.",
+            hint="Use hdbscan, or fewer features.",
+        )
+
+
+def cluster(data: Dataset, parameters: None, job: Job) -> Clustering:
+    check_dimensions(data.space.features.shape[1])
+    job.reserve(len(data) * (112 + 8 * MAX_DIMS), "growing the clusters")
+    # Adding zero turns -0.0 into 0.0.
+    points = data.matrix(job) + 0.0
+    space = Space(points, data.metric)
+    first = first_copies(space, data.bounds, job)
+    distinct = np.flatnonzero(first == np.arange(len(data)))
+    if len(distinct) < LEAST_ROWS:
+        return Clustering(np.full(len(data), -1), tables={"clusters": lambda: {"cluster": []}})
+    index, place_of = RowIndex(space, distinct, job), np.zeros(len(data), np.int64)
+    put(place_of, index.rows, np.arange(len(distinct)), job)
+    near, usual = _neighbours(index, place_of, _box_sides(take(points, distinct, job), data.metric), job)
+
+    job.phase("growing clusters")
+    order = stable_order(near.volumes[:, -1], job)
+    pieces = grow(near, order, job)
+    settled, is_border = settle(near, pieces, order, job)
+    places = take(place_of, first, job)
+    labels = take(settled, places, job)
+    kinds = np.where(take(is_border, places, job), np.uint8(BORDER), np.uint8(CORE))
+    kinds[labels < 0] = NOISE
+    # The table must not keep the neighbour lists alive.
+    count, dims = len(pieces.sizes), near.dims
+    of_piece, grown = np.full(count, -1), (settled >= 0) & ~is_border
+    put(of_piece, pieces.of_row[grown], settled[grown], job)
+    sizes, mean_room, chi_squared, retried = (values[of_piece >= 0] for values in pieces[1:])
+    owners = of_piece[of_piece >= 0]
+
+    def table() -> Table:
+        clusters, owner = np.unique(owners, return_inverse=True)
+        worst = np.zeros(len(clusters))
+        np.maximum.at(worst, owner, chi_squared)
+        with np.errstate(all="ignore"):
+            volumes = np.bincount(owner, sizes * mean_room) * _unit_ball(dims) * np.float64(usual) ** dims
+            densities = np.bincount(owner, sizes) / volumes
+        return {
+            "cluster": Labels(clusters),
+            "n": np.bincount(labels + 1, minlength=count + 1)[clusters + 1],
+            "density": densities,
+            "chi_squared": worst,
+            "retried": np.bincount(owner, retried).astype(np.int64),
+        }
+
+    return Clustering(labels, kinds, tables={"clusters": table})
+
+
+ALGORITHM = Algorithm(lambda _: None, cluster, metrics=(Metric.euclidean, Metric.geodesic, Metric.haversine))

@@ -1,0 +1,116 @@
+"""GRIDCLUS: Schikuta, "Grid-Clustering: An Efficient Hierarchical Clustering Method for Very Large Data Sets" (1996).
+
+Departures: the grid file is loaded at once, by halving, so it does not depend on the order of the rows. Empty halves
+belong to no block. Labels come from cutting the hierarchy at min_density or, without it, from leaving out
+the merges of clusters whose peaks are distinct.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms import model_arrays
+from pgclust_engine.algorithms.arguments import Arguments, show
+from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Model
+from pgclust_engine.algorithms.cells.background import background_share
+from pgclust_engine.algorithms.cells.frame import Box, bounding_box, require_dimensions
+from pgclust_engine.algorithms.cells.landscape import Landscape
+from pgclust_engine.algorithms.cells.sparse import ROUNDING, labels_at, places_in, tally, typical_weight
+from pgclust_engine.algorithms.cells.stored import ascending_keys
+from pgclust_engine.algorithms.cells.summary import totals
+from pgclust_engine.algorithms.grid_cluster.grid_file import BITS, MAX_DIMS, Blocks, keys_of, split
+from pgclust_engine.algorithms.grid_cluster.hierarchy import block_table, build, merge_table
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import put, take
+from pgclust_engine.neighbors.space import Metric
+
+# Blocks are little more than half full, so their counts vary this much more than full ones would.
+_BLOCK_SCATTER = 1.7
+
+
+@dataclass(frozen=True)
+class Parameters:
+    block_size: int | None = None
+    min_density: float | None = None
+
+
+def check_dimensions(dims: int, _: object = None) -> None:
+    require_dimensions(dims, "grid_cluster", MAX_DIMS)
+
+
+def parse(arguments: Arguments) -> Parameters:
+    return Parameters(
+        arguments.integer("block_size", 1) if arguments.given("block_size") else None,
+        arguments.number("min_density", 0) if arguments.given("min_density") else None,
+    )
+
+
+def default_block_size(distinct_rows: int) -> int:
+    size = max(round(0.55 * math.cbrt(distinct_rows)), 6)
+    return max(min(size, distinct_rows // 4), 1)
+
+
+def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    check_dimensions(data.space.dims)
+    points, unit = data.matrix(job), typical_weight(data.weights)
+    job.reserve(48 * len(points), "the grid file")
+    box = bounding_box(points, job)
+    place_of_row = keys_of(points, box, job)
+    keys, copies = tally(place_of_row, None, job)
+    capacity = parameters.block_size or default_block_size(len(keys))
+    blocks = split(keys, copies, box, capacity, job)
+    block_of_row = take(places_in(blocks.firsts, blocks.lasts, keys, job), place_of_row, job)
+    counts = totals(block_of_row, None, len(blocks.firsts), job)
+    weights = counts if data.weights is None else totals(block_of_row, data.weights, len(counts), job)
+    tree = build(blocks, weights, box, job)
+    # Uneven weights count like fewer rows.
+    scatter = _BLOCK_SCATTER / capacity * len(points) * (unit / (float(weights.sum()) or 1))
+    land = Landscape(
+        tree.densities,
+        tree.weights,
+        background_share(points, data.weights, box),
+        min(scatter, 4),
+        relative=True,
+    )
+    if parameters.min_density is None:
+        dense = land.above_background(0)
+        peaks = land.distinct_clusters(dense, tree.merges, unit, job)
+    else:
+        dense = land.count_from(parameters.min_density * ROUNDING)
+        peaks = tree.merges.clusters(dense)
+    job.host.debug(
+        f"block_size {capacity}, min_density {show(tree.densities[dense - 1] if dense else math.nan)}"
+    )
+    labels = np.full(len(counts), -1)
+    put(labels, tree.order[:dense], peaks, job)
+    return Clustering(
+        take(labels, block_of_row, job),
+        tables={
+            "blocks": lambda: block_table(blocks, box, tree, counts, labels, job),
+            "merges": lambda: merge_table(tree, counts, labels, job),
+        },
+        model=lambda: {
+            "labels": labels,
+            "firsts": blocks.firsts,
+            "depths": blocks.depths,
+            "box": np.array(box),
+        },
+    )
+
+
+def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    check_dimensions(data.space.dims)
+    labels, points = model_arrays.labels(model), data.matrix(job)
+    box = Box(*model_arrays.floats(model, "box", (2, points.shape[1])))
+    model_arrays.require((box.low <= box.high).all(), 'Array "box" ends before it starts.')
+    blocks = Blocks(
+        ascending_keys(model, "firsts", len(labels), 2**BITS),
+        model_arrays.integers(model, "depths", (len(labels),), 0, BITS),
+    )
+    model_arrays.require((blocks.lasts[:-1] < blocks.firsts[1:]).all(), "Two blocks overlap.")
+    places = places_in(blocks.firsts, blocks.lasts, keys_of(points, box, job), job)
+    return Clustering(labels_at(labels, places, job))
+
+
+ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,))

@@ -1,0 +1,77 @@
+"""Blocks in the order of their density, the merges that follow from it, and both as rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms.base import Labels, Table
+from pgclust_engine.algorithms.cells.frame import Box, pieces
+from pgclust_engine.algorithms.cells.merging import Merges, merge_pairs
+from pgclust_engine.algorithms.cells.summary import BYTES_PER_VALUE, corners
+from pgclust_engine.algorithms.grid_cluster.grid_file import Blocks, bounds, neighbours
+from pgclust_engine.kernels.arrays import Floats, Ints
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import put, stable_order, stable_sort, take
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """Its arrays are by rank: the densest block first, ties by key."""
+
+    order: Ints
+    # As multiples of the bounding box's.
+    densities: Floats
+    weights: Floats
+    merges: Merges
+
+
+def build(blocks: Blocks, weights: Floats, box: Box, job: Job) -> Hierarchy:
+    densities = np.ldexp(weights / (weights.sum() or 1), blocks.depths)
+    order, ranks = stable_order(-densities, job), np.empty(len(weights), np.int64)
+    put(ranks, order, np.arange(len(order)), job)
+    with job.reserve(2 * len(box.low) * len(order) * 40, "the neighbouring blocks"):
+        pairs = np.concatenate(
+            [
+                np.maximum(ranks[a], ranks[b]) * len(order) + np.minimum(ranks[a], ranks[b])
+                for a, b in neighbours(blocks, box, job)
+            ]
+        )
+        later, earlier = stable_sort(pairs, job)
+        for some in pieces(len(later), job):
+            later[some], earlier[some] = np.divmod(later[some], len(order))
+        merges = merge_pairs(later, earlier, len(order), job)
+    return Hierarchy(order, take(densities, order, job), take(weights, order, job), merges)
+
+
+def block_table(blocks: Blocks, box: Box, tree: Hierarchy, counts: Floats, labels: Ints, job: Job) -> Table:
+    job.reserve(BYTES_PER_VALUE * len(counts) * (5 + 2 * len(box.low)), "the table of blocks")
+    ranked = Blocks(take(blocks.firsts, tree.order, job), take(blocks.depths, tree.order, job))
+    return {
+        "block": np.arange(len(counts)),
+        "n": take(counts, tree.order, job).astype(np.int64),
+        "weight": tree.weights,
+        "density": tree.densities,
+        "cluster": Labels(take(labels, tree.order, job)),
+        **corners(*bounds(ranked, box, job)),
+    }
+
+
+def merge_table(tree: Hierarchy, counts: Floats, labels: Ints, job: Job) -> Table:
+    step, absorbed, into, _ = tree.merges
+    job.reserve(BYTES_PER_VALUE * len(counts) * 10, "the table of merges")
+    sizes, merged = take(counts, tree.order, job).astype(np.int64).tolist(), []
+    for some in pieces(len(step), job):
+        for lesser, greater in zip(absorbed[some].tolist(), into[some].tolist(), strict=True):
+            sizes[greater] += sizes[lesser]
+            merged.append(sizes[greater])
+    return {
+        "step": np.arange(len(step)),
+        "block": step,
+        "density": take(tree.densities, step, job),
+        "absorbed": absorbed,
+        "absorbed_by": into,
+        # An absorbed cluster grows no further.
+        "absorbed_n": take(np.array(sizes), absorbed, job),
+        "n": merged,
+        "cluster": Labels(take(labels, take(tree.order, step, job), job)),
+    }

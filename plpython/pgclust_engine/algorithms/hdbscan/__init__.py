@@ -1,0 +1,106 @@
+"""HDBSCAN*: Campello, Moulavi and Sander, "Density-Based Clustering Based on Hierarchical Density Estimates" (2013).
+
+The outlier score is GLOSH, of Campello, Moulavi, Zimek and Sander (2015). Departure: identical rows are infinitely
+dense, which would give all rows around them the worst score, so scores compare with the densest finite level.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms.arguments import Arguments
+from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Model
+from pgclust_engine.algorithms.hdbscan import prediction
+from pgclust_engine.algorithms.hdbscan.condensed import condense, full_membership, select
+from pgclust_engine.algorithms.hdbscan.tables import tree_table
+from pgclust_engine.algorithms.hierarchy import landscape_of, parse_radii
+from pgclust_engine.errors import InvalidParameter, NotSupported
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import stable_order, take
+from pgclust_engine.neighbors.density import mass_of
+from pgclust_engine.neighbors.knn import mass_of_copies
+from pgclust_engine.neighbors.spanning_tree import spanning_forest
+
+SELECTIONS = ("eom", "leaf")
+DEFAULT_MIN_CLUSTER_SIZE = 5
+
+
+@dataclass(frozen=True)
+class Parameters:
+    min_cluster_size: int
+    min_points: int
+    selection: str = "eom"
+    allow_single_cluster: bool = False
+    max_eps: float = math.inf
+    eps: float | None = None
+
+
+def parse(arguments: Arguments) -> Parameters:
+    given = arguments.integer("min_points", 1) if arguments.given("min_points") else 0
+    if arguments.given("weight_column") and not (given or arguments.given("min_cluster_size")):
+        raise InvalidParameter(
+            "min_cluster_size or min_points must be given with weight_column",
+            hint="Set min_cluster_size to the least total weight of a cluster.",
+        )
+    size = arguments.integer("min_cluster_size", 2, default=max(given, DEFAULT_MIN_CLUSTER_SIZE))
+    selection, (max_eps, eps) = arguments.choice("selection", SELECTIONS), parse_radii(arguments)
+    if eps is not None and selection != "eom":
+        raise InvalidParameter(f'eps and selection "{selection}" cannot both be given', hint="Leave one out.")
+    return Parameters(size, given or size, selection, arguments.boolean("allow_single_cluster"), max_eps, eps)
+
+
+def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    job.reserve(128 * len(data), "the cluster tree")
+    with job.scope():
+        landscape = landscape_of(data, parameters.min_points, parameters.max_eps, job)
+        edges = spanning_forest(landscape, job)
+        places, rows, cores = landscape.places, landscape.rows, landscape.cores
+        del landscape
+    size = mass_of_copies(mass_of(data.weights, parameters.min_cluster_size), places)
+    job.check()
+    weights = np.bincount(places, data.weights).astype(np.float64)
+    tree = condense(edges, cores, size, weights, parameters.max_eps, job)
+
+    owner = select(
+        tree.clusters, parameters.selection == "leaf", parameters.allow_single_cluster, parameters.eps, job
+    )
+    chosen = take(owner, tree.home, job)
+    if parameters.eps is None:
+        limit = take(np.nextafter(tree.clusters.birth, 0), chosen, job)
+    else:
+        limit = np.full(len(rows), parameters.eps)
+    labels = np.where((tree.exit <= limit) & (tree.exit < math.inf), chosen, -1)
+    densest = take(tree.clusters.densest, tree.home, job)
+    standing = prediction.Standing(cores, tree.exit, limit, full_membership(tree, chosen, job), densest)
+    row_labels = take(labels, places, job)
+    if parameters.eps is None and owner.max() < 0 and tree.clusters.death[0] < math.inf:
+        job.notice(
+            "rows that never split into two clusters of min_cluster_size are all noise",
+            hint="Lower min_cluster_size, or add allow_single_cluster => true.",
+        )
+
+    def model() -> Model:
+        if data.shapes:
+            raise NotSupported("a model cannot hold lines or polygons", hint="Fit it on their centroids.")
+        job.reserve(8 * len(rows) * (2 * data.space.features.shape[1] + 12), "the model")
+        order = stable_order(rows, job)
+        ordered = prediction.Standing(*(take(field, order, job) for field in standing))
+        return prediction.as_model(data.space.select(rows[order]), weights[order], labels[order], ordered)
+
+    return Clustering(
+        row_labels,
+        measures={name: take(values, places, job) for name, values in standing.measures(labels).items()},
+        tables={"tree": lambda: tree_table(tree, places, owner, row_labels, data.row_weights(), job)},
+        model=model,
+    )
+
+
+def prepare(
+    model: Model, first_rows: Dataset, parameters: Parameters, job: Job
+) -> Callable[[Dataset], Clustering]:
+    return prediction.prepare(model, first_rows, parameters.min_points, parameters.max_eps, job)
+
+
+ALGORITHM = Algorithm(parse, cluster, takes_shapes=True, prepare=prepare)

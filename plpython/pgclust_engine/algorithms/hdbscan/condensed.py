@@ -1,0 +1,170 @@
+"""The condensed tree: the clusters that appear, shrink, split and vanish as the distance falls."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pgclust_engine.kernels.arrays import Floats, Ints, Stop
+from pgclust_engine.kernels.intrinsics import stopped
+from pgclust_engine.kernels.jit import kernel
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import take
+from pgclust_engine.kernels.union_find import find
+from pgclust_engine.neighbors.density import Mass
+from pgclust_engine.neighbors.spanning_tree import Edges
+
+# Stabilities this close are tied, whatever order their terms were added in.
+_TIE = 1e-12
+
+
+class Clusters(NamedTuple):
+    """Cluster 0 holds all rows, and children come after their parent."""
+
+    parent: Ints
+    # A cluster exists at distances from `death` up to, but not including, `birth`.
+    birth: Floats
+    death: Floats
+    # At its birth.
+    weight: Floats
+    stability: Floats
+    # The least distance above zero at which a row leaves it or a descendant; infinite if there is none.
+    densest: Floats
+
+
+class CondensedTree(NamedTuple):
+    clusters: Clusters
+    # By place: the last cluster that holds it, and the least distance at which that does.
+    home: Ints
+    exit: Floats
+
+
+class _Dendrogram(NamedTuple):
+    """The places, then a node for each edge, then one at infinity above all."""
+
+    above: Ints
+    level: Floats
+    units: Ints
+    weight: Floats
+    # The parts of at least min_cluster_size that a node falls into.
+    large_parts: Ints
+
+
+def condense(
+    edges: Edges, cores: Floats, size: Mass, weights: Floats, max_eps: float, job: Job
+) -> CondensedTree:
+    """`size` and `weights` are by place, and `size.need` is min_cluster_size."""
+    job.phase("condensing the tree")
+    count, nodes = len(cores), len(cores) + len(edges.a) + 1
+    job.reserve(56 * nodes + 16 * count, "the cluster tree")
+    above, level = np.full(nodes, nodes - 1), np.concatenate([cores, edges.levels, [math.inf]])
+    job.check()
+    sizes = np.pad(size.units, (0, nodes - count)), np.pad(weights, (0, nodes - count))
+    dendrogram = _Dendrogram(above, level, *sizes, np.zeros(nodes, np.int64))
+    job.check()
+    job.run(_merge, edges, size.need, np.arange(count), np.arange(count), dendrogram)
+    total = 1 + int(dendrogram.large_parts.sum(where=dendrogram.large_parts > 1))
+    job.reserve(80 * total, "the cluster tree")
+    birth, death, densest = (np.full(total, math.inf) for _ in range(3))
+    clusters = Clusters(
+        np.full(total, -1), birth, death, np.full(total, weights.sum()), np.zeros(total), densest
+    )
+    home, exits = np.zeros(nodes, np.int64), np.full(nodes, math.inf)
+    job.run(_descend, dendrogram, size.need, max_eps, count, CondensedTree(clusters, home, exits))
+    return CondensedTree(clusters, home[:count].copy(), exits[:count].copy())
+
+
+@kernel
+def _merge(stop: Stop, edges: Edges, need: int, sets: Ints, top: Ints, tree: _Dendrogram) -> None:
+    above, level = tree.above, tree.level
+    for edge in range(len(edges.a)):
+        if stopped(stop):
+            return
+        a, b = find(sets, edges.a[edge]), find(sets, edges.b[edge])
+        node, left, right = len(sets) + edge, top[a], top[b]
+        above[left] = above[right] = node
+        tree.units[node] = min(tree.units[left] + tree.units[right], need)
+        tree.weight[node] = tree.weight[left] + tree.weight[right]
+        a, b = (a, b) if tree.weight[left] >= tree.weight[right] else (b, a)
+        sets[b], top[a] = a, node
+    # Tied edges are cut together: a node at the level of the one above never exists, and its parts move up.
+    for node in range(len(above) - 2, -1, -1):
+        if stopped(stop):
+            return
+        if level[above[node]] == level[above[above[node]]]:
+            above[node] = above[above[node]]
+        if level[node] == level[above[node]]:
+            tree.units[node] = 0
+        tree.large_parts[above[node]] += tree.units[node] >= need
+
+
+@kernel
+def _descend(
+    stop: Stop, tree: _Dendrogram, need: int, max_eps: float, places: int, out: CondensedTree
+) -> None:
+    clusters, found = out.clusters, 1
+    for node in range(len(tree.above) - 2, -1, -1):
+        if stopped(stop):
+            return
+        above = tree.above[node]
+        cluster, level = out.home[above], out.exit[above]
+        if tree.units[node] >= need:
+            if tree.large_parts[above] > 1:
+                clusters.parent[found], clusters.birth[found] = cluster, level
+                clusters.weight[found] = tree.weight[node]
+                cluster, found = found, found + 1
+            gain = 1 / tree.level[node] - 1 / min(level, max_eps)
+            clusters.stability[cluster] += tree.weight[node] * gain if gain > 0 else 0.0
+            level = clusters.death[cluster] = tree.level[node]
+        out.home[node], out.exit[node] = cluster, level
+        if node < places and level > 0:
+            clusters.densest[cluster] = min(clusters.densest[cluster], level)
+    for cluster in range(found - 1, 0, -1):
+        parent = clusters.parent[cluster]
+        clusters.densest[parent] = min(clusters.densest[parent], clusters.densest[cluster])
+
+
+def select(clusters: Clusters, leaves: bool, allow_root: bool, eps: float | None, job: Job) -> Ints:
+    """For each cluster, the selected one that holds it, or -1. With `eps`, those that exist there are selected."""
+    owner = np.full(len(clusters.parent), -1)
+    if eps is None:
+        job.run(_select, clusters, leaves, allow_root, np.full(len(owner), -1.0), owner)
+    else:
+        alive = np.flatnonzero((clusters.death <= eps) & (eps < clusters.birth))
+        owner[alive] = alive
+    job.run(_hand_down, clusters.parent, owner)
+    return owner
+
+
+@kernel
+def _select(
+    stop: Stop, clusters: Clusters, leaves: bool, allow_root: bool, below: Floats, owner: Ints
+) -> None:
+    """`below` sums the best stabilities among a cluster's descendants, and stays negative for a leaf."""
+    for cluster in range(len(owner) - 1, -1, -1):
+        best = clusters.stability[cluster]
+        if below[cluster] < 0 or (not leaves and best >= below[cluster] * (1 - _TIE)):
+            owner[cluster] = cluster if cluster or allow_root else -1
+        else:
+            best = below[cluster]
+        if cluster:
+            below[clusters.parent[cluster]] = max(below[clusters.parent[cluster]], 0.0) + best
+
+
+@kernel
+def _hand_down(stop: Stop, parent: Ints, owner: Ints) -> None:
+    for cluster in range(1, len(owner)):
+        if owner[parent[cluster]] >= 0:
+            owner[cluster] = owner[parent[cluster]]
+
+
+def closeness(reference: Floats, level: Floats) -> Floats:
+    """The density at `level` as a share of that at `reference`, and at most 1."""
+    share = np.divide(reference, level, out=np.ones(len(level)), where=level > reference)
+    return np.where(level < math.inf, share, 0.0)
+
+
+def full_membership(tree: CondensedTree, labels: Ints, job: Job) -> Floats:
+    """For each place with a selected cluster, the distance below which its probability is 1."""
+    clusters = tree.clusters
+    return take(np.where(clusters.death > 0, clusters.death, clusters.densest), labels, job)

@@ -1,0 +1,87 @@
+"""Growing neural gas: Fritzke, "A Growing Neural Gas Network Learns Topologies" (1995). Each connected component of
+the network is a cluster.
+
+Departures: errors fade more slowly in a larger network. After the growth, whose last state depends on its last
+signals, the units move to the means of their rows, and the edges are drawn once more, from all rows or a large
+sample. An edge then needs rows in its middle half, so that a cluster with one unit is not tied to the next, and
+a fragment of a few rows stays with a component nearby.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms.arguments import Arguments
+from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset
+from pgclust_engine.algorithms.kmeans.assignment import Assignment
+from pgclust_engine.algorithms.kmeans.lloyd import Problem, means
+from pgclust_engine.algorithms.kmeans.units import METRICS, directions
+from pgclust_engine.algorithms.network import MAX_UNITS, MAX_VALUES, Network, Training, predict
+from pgclust_engine.algorithms.neural_gas.edges import components, lasting_edges
+from pgclust_engine.algorithms.neural_gas.growth import Rules, grow
+from pgclust_engine.kernels.arrays import Matrix
+from pgclust_engine.kernels.job import Job
+
+_MOST_DEFAULT_UNITS = 1000
+_ROWS_PER_UNIT = 10
+_SETTLING_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Parameters:
+    max_units: int | None
+    rules: Rules
+    seed: int
+
+
+def parse(arguments: Arguments) -> Parameters:
+    max_units = arguments.integer("max_units", 2, MAX_UNITS) if arguments.given("max_units") else None
+    max_age = arguments.integer("max_age", 1)
+    rules = Rules(
+        arguments.integer("signals_per_unit", 1, 100_000),
+        max_age,
+        arguments.options.number("winner_rate", 0, 1, 0.2),
+        arguments.options.number("neighbor_rate", 0, 1, 0.006),
+    )
+    return Parameters(max_units, rules, arguments.seed())
+
+
+def default_units(rows: int, dims: int) -> int:
+    """Many enough to follow thin shapes, and few enough that the rows can vouch for each edge."""
+    units = min(max(rows / _ROWS_PER_UNIT, math.sqrt(rows)), 2 * rows ** (1 / 2 if dims > 1 else 1 / 3))
+    return min(math.ceil(units), _MOST_DEFAULT_UNITS, MAX_VALUES // dims)
+
+
+def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    training = Training(data, parameters.seed, job)
+    max_units = max(
+        min(parameters.max_units or default_units(training.count, data.space.dims), training.count), 2
+    )
+    sample = training.sample(max_units)
+    job.phase("growing the network")
+    centres = grow(training, max_units, parameters.rules, job)
+
+    job.phase("joining units")
+    centres = _settled(sample, centres, job)
+    edges = lasting_edges(sample, centres, parameters.rules.max_age, job)
+    labels = components(len(centres), edges, job)
+    job.phase("labelling")
+    return training.clustering(
+        Network(centres, labels, edges), Assignment(training.rows.points, centres, job)
+    )
+
+
+def _settled(sample: Problem, centres: Matrix, job: Job) -> Matrix:
+    """The units at the means of their rows, without those that have none."""
+    points, weights, spherical = sample
+    if spherical:
+        centres = directions(np.where(centres.any(axis=1, keepdims=True), centres, points[0]))
+    nearest = Assignment(points, centres, job)
+    for _ in range(_SETTLING_STEPS):
+        totals = nearest.totals(weights, job)
+        nearest.move(means(nearest.centres, totals.weight, totals.pull, spherical), job)
+    return nearest.centres[nearest.totals(weights, job).weight > 0]
+
+
+ALGORITHM = Algorithm(parse, cluster, predict, METRICS)

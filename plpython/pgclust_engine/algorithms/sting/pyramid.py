@@ -1,0 +1,117 @@
+"""STING's hierarchy of cells, and the search for dense cells from its top."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms.cells.frame import Frame, pieces
+from pgclust_engine.algorithms.cells.sparse import ROUNDING, Cells, first_at_least, tally
+from pgclust_engine.algorithms.cells.stencil import Stencil, ball
+from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
+from pgclust_engine.kernels.jit import kernel
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import take
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Its cells are `span` leaves wide. Its keys have the leaves' strides."""
+
+    span: int
+    cells: Cells
+    # Each cell's place in the layer above; -1 for the root.
+    parents: Ints
+
+
+@dataclass(frozen=True)
+class Verdict:
+    examined: Mask
+    # Whether the cell can hold a dense leaf. For a leaf: whether it is dense.
+    relevant: Mask
+
+
+def build_layers(frame: Frame, leaves: Cells, job: Job) -> list[Layer]:
+    """The root comes first."""
+    layers, cells, span = [], leaves, 1
+    while len(cells.keys) > 1:
+        job.reserve(26 * len(cells.keys), "the hierarchy of cells")
+        parents = np.empty(len(cells.keys), np.int64)
+        for some in pieces(len(parents), job):
+            parents[some] = frame.keys(frame.cells(cells.keys[some], job) >> 1)
+        layers.append(Layer(span, cells, parents))
+        cells, span = tally(parents, cells.values, job), span * 2
+    return [Layer(span, cells, np.array([-1])), *reversed(layers)]
+
+
+def descend(frame: Frame, layers: list[Layer], radius: float, min_points: float, job: Job) -> list[Verdict]:
+    """Only the children of relevant cells are examined. All within reach of a cell bounds what any leaf of it has."""
+    verdicts, above, need = [], np.ones(1, np.bool_), min_points * ROUNDING
+    for layer in layers:
+        examined, relevant = take(above, layer.parents, job), np.zeros(len(layer.parents), np.bool_)
+        places = np.flatnonzero(examined)
+        relevant[places] = (
+            weight_around(layer.cells, places, ball(frame, radius, layer.span), job, need) >= need
+        )
+        verdicts.append(Verdict(examined, relevant))
+        above = relevant
+    return verdicts
+
+
+def weight_around(cells: Cells, places: Ints, stencil: Stencil, job: Job, enough: float = math.inf) -> Floats:
+    """The weight under the stencil at each of the places. Counting stops at `enough`."""
+    sums = np.empty(len(places))
+    job.split(_weigh, len(places), stencil.grain, cells, places, stencil, enough, sums)
+    return sums
+
+
+def nearest_cells(keys: Ints, wanted: Ints, stencil: Stencil, job: Job) -> Ints:
+    """For each wanted key, the place of the nearest of `keys` under the stencil, or -1. Ties go to the first."""
+    places = np.empty(len(wanted), np.int64)
+    job.split(_nearest, len(wanted), stencil.grain, keys, wanted, stencil, places)
+    return places
+
+
+@kernel
+def _weigh(
+    stop: Stop,
+    start: int,
+    end: int,
+    cells: Cells,
+    places: Ints,
+    stencil: Stencil,
+    enough: float,
+    sums: Floats,
+) -> None:
+    keys = cells.keys
+    for entry in range(start, end):
+        total = 0.0
+        for run in range(len(stencil.middles)):
+            middle = keys[places[entry]] + stencil.middles[run]
+            place = first_at_least(keys, middle - stencil.halves[run])
+            while place < len(keys) and keys[place] <= middle + stencil.halves[run]:
+                total += cells.values[place]
+                place += 1
+            if total >= enough:
+                break
+        sums[entry] = total
+
+
+@kernel
+def _nearest(
+    stop: Stop, start: int, end: int, keys: Ints, wanted: Ints, stencil: Stencil, places: Ints
+) -> None:
+    for entry in range(start, end):
+        best, best_square = -1, 2**62
+        for run in range(len(stencil.middles)):
+            if wanted[entry] < 0 or stencil.squares[run] > best_square:
+                break
+            middle = wanted[entry] + stencil.middles[run]
+            after = first_at_least(keys, middle)
+            for place in range(max(after - 1, 0), min(after + 1, len(keys))):
+                gap = abs(keys[place] - middle)
+                if gap <= stencil.halves[run]:
+                    square = stencil.squares[run] + gap * gap
+                    if square < best_square or (square == best_square and place < best):
+                        best, best_square = place, square
+        places[entry] = best

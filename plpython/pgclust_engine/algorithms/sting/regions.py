@@ -1,0 +1,46 @@
+"""Dense leaves, joined into regions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms.base import BORDER, CORE, NOISE, Clustering
+from pgclust_engine.algorithms.cells.merging import merge_cells
+from pgclust_engine.algorithms.cells.sparse import Cells, labels_at
+from pgclust_engine.algorithms.cells.stencil import Stencil
+from pgclust_engine.algorithms.cells.stored import LabelledCells
+from pgclust_engine.algorithms.cells.summary import consecutive
+from pgclust_engine.algorithms.sting.pyramid import Layer, Verdict, nearest_cells
+from pgclust_engine.kernels.arrays import Ints
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import take
+
+
+@dataclass(frozen=True)
+class Answer:
+    eps: float
+    min_points: float
+    layers: list[Layer]
+    verdicts: list[Verdict]
+    dense: LabelledCells
+    leaf_of_row: Ints
+    leaf_labels: Ints
+
+
+def connect(dense: Cells, stencil: Stencil, min_cells: int, min_weight: float, job: Job) -> tuple[Ints, Ints]:
+    """The keys of the cells in regions that are large enough, and their regions. The heaviest has enough weight."""
+    keys = dense.keys
+    regions = consecutive(merge_cells(keys, np.arange(len(keys)), stencil, job).clusters(len(keys)))
+    weights = np.bincount(regions, dense.values)
+    large = (np.bincount(regions) >= min_cells) & (weights >= min(min_weight, weights.max(initial=0)))
+    kept = take(large, regions, job)
+    return keys[kept], take(np.cumsum(large) - 1, regions[kept], job)
+
+
+def label_cells(keys: Ints, dense: LabelledCells, stencil: Stencil, job: Job) -> Clustering:
+    """A cell within eps of a dense cell is a border of the nearest one's region."""
+    places = nearest_cells(dense.keys, keys, stencil, job)
+    kinds = np.full(len(keys), NOISE, np.uint8)
+    kinds[places >= 0] = BORDER
+    kinds[(places >= 0) & (labels_at(dense.keys, places, job) == keys)] = CORE
+    return Clustering(labels_at(dense.labels, places, job), kinds)

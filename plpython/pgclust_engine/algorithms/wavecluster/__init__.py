@@ -1,0 +1,78 @@
+"""WaveCluster: Sheikholeslami, Chatterjee and Zhang, "WaveCluster: A Multi-Resolution Clustering Approach for Very
+Large Spatial Databases" (1998).
+
+Departures: only occupied cells are stored, and only the low-pass band is computed, as clusters come from it alone.
+A row takes the coefficient whose centre is nearest, which undoes the filter's shift. Cells are cubes. Without a
+threshold, all cells above the noise are significant, and a component is split between peaks that are distinct.
+"""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from pgclust_engine.algorithms.arguments import Arguments, show
+from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Model
+from pgclust_engine.algorithms.cells.background import background_share
+from pgclust_engine.algorithms.cells.frame import bounding_box, frame_over, require_dimensions
+from pgclust_engine.algorithms.cells.resolution import fitting_size, typical_side
+from pgclust_engine.algorithms.cells.sparse import typical_weight
+from pgclust_engine.algorithms.cells.stored import stored_cells
+from pgclust_engine.algorithms.wavecluster.levels import Signal, label_rows
+from pgclust_engine.algorithms.wavecluster.tables import cell_table, level_table
+from pgclust_engine.algorithms.wavecluster.transform import WAVELETS
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.neighbors.space import Metric
+
+MAX_DIMS = 6
+MAX_LEVEL = 30
+_SPELLINGS = {"cdf(2,2)": "cdf22", "bior2.2": "cdf22"}
+
+
+@dataclass(frozen=True)
+class Parameters:
+    cell_size: float | None = None
+    threshold: float | None = None
+    wavelet: str = "haar"
+    level: int = 1
+
+
+def check_dimensions(dims: int, _: object = None) -> None:
+    require_dimensions(dims, "wavecluster", MAX_DIMS)
+
+
+def parse(arguments: Arguments) -> Parameters:
+    spelled = "".join(arguments.text("wavelet").lower().split())
+    return Parameters(
+        arguments.positive("cell_size") if arguments.given("cell_size") else None,
+        arguments.positive("threshold") if arguments.given("threshold") else None,
+        _SPELLINGS.get(spelled) or arguments.choice("wavelet", list(WAVELETS)),
+        arguments.integer("level", 0, MAX_LEVEL),
+    )
+
+
+def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    check_dimensions(data.space.dims)
+    points = data.matrix(job)
+    job.reserve(16 * len(points), "the rows' cells")
+    box = bounding_box(points, job)
+    size = parameters.cell_size or fitting_size(box, typical_side(points, box, job) / 2, 1, job)
+    frame, wavelet = frame_over(box, size, 1), WAVELETS[parameters.wavelet]
+    noise = background_share(points, data.weights, box)
+    signal = Signal(points, data.weights, typical_weight(data.weights), noise, box, frame, wavelet)
+    level = next(islice(signal.levels(job), parameters.level, None))
+    found = signal.components(level, parameters.threshold, job)
+    job.host.debug(f"cell_size {show(size)}, threshold {show(found.threshold)}")
+    return Clustering(
+        label_rows(points, found.significant, job),
+        tables={
+            "cells": lambda: cell_table(level, found, job),
+            "levels": lambda: level_table(signal, parameters.level, parameters.threshold, job),
+        },
+        model=found.significant.model,
+    )
+
+
+def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    return Clustering(label_rows(data.matrix(job), stored_cells(model, data), job))
+
+
+ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,))

@@ -1,0 +1,87 @@
+"""The transform's levels, and the connected components of each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms.cells.frame import Box, Frame, keys_of
+from pgclust_engine.algorithms.cells.landscape import Landscape
+from pgclust_engine.algorithms.cells.merging import merge_cells
+from pgclust_engine.algorithms.cells.sparse import ROUNDING, Cells, admit, labels_at, places_in, tally
+from pgclust_engine.algorithms.cells.stencil import touching
+from pgclust_engine.algorithms.cells.stored import LabelledCells
+from pgclust_engine.algorithms.cells.summary import consecutive
+from pgclust_engine.algorithms.wavecluster.transform import Wavelet, coarsen
+from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import put, stable_order, take
+
+
+@dataclass(frozen=True)
+class Level:
+    number: int
+    frame: Frame
+    cells: Cells
+
+
+@dataclass(frozen=True)
+class Components:
+    threshold: float
+    # For each of the level's cells: 0, 1, 2, ... by falling peak, or -1.
+    labels: Ints
+    significant: LabelledCells
+
+
+@dataclass(frozen=True)
+class Signal:
+    points: Matrix
+    weights: Floats | None
+    typical_weight: float
+    background_share: float
+    box: Box
+    frame: Frame
+    wavelet: Wavelet
+
+    def levels(self, job: Job) -> Iterator[Level]:
+        """Level 0 is the grid itself. There is no last one."""
+        level = Level(0, self.frame, tally(keys_of(self.points, self.frame, job), self.weights, job))
+        while True:
+            with job.scope():
+                admit(len(level.cells.keys), job)
+            yield level
+            level = Level(level.number + 1, *coarsen(level.frame, level.cells, self.wavelet, job))
+
+    def components(self, level: Level, threshold: float | None, job: Job) -> Components:
+        keys, values = level.cells
+        admit(len(keys), job)
+        order = stable_order(-values, job)
+        land = self._landscape(level, take(values, order, job))
+        if threshold is None:
+            # The filter's negative taps meet in faint echoes where there are no rows.
+            count = land.above_background(self.typical_weight / 2)
+        else:
+            count = land.count_from(threshold * ROUNDING)
+        merges = merge_cells(keys, order[:count], touching(level.frame), job)
+        if threshold is None:
+            peaks = land.distinct_clusters(count, merges, self.typical_weight, job)
+            threshold = float(land.densities[count - 1]) if count else math.nan
+        else:
+            peaks = merges.clusters(count)
+        labels = np.full(len(keys), -1)
+        put(labels, order[:count], consecutive(peaks), job)
+        return Components(
+            threshold, labels, LabelledCells(level.frame, keys[labels >= 0], labels[labels >= 0])
+        )
+
+    def _landscape(self, level: Level, values: Floats) -> Landscape:
+        gain = (sum(tap * tap for tap in self.wavelet.taps) / 2) ** len(self.frame.shape)
+        volume = float(self.box.sides_in_cells(level.frame.cell_size).prod())
+        scatter = self.typical_weight * (gain if level.number else 1)
+        return Landscape(values, values, self.background_share * float(values.sum()) / volume, scatter)
+
+
+def label_rows(points: Matrix, cells: LabelledCells, job: Job) -> Ints:
+    places = places_in(cells.keys, cells.keys, keys_of(points, cells.frame, job), job)
+    return labels_at(cells.labels, places, job)
