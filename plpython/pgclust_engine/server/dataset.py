@@ -1,0 +1,158 @@
+"""From rows in id order to what an algorithm takes: partitioned, without gaps, and scaled."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgclust_engine.algorithms.base import Dataset
+from pgclust_engine.algorithms.scaling import (
+    Scaling,
+    apply_scaling,
+    fill_with_means,
+    measure,
+)
+from pgclust_engine.kernels.arrays import Floats, Ints, Mask
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sorting import stable_sort
+from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.server.geometry import Shapes
+from pgclust_engine.server.groups import Group
+from pgclust_engine.server.missing import Gaps
+from pgclust_engine.server.reader import PARTITION, Reader
+from pgclust_engine.server.rows import Identities, Rows, read_rows, reorder
+from pgclust_engine.server.self_join import SelfJoin
+
+_UNEVEN_SCALES = 100
+_SCALE_SAMPLE = 4096
+
+
+@dataclass(frozen=True)
+class Input:
+    reader: Reader
+    data: Dataset
+    # Of all rows, the skipped ones too.
+    identities: Identities
+    # Where each row of `data` stands in `identities`. None: at its own number.
+    positions: Ints | None
+    # Each partition's values. Without partition_by, one empty group.
+    partitions: list[Group]
+    # For the reader's further groupings, the code of each row of `data`.
+    groups: dict[str, Ints]
+    scaling: Scaling | None
+    # For missing => 'mean', what filled each partition's gaps.
+    means: dict[Group, Floats]
+
+    def position(self, rows: Ints) -> Ints:
+        return rows if self.positions is None else self.positions[rows]
+
+
+def load(reader: Reader, takes_shapes: bool = False) -> Input:
+    job = reader.call.job
+    rows = read_rows(reader, takes_shapes)
+    job.phase("preparing")
+    arranged = _Arranged(rows, reader, job)
+    gaps = Gaps(reader)
+
+    filled: dict[Group, Floats] = {}
+    if reader.missing == "mean" and rows.features.size:
+        means = measure(rows.features, rows.weights, arranged.starts(), job).mean
+        filled = dict(zip(arranged.partitions(), means, strict=True))
+        fill_with_means(rows.features, means, arranged.starts(), job)
+    arranged.keep(gaps.usable(rows.features, rows.weights, rows.times, arranged.row_name))
+
+    scaling = None
+    if reader.standardize and rows.features.size:
+        if rows.features.dtype != np.float64:
+            job.reserve(8 * rows.features.size, "the standardized features")
+            rows.features = rows.features.astype(np.float64)
+        starts = arranged.starts()
+        scaling = measure(rows.features, rows.weights, starts, job).without_zeros()
+        apply_scaling(rows.features, scaling, starts, job)
+        if reader.metric is Metric.cosine:
+            usable = np.ones(len(rows.features), np.bool_)
+            gaps.exclude_zero_vectors(usable, rows.features, 0, arranged.row_name)
+            surviving = np.logical_or.reduceat(usable, starts[:-1])
+            scaling = Scaling(scaling.mean[surviving], scaling.deviation[surviving])
+            arranged.keep(usable)
+    elif "standardize" in reader.call.arguments.values:
+        _suggest_standardize(rows, reader, job)
+    gaps.warn()
+
+    space = Space(
+        rows.features, reader.metric, rows.times if reader.time_eps < math.inf else None, reader.time_eps
+    )
+    starts = arranged.starts()
+    data = Dataset(
+        space,
+        reader.features.names() if reader.features else (),
+        rows.weights,
+        starts if len(starts) > 2 else None,
+        isinstance(reader.features, Shapes),
+        SelfJoin(reader, rows, arranged.positions, space, starts),
+        rows.times,
+    )
+    further = {name: codes for name, codes in rows.groups.items() if name != PARTITION}
+    return Input(
+        reader, data, rows.identities, arranged.positions, arranged.partitions(), further, scaling, filled
+    )
+
+
+class _Arranged:
+    """Orders rows by partition and drops some, remembering where each came from."""
+
+    def __init__(self, rows: Rows, reader: Reader, job: Job) -> None:
+        self._rows = rows
+        self._job = job
+        self._groups: list[Group] = [()]
+        self.positions: Ints | None = None
+        if PARTITION in rows.groups:
+            self._groups = reader.groupings[PARTITION].groups()
+            with job.reserve(32 * len(rows.features), "sorting the rows"):
+                order = stable_sort(rows.groups[PARTITION].copy(), job)[1]
+            self._select(order)
+
+    def _select(self, order: Ints) -> None:
+        self._job.reserve(8 * len(order) * (self.positions is None), "the rows")
+        with self._job.reserve(16 * len(order), "sorting the rows"):
+            reorder(self._rows, order, self._job)
+        self.positions = order if self.positions is None else self.positions[order]
+
+    def keep(self, usable: Mask) -> None:
+        if not usable.all():
+            self._select(np.flatnonzero(usable))
+
+    def row_name(self, row: int) -> str:
+        return f"row with {self._rows.identities.name(row if self.positions is None else int(self.positions[row]))}"
+
+    def starts(self) -> Ints:
+        codes, count = self._rows.groups.get(PARTITION), len(self._rows.features)
+        inner = np.empty(0) if codes is None else np.flatnonzero(codes[1:] != codes[:-1]) + 1
+        return np.concatenate([[0], inner, [count]]).astype(np.int64)
+
+    def partitions(self) -> list[Group]:
+        codes = self._rows.groups.get(PARTITION)
+        if codes is None:
+            return self._groups
+        return [self._groups[code] for code in codes[self.starts()[:-1]].tolist()] if len(codes) else []
+
+
+def _suggest_standardize(rows: Rows, reader: Reader, job: Job) -> None:
+    if reader.features is None or len(reader.features.columns) < 2 or not reader.metric.is_flat:
+        return
+    if len(rows.features) < 2:
+        return
+    sample = rows.features[:: max(1, len(rows.features) // _SCALE_SAMPLE)]
+    largest = np.abs(sample).max(axis=0).clip(min=1e-300)
+    deviations = np.where(
+        sample.min(axis=0) < sample.max(axis=0), (sample / largest).std(axis=0) * largest, 0
+    )
+    varying = np.flatnonzero(deviations > 0)
+    if len(varying) > 1 and deviations.max() / _UNEVEN_SCALES >= deviations[varying].min():
+        wide, narrow = int(deviations.argmax()), int(varying[deviations[varying].argmin()])
+        job.notice(
+            f'feature "{reader.features.columns[wide].name}" spreads '
+            f"{float(deviations[wide]) / float(deviations[narrow]):.0f} times as widely as "
+            f'"{reader.features.columns[narrow].name}", and will decide the distances',
+            hint="Add standardize => true to weigh the features equally.",
+        )

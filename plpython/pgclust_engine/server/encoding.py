@@ -1,0 +1,49 @@
+"""Databases that are not in UTF8.
+
+PL/Python converts values, but takes a statement's text and an error's message for UTF-8 whatever they are. So
+`WHERE city = 'Köln'` would match nothing, and an error that quotes such a value would jump out of the interpreter.
+Both therefore cross as the database's own bytes, which Python holds as lone surrogates.
+"""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import plpy
+
+
+@cache
+def _name() -> str:
+    return str(plpy.execute("SELECT pg_catalog.getdatabaseencoding() AS name")[0]["name"])
+
+
+def _convert(function: str, kind: str, value: str | bytes) -> Any:
+    statement = f"SELECT pg_catalog.{function}($1, pg_catalog.getdatabaseencoding()) AS value"
+    return plpy.prepare(statement, [f"pg_catalog.{kind}"]).execute([value])[0]["value"]
+
+
+@contextmanager
+def any_bytes_cross() -> Iterator[None]:
+    """PL/Python names no error handler, so the default one is replaced, for the time of a call."""
+    previous = codecs.lookup_error("strict")
+    if _name() != "UTF8":
+        codecs.register_error("strict", codecs.lookup_error("surrogateescape"))
+    try:
+        yield
+    finally:
+        codecs.register_error("strict", previous)
+
+
+def for_server(statement: str) -> str:
+    if statement.isascii() or _name() == "UTF8":
+        return statement
+    return bytes(_convert("convert_to", "text", statement)).decode("ascii", "surrogateescape")
+
+
+def from_server(message: str) -> str:
+    raw = message.encode(errors="surrogateescape")
+    if raw.isascii() or _name() in ("UTF8", "SQL_ASCII"):
+        return raw.decode(errors="replace")
+    return str(_convert("convert_from", "bytea", raw))

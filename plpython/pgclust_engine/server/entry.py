@@ -1,0 +1,56 @@
+"""What the extension's PL/Python functions call."""
+
+import importlib
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pgclust_engine.server import clustering, failures, output, process
+from pgclust_engine.server.call import begin
+from pgclust_engine.server.spi import resume
+from pgclust_engine.server.spilled.blocks import offered_blocks
+
+__all__ = ["label_chunks", "offered_blocks", "record_rows", "resume"]
+
+Row = TypeVar("Row")
+
+# A shorter call cannot have touched much memory.
+_SMALL_CALL_SECONDS = 0.1
+_TASKS = {path.stem for path in (Path(__file__).parent / "tasks").glob("[!_]*.py")}
+
+
+def handler(task: str, name: str) -> Any:
+    """A task's own function, else that of an algorithm. Only names of shipped modules reach the import."""
+    module = importlib.import_module(f"{__package__}.tasks.{task}") if task in _TASKS else clustering
+    return getattr(module, name, None) or getattr(clustering, name)
+
+
+def label_chunks(task: str, arguments: str, search_path: str) -> Iterator[output.Chunk]:
+    def run() -> Iterable[output.Chunk]:
+        with begin(task, arguments, search_path) as call:
+            return handler(task, "labels")(call).chunks()  # type: ignore[no-any-return]
+
+    return _serve(run, lambda failure: output.Chunk(failure=failure))
+
+
+def record_rows(task: str, arguments: str, search_path: str) -> Iterator[tuple[str | None, str | None]]:
+    def run() -> Iterable[tuple[str | None, str | None]]:
+        with begin(task, arguments, search_path) as call:
+            records = handler(task, "records")(call)
+        return ((json.dumps(output.plain(record), ensure_ascii=False), None) for record in records)
+
+    return _serve(run, lambda failure: (None, failure))
+
+
+def _serve(run: Callable[[], Iterable[Row]], failed: Callable[[str], Row]) -> Iterator[Row]:
+    """An error, also one between two rows, becomes a last row that pgclust.fail() raises."""
+    start = time.monotonic()
+    try:
+        yield from run()
+    except Exception as error:
+        yield failed(failures.describe(error))
+    finally:
+        if time.monotonic() - start > _SMALL_CALL_SECONDS:
+            process.return_free_memory()

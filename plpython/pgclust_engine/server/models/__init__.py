@@ -1,0 +1,1 @@
+"""Models: what a fit stores, the table that holds it, and predictions from it."""

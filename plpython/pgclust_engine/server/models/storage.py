@@ -1,0 +1,122 @@
+"""A model's table. It holds named entries, each a JSON list and some bytes, cut into pieces of bounded size.
+
+No setting changes how JSON or bytes are dumped, so a restored model has the same bits.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import numpy as np
+import plpy
+
+from pgclust_engine.algorithms.model_arrays import DamagedModel, require
+from pgclust_engine.errors import UndefinedTable, WrongObjectType
+from pgclust_engine.kernels.arrays import Bytes
+from pgclust_engine.kernels.job import Job
+from pgclust_engine.server import spi
+from pgclust_engine.server.call import Call
+from pgclust_engine.server.destination import Destination, find_table, table_sql
+from pgclust_engine.server.source import Source
+
+_COLUMNS = {"pgclust_entry": "text", "piece": "int4", "items": "jsonb", "bytes": "bytea"}
+_PIECE_BYTES = 2**22
+_PIECE_ITEMS = 2**15
+# Python's objects against their JSON text.
+_OBJECT_FACTOR = 24
+
+
+@dataclass(frozen=True)
+class Entry:
+    items: list[Any]
+    data: Bytes = field(default_factory=lambda: np.empty(0, np.uint8))
+
+
+def require_model(table: Source, name: str, hint: str) -> None:
+    columns = {column.name: column for column in table.columns}
+    if columns.keys() != _COLUMNS.keys() or not all(
+        columns[n].is_builtin(kind) for n, kind in _COLUMNS.items()
+    ):
+        raise WrongObjectType(f'"{name}" is not a pgclust model', hint=hint)
+
+
+def open_model(call: Call) -> Source:
+    name = call.arguments.text("model").strip()
+    table = find_table(call.caller, table_sql(name, "model"))
+    if table is None:
+        raise UndefinedTable(f'model "{name}" does not exist', hint="Make one with cluster_fit.")
+    require_model(table, name, "The model is the first argument, and the rows to label are the second.")
+    return table
+
+
+def write_entries(call: Call, destination: Destination, entries: Mapping[str, Entry]) -> None:
+    """An existing table is refilled, which keeps its grants and views, and lets its readers go on."""
+    caller, table = call.caller, destination.sql
+    call.job.phase("storing the model")
+    if destination.existing is None:
+        columns = ", ".join(f"{name} pg_catalog.{kind} NOT NULL" for name, kind in _COLUMNS.items())
+        caller.write(f"""
+            CREATE TABLE {table} ({columns}, PRIMARY KEY (pgclust_entry, piece));
+            ALTER TABLE {table} ALTER bytes SET STORAGE EXTERNAL;
+            COMMENT ON TABLE {table} IS 'a pgclust model, for cluster_predict()'""")
+    else:
+        caller.write(f"DELETE FROM {table}")
+    for name, entry in entries.items():
+        for piece, (items, data) in enumerate(_pieces(entry)):
+            caller.write(
+                f"INSERT INTO {table} ({', '.join(_COLUMNS)}) VALUES ($1, $2, $3::pg_catalog.jsonb, $4)",
+                spi.text(name),
+                spi.Value("pg_catalog.int4", piece),
+                spi.text(json.dumps(items, ensure_ascii=False)),
+                spi.Value("pg_catalog.bytea", data.tobytes()),
+            )
+
+
+def _pieces(entry: Entry) -> Iterator[tuple[list[Any], Bytes]]:
+    for piece in count():
+        items = entry.items[piece * _PIECE_ITEMS : (piece + 1) * _PIECE_ITEMS]
+        data = entry.data[piece * _PIECE_BYTES : (piece + 1) * _PIECE_BYTES]
+        if piece and not items and not len(data):
+            return
+        yield items, data
+
+
+def read_entries(table: Source, job: Job, only: str | None = None) -> dict[str, Entry]:
+    """It reads the table twice, so it needs one snapshot."""
+    rows = f"FROM {table.sql} WHERE $1 IS NULL OR pgclust_entry OPERATOR(pg_catalog.=) $1"
+    sizes = table.caller.query(
+        f"""SELECT pgclust_entry, pg_catalog.sum(pg_catalog.octet_length(bytes)) AS bytes,
+                   pg_catalog.sum(pg_catalog.octet_length(items::pg_catalog.text)) AS items
+            {rows} GROUP BY 1""",
+        spi.text(only),
+    )
+    job.reserve(sum((row["bytes"] or 0) + _OBJECT_FACTOR * (row["items"] or 0) for row in sizes), "the model")
+    entries = {row["pgclust_entry"]: Entry([], np.zeros(row["bytes"] or 0, np.uint8)) for row in sizes}
+    pieces, filled = dict.fromkeys(entries, 0), dict.fromkeys(entries, 0)
+    plan = f"SELECT {', '.join(_COLUMNS)} {rows} ORDER BY piece"
+    cursor = table.caller.read(lambda: plpy.cursor(spi.prepare(plan, [spi.text(only)]), [only]))
+    with closing(cursor):
+        while fetched := table.caller.read(lambda: cursor.fetch(1)):
+            name, piece, items, data = fetched[0].values()
+            require(None not in (name, items, data), "A row holds a null.")
+            require(piece == pieces.get(name), f'A piece of entry "{name}" is missing or repeated.')
+            place = entries[name].data[filled[name] : filled[name] + len(data)]
+            require(len(place) == len(data), f'Entry "{name}" changed while it was read.')
+            place[:] = np.frombuffer(data, np.uint8)
+            entries[name].items.extend(_parse_items(name, items))
+            pieces[name] += 1
+            filled[name] += len(data)
+    return entries
+
+
+def _parse_items(name: str, text: str) -> list[Any]:
+    try:
+        items = json.loads(text)
+    except (ValueError, RecursionError):
+        items = None
+    if not isinstance(items, list):
+        raise DamagedModel(f'The items of entry "{name}" are not a plain JSON list.')
+    return items

@@ -1,0 +1,76 @@
+"""Named arrays as bytes between servers. The other side is not trusted: each array is checked as it is taken."""
+
+import json
+import re
+import struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from pgclust_engine.errors import MemoryLimit, UserError
+
+_HEADER = struct.Struct("<4sI")
+# The last byte is the version.
+_MAGIC = b"pgc1"
+
+
+class ShardFailed(UserError):
+    def __init__(self, code: str, message: str, detail: str | None, hint: str | None) -> None:
+        super().__init__(message, detail=detail, hint=hint)
+        self.sqlstate = code
+
+
+class BadMessage(UserError):
+    sqlstate = "22P03"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "invalid message between pgclust's servers", hint="All shards need the same version of pgclust."
+        )
+
+
+def encode(fields: dict[str, Any], **arrays: NDArray[Any]) -> bytes:
+    """Arrays are little-endian."""
+    header = json.dumps(
+        {"fields": fields, "sizes": {name: array.nbytes for name, array in arrays.items()}}
+    ).encode()
+    return b"".join(
+        [_HEADER.pack(_MAGIC, len(header)), header, *(array.tobytes() for array in arrays.values())]
+    )
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise BadMessage
+
+
+class Message:
+    def __init__(self, stored: bytes | None) -> None:
+        try:
+            magic, length = _HEADER.unpack_from(stored or b"")
+            body = memoryview(stored or b"")[_HEADER.size :]
+            header = json.loads(bytes(body[:length]))
+            self.fields = dict(header["fields"])
+            self._arrays = {}
+            for name, size in header["sizes"].items():
+                self._arrays[name], length = body[length : length + size], length + size
+        except (struct.error, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            raise BadMessage from None
+        require(magic == _MAGIC and length == len(body))
+
+    def raise_failure(self, where: str) -> None:
+        """Raise the error that the other side sent in place of an answer, if it did."""
+        if "sqlstate" in self.fields:
+            code, message, detail, hint = (
+                str(self.fields.get(name) or "").encode(errors="replace").decode()
+                for name in ("sqlstate", "message", "detail", "hint")
+            )
+            require(re.fullmatch("(?!00)[0-9A-Z]{5}", code))
+            if code == MemoryLimit.sqlstate:
+                raise MemoryLimit(f"on {where}, the {message}", hint=hint or None)
+            raise ShardFailed(code, message, f"{detail} The error arose on {where}.".lstrip(), hint or None)
+
+    def array(self, name: str, dtype: DTypeLike) -> NDArray[Any]:
+        require(name in self._arrays and len(self._arrays[name]) % np.dtype(dtype).itemsize == 0)
+        return np.frombuffer(bytearray(self._arrays[name]), dtype)

@@ -1,0 +1,102 @@
+"""Cutting shards into portions that fit in memory, and running a step of an algorithm on each."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pgclust_engine.algorithms.tiles.records import Records, column
+from pgclust_engine.server import spi
+from pgclust_engine.server.catalog import INTEGER_TYPES
+from pgclust_engine.server.missing import Gaps
+from pgclust_engine.server.reader import Reader
+from pgclust_engine.server.shards.messages import Message, require
+from pgclust_engine.server.shards.remote import NotOnShards, Question, Shard, on_each, require_pushdown
+
+_PORTION_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Portion:
+    shard: Shard
+    # Its part of the shard, as SQL.
+    condition: str
+
+
+def compared(value: str, operator: str, other: str) -> str:
+    return f"{value} OPERATOR(pg_catalog.{operator}) {other}"
+
+
+def quantiles(reader: Reader, shard: Shard, value: str, pieces: int, among: str = "") -> list[Any]:
+    """The values that cut a shard into equal pieces. `among` is a FILTER clause."""
+    if pieces <= 1:
+        return []
+    reader.call.job.reserve(pieces * _PORTION_BYTES, f"the pieces of partition {shard.sql}")
+    shares = ",".join(str(piece / pieces) for piece in range(1, pieces))
+    select = (
+        f"pg_catalog.percentile_disc('{{{shares}}}'::pg_catalog.float8[]) WITHIN GROUP (ORDER BY {value})"
+    )
+    (found,) = on_each(reader, [Question(shard, f"{select} {among}")])
+    require(all(isinstance(cut, int | float) for cut in found or ()))
+    cuts = sorted(set(found or ()))
+    if len(cuts) != pieces - 1:
+        raise NotOnShards(f"Too many rows of partition {shard.sql} share one value for its pieces to fit.")
+    return cuts
+
+
+def between(value: str, cuts: Sequence[str]) -> list[str]:
+    """The condition of each piece. NULL, NaN and the infinities go to the first piece or the last."""
+    after = ["true", *(f"({compared(value, '>=', cut)})" for cut in cuts)]
+    before = [*(f"({compared(value, '<', cut)})" for cut in cuts), "true"]
+    if cuts:
+        # Only here, so that an index serves the other pieces.
+        before[0] = f"({before[0]} OR {value} IS NULL)"
+    return [f"{low} AND {high}" for low, high in zip(after, before, strict=True)]
+
+
+class Step:
+    """A function of schema pgclust that gets an order and the reader's packed columns, where the rows are."""
+
+    def __init__(self, reader: Reader, shards: Sequence[Shard], function: str) -> None:
+        if not (reader.key.is_number and reader.key.columns[0].is_builtin(*INTEGER_TYPES)):
+            raise NotOnShards("The id is not an integer.")
+        self._reader = reader
+        self._function = function
+        fields = reader.fields()[0]
+        self._columns = ", ".join(field.aggregate(f"({field.expression})::{field.type}") for field in fields)
+        require_pushdown(reader, shards, self._call(1), spi.Value("bytea", b""))
+
+    def _call(self, parameter: int) -> str:
+        return f"pgclust.{self._function}(${parameter}, ARRAY[{self._columns}])"
+
+    def ask(
+        self, phase: str, portions: Sequence[Portion], order: Callable[[int], bytes]
+    ) -> Iterator[tuple[int, Message]]:
+        """The number of each portion and its answer, in a fixed order. One portion of each shard runs at a time."""
+        by_shard: dict[Shard, list[int]] = {}
+        for number, portion in enumerate(portions):
+            by_shard.setdefault(portion.shard, []).append(number)
+        waves = [[n for n in wave if n is not None] for wave in itertools.zip_longest(*by_shard.values())]
+        for done, wave in enumerate(waves):
+            with self._reader.call.job.steps(phase, done, len(waves)):
+                questions = [
+                    Question(portions[n].shard, self._call(place), portions[n].condition)
+                    for place, n in enumerate(wave, 1)
+                ]
+                orders = [spi.Value("bytea", order(n)) for n in wave]
+                answers = on_each(self._reader, questions, *orders)
+            answers.reverse()
+            for number in wave:
+                message = Message(answers.pop())
+                message.raise_failure(f"partition {portions[number].shard.sql}")
+                yield number, message
+
+
+def report_irregular(reader: Reader, rows: Records, gaps: Gaps) -> None:
+    """Raise what reading the rows that a shard has left out would have raised, and count them for the warning."""
+
+    def row_name(row: int) -> str:
+        return f"row with id {rows['id'][row]}"
+
+    reader.check_values(rows["features"], column(rows, "weight"), row_name)
+    require(not gaps.usable(rows["features"], column(rows, "weight"), column(rows, "time"), row_name).any())

@@ -1,0 +1,16 @@
+"""The parameters that dbscan() takes when it is given no eps."""
+
+from typing import Any
+
+from pgclust_engine.algorithms.dbscan import parse_min_points
+from pgclust_engine.algorithms.diagnostics.suggestion import suggest
+from pgclust_engine.server.call import Call
+from pgclust_engine.server.dataset import load
+from pgclust_engine.server.reader import Reader
+
+
+def records(call: Call) -> list[dict[str, Any]]:
+    min_points = parse_min_points(call.arguments)
+    call.arguments.options.reject_unknown()
+    data = load(Reader(call), takes_shapes=True).data
+    return [suggest(data, min_points, call.job)._asdict()] if len(data) else []

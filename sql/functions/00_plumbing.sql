@@ -1,0 +1,92 @@
+-- Small pieces that the engine's statements use. Bodies written with RETURN are bound when they are created, so a
+-- caller's search_path cannot redirect them, and the planner still inlines them.
+
+CREATE OR REPLACE FUNCTION pgclust.bigints(pgclust.packed_bigints) RETURNS bigint[]
+LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteasend';
+COMMENT ON FUNCTION pgclust.bigints IS 'checked bytes as a bigint[]';
+
+CREATE OR REPLACE FUNCTION pgclust.floats(pgclust.packed_floats) RETURNS float8[]
+LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteasend';
+COMMENT ON FUNCTION pgclust.floats IS 'checked bytes as a float8[]';
+
+CREATE OR REPLACE FUNCTION pgclust.fail(failure jsonb) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    code text := failure ->> 'sqlstate';
+    message text := failure ->> 'message';
+    detail text := failure ->> 'detail';
+    hint text := failure ->> 'hint';
+BEGIN
+    -- RAISE refuses a null option.
+    IF detail IS NOT NULL AND hint IS NOT NULL THEN
+        RAISE USING ERRCODE = code, MESSAGE = message, DETAIL = detail, HINT = hint;
+    ELSIF detail IS NOT NULL THEN
+        RAISE USING ERRCODE = code, MESSAGE = message, DETAIL = detail;
+    ELSIF hint IS NOT NULL THEN
+        RAISE USING ERRCODE = code, MESSAGE = message, HINT = hint;
+    END IF;
+    RAISE USING ERRCODE = code, MESSAGE = message;
+END
+$$;
+COMMENT ON FUNCTION pgclust.fail IS 'raises an error that the engine described';
+
+CREATE OR REPLACE FUNCTION pgclust.debug(message text) RETURNS void LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RAISE DEBUG '%', message;
+END
+$$;
+COMMENT ON FUNCTION pgclust.debug IS 'sends a message at level debug1';
+
+CREATE OR REPLACE FUNCTION pgclust.fetch(portal text, row_count integer) RETURNS SETOF record
+LANGUAGE plpgsql STRICT AS $$
+BEGIN
+    RETURN QUERY EXECUTE pg_catalog.format('FETCH %s FROM %I', row_count, portal);
+END
+$$;
+COMMENT ON FUNCTION pgclust.fetch IS 'the next rows of a cursor, so that SQL can aggregate them';
+
+CREATE OR REPLACE FUNCTION pgclust.arguments(VARIADIC "any") RETURNS jsonb
+LANGUAGE internal STABLE SET extra_float_digits = 3 SET IntervalStyle = postgres AS 'jsonb_build_object';
+COMMENT ON FUNCTION pgclust.arguments IS 'names and values as JSON, with every digit';
+
+CREATE OR REPLACE FUNCTION pgclust.key_text(value anyelement) RETURNS text
+LANGUAGE sql STABLE STRICT PARALLEL SAFE
+SET DateStyle = 'ISO, YMD' SET TimeZone = 'UTC' SET IntervalStyle = postgres SET bytea_output = hex
+SET extra_float_digits = 3 AS 'SELECT value::pg_catalog.text';
+COMMENT ON FUNCTION pgclust.key_text IS 'a key as text that no setting changes';
+
+CREATE OR REPLACE FUNCTION pgclust.key_array(VARIADIC "any") RETURNS jsonb
+LANGUAGE internal STABLE PARALLEL SAFE
+SET DateStyle = 'ISO, YMD' SET TimeZone = 'UTC' SET IntervalStyle = postgres SET bytea_output = hex
+SET extra_float_digits = 3 AS 'jsonb_build_array';
+COMMENT ON FUNCTION pgclust.key_array IS 'a key of several columns as JSON that no setting changes';
+
+CREATE OR REPLACE FUNCTION pgclust.bad_id(id text) RETURNS bigint LANGUAGE sql STABLE STRICT PARALLEL SAFE
+RETURN pgclust.fail(jsonb_build_object(
+    'sqlstate', '22003', 'message', format('id %s is not a whole number that fits a bigint', id),
+    'hint', 'Cast the id to text in the source query, or name another column with id_column.'))::integer;
+COMMENT ON FUNCTION pgclust.bad_id IS 'raises the error for a numeric id that is no bigint';
+
+CREATE OR REPLACE FUNCTION pgclust.whole_id(id numeric) RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
+RETURN CASE WHEN id = trunc(id) AND id >= -9223372036854775808 AND id < 9223372036854775808 THEN id::bigint
+            ELSE pgclust.bad_id(id::text) END;
+COMMENT ON FUNCTION pgclust.whole_id(numeric) IS 'a numeric id as a bigint, never rounded';
+
+CREATE OR REPLACE FUNCTION pgclust.whole_id(id float8) RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
+RETURN CASE WHEN id = trunc(id) AND id >= -9223372036854775808 AND id < 9223372036854775808 THEN id::bigint
+            ELSE pgclust.bad_id(id::text) END;
+COMMENT ON FUNCTION pgclust.whole_id(float8) IS 'a floating-point id as a bigint, never rounded';
+
+CREATE OR REPLACE FUNCTION pgclust.is_between(value integer, low integer, high integer) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN value BETWEEN low AND high;
+COMMENT ON FUNCTION pgclust.is_between IS 'BETWEEN, whatever the search_path';
+
+CREATE OR REPLACE FUNCTION pgclust.flat_length(list anyarray) RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN pg_catalog.array_ndims(list) OPERATOR(pg_catalog.>) 1 THEN -1 ELSE pg_catalog.cardinality(list) END
+$$;
+COMMENT ON FUNCTION pgclust.flat_length IS 'the length of an array, or -1 if it has several dimensions';
+
+CREATE OR REPLACE FUNCTION pgclust.right_half(centre point, radius float8) RETURNS box
+LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN box(centre - point(0, radius), centre + point(radius, radius));
+COMMENT ON FUNCTION pgclust.right_half IS 'the box around the right half of a circle';

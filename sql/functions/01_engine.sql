@@ -1,0 +1,76 @@
+-- The ways into the engine. They are STABLE, so that all that a call reads comes from one snapshot.
+-- SD is emptied when a function is replaced, which makes the next call load the upgraded engine.
+-- The installer writes sql/load.in in where a body asks for it.
+
+CREATE OR REPLACE FUNCTION pgclust.label_chunks(task text, arguments jsonb, caller_path text)
+RETURNS TABLE (ids pgclust.packed_bigints, codes pgclust.packed_bigints, keys json, first pgclust.packed_floats,
+               second pgclust.packed_floats, third pgclust.packed_floats, notes json, failure jsonb)
+LANGUAGE plpython3u STABLE ROWS 100
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on SET extra_float_digits = 3 AS $$
+if not SD:
+    @load@
+    SD["loaded"] = True
+return GD["pgclust"].label_chunks(task, arguments, caller_path)
+$$;
+COMMENT ON FUNCTION pgclust.label_chunks IS 'runs a task that labels rows, and returns them packed';
+
+CREATE OR REPLACE FUNCTION pgclust.record_rows(task text, arguments jsonb, caller_path text)
+RETURNS TABLE (fields jsonb, failure jsonb)
+LANGUAGE plpython3u STABLE ROWS 100
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on SET extra_float_digits = 3 AS $$
+if not SD:
+    @load@
+    SD["loaded"] = True
+return GD["pgclust"].record_rows(task, arguments, caller_path)
+$$;
+COMMENT ON FUNCTION pgclust.record_rows IS 'runs a task that returns a table of its own';
+
+CREATE OR REPLACE FUNCTION pgclust.resume() RETURNS void
+LANGUAGE plpython3u STABLE SET search_path = pg_catalog, pg_temp AS $$
+if "pgclust" in GD:
+    GD["pgclust"].resume()
+$$;
+COMMENT ON FUNCTION pgclust.resume IS 'lets the running call read under the caller''s search_path';
+
+CREATE OR REPLACE FUNCTION pgclust.resume_volatile() RETURNS void
+LANGUAGE plpython3u VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+if "pgclust" in GD:
+    GD["pgclust"].resume()
+$$;
+COMMENT ON FUNCTION pgclust.resume_volatile IS 'lets the running call write';
+
+-- This and the functions on top of it are inlined, so no row is stored on its way to the caller's query.
+CREATE OR REPLACE FUNCTION pgclust.labels(task text, arguments jsonb)
+RETURNS TABLE (id bigint, cluster integer, kind text, key text, first float8, second float8, third float8, note text)
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT r.id, nullif(r.code >> 3, -1)::integer,
+           CASE r.code & 7 WHEN 1 THEN 'core' WHEN 0 THEN 'noise' WHEN 3 THEN 'member' WHEN 2 THEN 'border'
+                           ELSE 'skipped' END,
+           r.key, nullif(r.first, 'NaN'), nullif(r.second, 'NaN'), nullif(r.third, 'NaN'), r.note
+    FROM (SELECT unnest(pgclust.bigints(c.ids)) AS id, unnest(pgclust.bigints(c.codes)) AS code,
+                 json_array_elements_text(c.keys) AS key, unnest(pgclust.floats(c.first)) AS first,
+                 unnest(pgclust.floats(c.second)) AS second, unnest(pgclust.floats(c.third)) AS third,
+                 json_array_elements_text(c.notes) AS note
+          FROM pgclust.label_chunks(task, arguments, current_setting('search_path')) c
+          WHERE pgclust.fail(c.failure) IS NOT TRUE) r;
+END;
+COMMENT ON FUNCTION pgclust.labels IS 'the common result of a task, with up to three measures and a note';
+
+CREATE OR REPLACE FUNCTION pgclust.records(task text, arguments jsonb) RETURNS SETOF jsonb
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT r.fields FROM pgclust.record_rows(task, arguments, current_setting('search_path')) r
+    WHERE pgclust.fail(r.failure) IS NOT TRUE;
+END;
+COMMENT ON FUNCTION pgclust.records IS 'the rows of a task, for jsonb_to_record()';
+
+CREATE OR REPLACE FUNCTION pgclust.diagnose() RETURNS jsonb LANGUAGE sql STABLE
+RETURN (SELECT pgclust.records('diagnose', '{}'));
+COMMENT ON FUNCTION pgclust.diagnose IS 'the Python, the libraries and the kernel cache that this backend uses';
+
+CREATE OR REPLACE FUNCTION pgclust.set_ceilings(max_memory text DEFAULT NULL, threads integer DEFAULT NULL)
+RETURNS void LANGUAGE sql BEGIN ATOMIC
+    INSERT INTO pgclust.ceilings VALUES (true, pg_size_bytes(max_memory), threads)
+    ON CONFLICT (only_row) DO UPDATE SET max_memory = excluded.max_memory, threads = excluded.threads;
+END;
+COMMENT ON FUNCTION pgclust.set_ceilings IS
+    'for the extension''s owner: the most memory and threads of any call; NULL is half the memory, and the cores';

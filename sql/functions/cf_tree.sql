@@ -1,0 +1,165 @@
+-- The functions that run once per row have no SET clause, which would double their cost. What they execute is
+-- qualified, or goes through a function that pins the search_path.
+
+CREATE OR REPLACE FUNCTION pgclust.cf_failure() RETURNS jsonb LANGUAGE plpython3u STABLE AS $$
+if not SD:
+    @load@
+    from pgclust_engine.server.cf_outcomes import take_failure
+    SD["call"] = take_failure
+return SD["call"]()
+$$;
+COMMENT ON FUNCTION pgclust.cf_failure IS 'the error that a CF-tree function has just met, for pgclust.fail()';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_hold() RETURNS SETOF boolean LANGUAGE plpython3u AS $$
+if not SD:
+    @load@
+    from pgclust_engine.server.leases import hold
+    SD["call"] = hold
+return SD["call"]()
+$$;
+COMMENT ON FUNCTION pgclust.cf_hold IS 'keeps the states of a statement''s aggregates until its caller ends';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_open_lease() RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    lease pg_catalog.refcursor;
+BEGIN
+    OPEN lease NO SCROLL FOR SELECT pgclust.cf_hold();
+    MOVE lease;
+    RETURN lease;
+END
+$$;
+COMMENT ON FUNCTION pgclust.cf_open_lease IS 'opens the cursor that aggregate states live and end with';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_close_lease(name text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    lease pg_catalog.refcursor := name;
+BEGIN
+    CLOSE lease;
+END
+$$;
+COMMENT ON FUNCTION pgclust.cf_close_lease IS 'closes a cursor of pgclust.cf_open_lease()';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[])
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
+if not SD:
+    @load@
+    from pgclust_engine.server.cf_aggregates import add_point
+    SD["call"] = add_point
+return SD["call"](handle, point)
+$$;
+COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[]) IS 'one row of cf_tree()';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[], threshold float8)
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
+if not SD:
+    @load@
+    from pgclust_engine.server.cf_aggregates import add_point
+    SD["call"] = add_point
+return SD["call"](handle, point, threshold)
+$$;
+COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[], float8) IS 'one row of cf_tree()';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[], threshold float8, options jsonb)
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
+if not SD:
+    @load@
+    from pgclust_engine.server.cf_aggregates import add_point
+    SD["call"] = add_point
+return SD["call"](handle, point, threshold, options)
+$$;
+COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[], float8, jsonb) IS 'one row of cf_tree()';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_add_tree(handle pgclust.cf_outcome, tree cftree)
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
+if not SD:
+    @load@
+    from pgclust_engine.server.cf_aggregates import add_tree
+    SD["call"] = add_tree
+return SD["call"](handle, tree)
+$$;
+COMMENT ON FUNCTION pgclust.cf_add_tree IS 'one row of cf_merge()';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_take(handle pgclust.cf_outcome, OUT tree bytea, OUT failure jsonb)
+LANGUAGE plpython3u STRICT AS $$
+if not SD:
+    @load@
+    from pgclust_engine.server.cf_aggregates import finish
+    SD["call"] = finish
+return SD["call"](handle)
+$$;
+COMMENT ON FUNCTION pgclust.cf_take IS 'ends an aggregate''s state, and returns its tree or its error';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_finish(handle pgclust.cf_outcome) RETURNS cftree LANGUAGE sql STRICT
+RETURN (SELECT r.tree::cftree FROM pgclust.cf_take(handle) r WHERE pgclust.fail(r.failure) IS NOT TRUE);
+COMMENT ON FUNCTION pgclust.cf_finish IS 'the result of cf_tree() and cf_merge()';
+
+-- SSPACE makes the planner sort, which keeps one tree at a time, rather than hash many groups.
+-- READ_WRITE keeps PostgreSQL from finishing one state twice.
+CREATE OR REPLACE AGGREGATE cf_tree(point float8[]) (
+    SFUNC = pgclust.cf_add_point, STYPE = pgclust.cf_outcome, SSPACE = 262144,
+    FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
+COMMENT ON AGGREGATE cf_tree(float8[]) IS
+    'condenses points into a CF-tree, and finds its own threshold';
+
+CREATE OR REPLACE AGGREGATE cf_tree(point float8[], threshold float8) (
+    SFUNC = pgclust.cf_add_point, STYPE = pgclust.cf_outcome, SSPACE = 262144,
+    FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
+COMMENT ON AGGREGATE cf_tree(float8[], float8) IS
+    'condenses points into a CF-tree whose entries have at most this radius';
+
+CREATE OR REPLACE AGGREGATE cf_tree(point float8[], threshold float8, options jsonb) (
+    SFUNC = pgclust.cf_add_point, STYPE = pgclust.cf_outcome, SSPACE = 262144,
+    FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
+COMMENT ON AGGREGATE cf_tree(float8[], float8, jsonb) IS
+    'a CF-tree with the options branching, max_entries, missing and weighted';
+
+CREATE OR REPLACE AGGREGATE cf_merge(tree cftree) (
+    SFUNC = pgclust.cf_add_tree, STYPE = pgclust.cf_outcome, SSPACE = 262144,
+    FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
+COMMENT ON AGGREGATE cf_merge(cftree) IS 'one CF-tree for the points of several';
+
+CREATE OR REPLACE FUNCTION cf_entries(tree cftree)
+RETURNS TABLE (entry integer, n float8, centroid float8[], radius float8)
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT e.entry, e.n, e.centroid, e.radius
+    FROM pgclust.records('cf_entries', pgclust.arguments('tree', encode(tree, 'base64'), 'table', 'entries')) r,
+        jsonb_to_record(r) e(entry integer, n float8, centroid float8[], radius float8);
+END;
+COMMENT ON FUNCTION cf_entries IS 'the leaf entries of a CF-tree, heaviest first';
+
+CREATE OR REPLACE FUNCTION cf_cluster(tree cftree, k integer, seed integer DEFAULT 0, options jsonb DEFAULT '{}')
+RETURNS TABLE (entry integer, n float8, centroid float8[], radius float8, cluster integer)
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT e.entry, e.n, e.centroid, e.radius, e.cluster
+    FROM pgclust.records('cf_entries', pgclust.arguments(
+        'tree', encode(tree, 'base64'), 'k', k, 'seed', seed, 'options', options, 'table', 'clusters')) r,
+        jsonb_to_record(r) e(entry integer, n float8, centroid float8[], radius float8, cluster integer);
+END;
+COMMENT ON FUNCTION cf_cluster IS 'the entries of a CF-tree, grouped into k clusters by weighted k-means';
+
+CREATE OR REPLACE FUNCTION cf_describe(tree cftree)
+RETURNS TABLE (version integer, dimensions integer, entries integer, n float8, threshold float8, branching integer,
+               max_entries integer)
+LANGUAGE sql STABLE ROWS 1 BEGIN ATOMIC
+    SELECT d.version, d.dimensions, d.entries, d.n, d.threshold, d.branching, d.max_entries
+    FROM pgclust.records('cf_entries', pgclust.arguments('tree', encode(tree, 'base64'), 'table', 'description')) r,
+        jsonb_to_record(r) d(version integer, dimensions integer, entries integer, n float8, threshold float8,
+                             branching integer, max_entries integer);
+END;
+COMMENT ON FUNCTION cf_describe IS 'the size and the settings of a CF-tree, with the threshold that it ended at';
+
+CREATE OR REPLACE FUNCTION pgclust.cf_nearest(digest bytea, point float8[], tree bytea)
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u IMMUTABLE AS $$
+if not SD:
+    @load@
+    from pgclust_engine.server.cf_predict import nearest
+    SD["call"] = nearest
+return SD["call"](digest, point, tree)
+$$;
+COMMENT ON FUNCTION pgclust.cf_nearest IS 'the nearest entry, -2 for none, or NULL if it needs the tree itself';
+
+-- substr reads only the start of a stored tree. The whole is read just for the first row.
+CREATE OR REPLACE FUNCTION cf_predict(tree cftree, point float8[]) RETURNS integer LANGUAGE sql IMMUTABLE
+RETURN nullif(coalesce(pgclust.cf_nearest(substr(tree, 5, 32), point, NULL),
+                       pgclust.cf_nearest(substr(tree, 5, 32), point, tree))::integer, -2);
+COMMENT ON FUNCTION cf_predict IS 'the entry of a CF-tree whose centroid is nearest to a point';
