@@ -1,0 +1,67 @@
+"""PostgreSQL with PL/Python, PostGIS and pgvector from conda-forge."""
+
+import asyncio
+import platform
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pgclust.deploy import SetupError
+from pgclust.deploy.account import Account
+from pgclust.deploy.files import holds
+from pgclust.deploy.progress import step
+
+# conda-forge builds no PostGIS for Linux on Arm.
+HAS_POSTGIS = (platform.system(), platform.machine()) != ("Linux", "aarch64")
+PACKAGES = (
+    "postgresql=18",
+    "postgresql-plpython",
+    "pgvector",
+    *(["postgis"] if HAS_POSTGIS else []),
+    "python=3.13",
+    "numpy>=2",
+    "numba=0.68",
+    "scipy",
+    "sqlite>=3.46",
+)
+MARKER = "pgclust-packages.txt"
+
+
+def is_installed(prefix: Path, packages: Sequence[str] = PACKAGES) -> bool:
+    return holds(prefix / MARKER, "\n".join(packages))
+
+
+def install(prefix: Path, packages: Sequence[str] = PACKAGES) -> None:
+    """Build the environment in place, as packages record their path; the marker is written last."""
+    with step("Fetching PostgreSQL from conda-forge") as report:
+        try:
+            asyncio.run(_install(prefix, packages, report))
+        except Exception as error:  # rattler's errors share no base class
+            raise SetupError(
+                f"could not fetch PostgreSQL from conda-forge: {error}\n"
+                "Check the network and the free disk space, then run the command again."
+            ) from error
+        # The server's user may be unable to store bytecode, and would compile it in every connection.
+        imports = "import numba, scipy.linalg, scipy.sparse, scipy.spatial; numba.njit(lambda: 0)()"
+        Account.current().run([prefix / "bin" / "python3", "-c", imports])
+    (prefix / MARKER).write_text("\n".join(packages))
+
+
+async def _install(prefix: Path, packages: Sequence[str], report: Callable[[int, int], None]) -> None:
+    import rattler
+    from rattler.install import InstallerReporter
+
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+
+    class Reporter(InstallerReporter):
+        done = 0
+
+        def on_transaction_operation_complete(self, operation: int) -> None:
+            self.done += 1
+            report(self.done, len(records))
+
+    # Only after solving: without a network, what is installed stays.
+    (prefix / MARKER).unlink(missing_ok=True)
+    shutil.rmtree(prefix, ignore_errors=True)
+    reporter = Reporter()  # type: ignore[abstract]  # the inherited methods do nothing
+    await rattler.install(records, prefix, show_progress=False, reporter=reporter)

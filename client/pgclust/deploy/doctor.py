@@ -1,0 +1,134 @@
+"""Checks a server through SQL alone, from the connection to one real call."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+import psycopg
+
+from pgclust.deploy.databases import Connection, Server, installed_version, value
+from pgclust.deploy.installation import OLDEST_POSTGRESQL, how_to_get
+from pgclust.deploy.packages import NUMBA_SERIES
+from pgclust.deploy.release import Release, version_key
+
+_REPAIR = 'Run "pgclust upgrade" on the database host; it puts back what is missing or damaged.'
+_TWO_PAIRS_AND_A_STRAY = "SELECT * FROM (VALUES (1, 0), (2, 1), (3, 10), (4, 11), (5, 50)) AS t (id, x)"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A warning costs speed or is out of date; a failure stops queries or makes them doubtful."""
+
+    state: Literal["ok", "warning", "FAILED"]
+    subject: str
+    fact: str
+    fix: str = ""
+
+
+def examine(server: Server, release: Release) -> Iterator[Finding]:
+    """Stops after a group of checks with a failure, which would only repeat itself in the next."""
+    try:
+        connection = server.connect()
+    except psycopg.OperationalError as error:
+        yield Finding(
+            "FAILED", "server", str(error), "Start the server, or correct --dsn or the PG* variables."
+        )
+        return
+    with connection:
+        for group in (
+            _server(connection),
+            _extension(connection, release),
+            _engine(connection),
+            _call(connection),
+        ):
+            findings = list(group)
+            yield from findings
+            if any(finding.state == "FAILED" for finding in findings):
+                return
+
+
+def _check(passed: bool, subject: str, fact: str, fix: str) -> Finding:
+    return Finding("ok", subject, fact) if passed else Finding("FAILED", subject, fact, fix)
+
+
+def _offered(connection: Connection, extension: str) -> Any:
+    return value(connection, "SELECT default_version FROM pg_available_extensions WHERE name = %s", extension)
+
+
+def _server(connection: Connection) -> Iterator[Finding]:
+    major = connection.info.server_version // 10000
+    fact = f'PostgreSQL {value(connection, "SHOW server_version")}, database "{connection.info.dbname}"'
+    yield _check(major >= OLDEST_POSTGRESQL, "server", fact, f"Use PostgreSQL {OLDEST_POSTGRESQL} or later.")
+    for extension in "plpython3u", "cube":
+        offered = bool(_offered(connection, extension))
+        yield _check(offered, extension, "available" if offered else "missing", how_to_get(extension, major))
+
+
+def _extension(connection: Connection, release: Release) -> Iterator[Finding]:
+    offered, installed = _offered(connection, "pgclust"), installed_version(connection)
+    if not offered:
+        yield Finding("FAILED", "files", "not installed", 'Run "pgclust install" on the database host.')
+        return
+    if offered == release.version:
+        yield Finding("ok", "files", f"version {offered}")
+    else:
+        is_older = version_key(offered) < version_key(release.version)
+        fix = 'Run "pgclust upgrade" on the database host.' if is_older else "Upgrade this client."
+        yield Finding("warning", "files", f"version {offered}, but this client is {release.version}", fix)
+
+    if installed is None:
+        yield Finding("FAILED", "extension", "not in this database", "Run CREATE EXTENSION pgclust CASCADE.")
+    elif installed != offered:
+        fact = f"version {installed}, but the files are {offered}"
+        yield Finding("warning", "extension", fact, "Run ALTER EXTENSION pgclust UPDATE.")
+    else:
+        yield Finding("ok", "extension", f"version {installed}")
+
+
+def _engine(connection: Connection) -> Iterator[Finding]:
+    try:
+        report = value(connection, "SELECT pgclust.diagnose()")
+    except psycopg.errors.InsufficientPrivilege:
+        yield Finding("warning", "engine", "this role may not see its files", "Connect as a superuser.")
+        return
+    except psycopg.Error as error:
+        yield Finding("FAILED", "engine", f"does not load: {error.diag.message_primary or error}", _REPAIR)
+        return
+    yield Finding("ok", "python", f"{report['python'].split()[0]}, {report['executable']}")
+
+    # The kernel cache lies directly in the folder that holds all of pgclust's files.
+    cache = report["cache"]
+    own_folder = PurePosixPath(cache["path"]).parent
+    for name, module in report["modules"].items():
+        fact = f"{module['version']} from {module['path']}"
+        if name == "numba" and not module["version"].startswith(f"{NUMBA_SERIES}."):
+            yield Finding("FAILED", name, f"{fact}, but pgclust needs {NUMBA_SERIES}", _REPAIR)
+        elif name == "pgclust_engine" or PurePosixPath(module["path"]).is_relative_to(own_folder):
+            yield Finding("ok", name, fact)
+        else:
+            fix = f"{_REPAIR} If this stays, another PL/Python function or a sitecustomize imports it first."
+            yield Finding("warning", name, f"{fact}, which is not pgclust's own copy", fix)
+
+    fact = f"{cache['kernels'] - cache['missing']} of {cache['kernels']} compiled in {cache['path']}"
+    if not cache["writable"]:
+        yield Finding("warning", "kernels", f"{fact}, which the server cannot write to", _REPAIR)
+    elif cache["missing"]:
+        yield Finding("warning", "kernels", f"{fact}; the rest will delay their first call", _REPAIR)
+    else:
+        yield Finding("ok", "kernels", fact)
+
+
+def _call(connection: Connection) -> Iterator[Finding]:
+    schema = value(
+        connection, "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pgclust'"
+    )
+    query = f"SELECT array_agg(cluster ORDER BY id) FROM {schema.replace('%', '%%')}.dbscan(%s, 'x', 1.5, 2)"
+    try:
+        labels = value(connection, query, _TWO_PAIRS_AND_A_STRAY)
+    except psycopg.Error as error:
+        yield Finding(
+            "FAILED", "dbscan", error.diag.message_primary or str(error), error.diag.message_hint or _REPAIR
+        )
+    else:
+        yield _check(labels == [0, 0, 1, 1, None], "dbscan", f"two pairs and a stray gave {labels}", _REPAIR)

@@ -1,0 +1,55 @@
+"""The engine's NumPy, numba and SciPy, in a folder apart from the system's Python packages."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from pgclust.deploy import SetupError
+from pgclust.deploy.account import Account
+from pgclust.deploy.files import staged_folder
+from pgclust.deploy.installation import Python
+from pgclust.deploy.progress import step
+
+NUMBA_SERIES = "0.68"
+REQUIREMENTS = ("numpy>=2", f"numba=={NUMBA_SERIES}.*", "scipy")
+# The downloads, pip's unpacked copy and ours.
+BYTES_NEEDED = 900 * 2**20
+
+# Run without site-packages, so that the system's copies cannot stand in for missing ones.
+_IMPORT_ALL = "import sys; sys.path.insert(0, sys.argv[1]); import numpy, numba, scipy.linalg"
+
+
+def folder_name(python: Python) -> str:
+    """Versions of pgclust with the same requirements share one folder."""
+    return f"packages-{python.abi}-{hashlib.sha256(repr(REQUIREMENTS).encode()).hexdigest()[:8]}"
+
+
+def are_usable(folder: Path, python: Python, account: Account) -> bool:
+    try:
+        _import_all(folder, python, account)
+    except SetupError:
+        return False
+    return True
+
+
+def install(folder: Path, python: Python, account: Account) -> None:
+    """pip keeps the caller's environment, and with it the site's index, proxy and certificates."""
+    with (
+        step(f"Fetching NumPy, numba and SciPy for Python {python.version}"),
+        staged_folder(folder) as staging,
+    ):
+        pip = [sys.executable, "-m", "pip", "--python", str(python.executable), "--no-input", "--quiet"]
+        options = ["--target", str(staging), "--no-user", "--only-binary=:all:", "--root-user-action=ignore"]
+        env = {**os.environ, "PIP_REQUIRE_VIRTUALENV": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        done = subprocess.run(
+            [*pip, "install", *options, *REQUIREMENTS], env=env, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise SetupError(f"pip could not install {', '.join(REQUIREMENTS)}:\n{done.stderr.strip()}")
+        _import_all(staging, python, account)
+
+
+def _import_all(folder: Path, python: Python, account: Account) -> None:
+    account.run([python.executable, "-S", "-B", "-c", _IMPORT_ALL, folder])
