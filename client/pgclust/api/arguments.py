@@ -1,0 +1,131 @@
+"""From Python's arguments to a SQL function's: names are quoted, and SQL must be marked as such."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pgclust.api.values import as_text, plain
+
+TABLE_ARGUMENT = re.compile(r"source|model|\w+_table", re.IGNORECASE)
+COLUMN_ARGUMENT = re.compile(r"features|partition_by|\w+_column", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Written:
+    """Names that are already written as in SQL, as they are on the command line."""
+
+    text: str
+
+
+def holds_names(argument: str) -> bool:
+    return bool(TABLE_ARGUMENT.fullmatch(argument) or COLUMN_ARGUMENT.fullmatch(argument))
+
+
+def from_sqlalchemy(value: object) -> bool:
+    """Without importing SQLAlchemy, which is optional. A mapped class counts."""
+    ancestry = type(value).__mro__
+    return hasattr(value, "__mapper__") or any(kind.__module__.startswith("sqlalchemy.") for kind in ancestry)
+
+
+def quote(name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"a name must be a string, not {name!r}")
+    if not name or "\0" in name:
+        raise ValueError(f"{name!r} is not a valid name")
+    return '"' + name.replace('"', '""') + '"'
+
+
+def table_name(table: object) -> str:
+    """From `name`, `(schema, name)`, or a SQLAlchemy table or mapped class."""
+    if isinstance(table, Written):
+        return table.text
+    if from_sqlalchemy(table) and not isinstance(table, str):
+        from pgclust.api.selects import table_parts
+
+        table = table_parts(table)
+    return ".".join(map(quote, table if isinstance(table, tuple) else (table,)))
+
+
+def column_names(columns: Any) -> str:
+    """From one name or SQLAlchemy column, or several. A bare `*` keeps its meaning."""
+    if isinstance(columns, Written):
+        return columns.text
+    if isinstance(columns, str) and columns == "*":
+        return "*"
+    several = isinstance(columns, Iterable) and not isinstance(columns, str) and not _is_expression(columns)
+    return ", ".join(quote(_column_name(column)) for column in (columns if several else [columns]))
+
+
+def _is_expression(value: object) -> bool:
+    return hasattr(value, "__clause_element__")
+
+
+def _column_name(column: object) -> object:
+    if _is_expression(column):
+        from pgclust.api.selects import column_name
+
+        return column_name(column)
+    return column
+
+
+def _is_select(value: object) -> bool:
+    return from_sqlalchemy(value) and bool(getattr(value, "is_select", False) or hasattr(value, "statement"))
+
+
+def _query_text(query: object, params: list[str | None]) -> str:
+    if isinstance(query, str):
+        return query
+    if not from_sqlalchemy(query):
+        raise TypeError(f"a query must be SQL text or a SQLAlchemy select(), not {query!r}")
+    from pgclust.api.selects import compile_select
+
+    return compile_select(query, params)
+
+
+def quote_names(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Which arguments hold names is told by what they are called, so a new function needs nothing here."""
+    quoted = {}
+    for name, value in arguments.items():
+        if value is not None and TABLE_ARGUMENT.fullmatch(name):
+            value = table_name(value)
+        elif value is not None and COLUMN_ARGUMENT.fullmatch(name):
+            value = column_names(value)
+        elif name == "options" and value is not None:
+            if not isinstance(value, Mapping):
+                raise TypeError(f"options must be a dict, not {value!r}")
+            value = quote_names(value)
+        quoted[name] = value
+    return quoted
+
+
+def prepare(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Resolve `table`, `schema` and `query` into `source`, quote all names, and collect the bound values."""
+    arguments = dict(given)
+    sources = {
+        name: value
+        for name in ("source", "table", "query")
+        if (value := arguments.pop(name, None)) is not None
+    }
+    if len(sources) > 1:
+        raise TypeError("give either a table or a query, not both")
+    source = next(iter(sources.values()), None)
+    queries = {"pairs": arguments.pop("pairs")} if arguments.get("pairs") is not None else {}
+    if "query" in sources or _is_select(source):
+        queries = {"source": source, **queries}
+    elif source is not None:
+        arguments["source"] = source
+    if (schema := arguments.pop("schema", None)) is not None:
+        if not isinstance(arguments.get("source"), str):
+            raise TypeError("schema needs a table given by its plain name")
+        arguments["source"] = (schema, source)
+
+    if not isinstance(arguments.get("filter"), str | None):
+        raise TypeError("filter must be SQL text, with its values in params")
+    values = plain(arguments.pop("params", None))
+    if not isinstance(values, list | None):
+        raise TypeError(f"params must be a list of the values of $1, $2, ..., not {values!r}")
+    params = [as_text(value) for value in values or ()]
+    arguments = quote_names(arguments)
+    arguments |= {name: _query_text(query, params) for name, query in queries.items()}
+    return arguments | ({"params": params} if params else {})

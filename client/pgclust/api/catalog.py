@@ -1,0 +1,88 @@
+"""The extension's functions, as the database's catalog describes them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import psycopg
+from psycopg.rows import tuple_row
+
+from pgclust.api.arguments import prepare, quote
+from pgclust.api.values import as_text
+from pgclust.deploy import SetupError
+
+FUNCTIONS = """
+    SELECT p.proname::text, n.nspname::text,
+           ARRAY(SELECT name FROM unnest(p.proargnames, p.proargmodes) AS a (name, mode)
+                 WHERE coalesce(mode, 'i') IN ('i', 'b', 'v')),
+           ARRAY(SELECT pg_catalog.format_type(type, NULL) FROM unnest(p.proargtypes::oid[]) AS type),
+           p.pronargs - p.pronargdefaults,
+           pg_catalog.pg_get_function_arguments(p.oid),
+           coalesce(pg_catalog.obj_description(p.oid, 'pg_proc'), '')
+    FROM pg_catalog.pg_extension e
+    JOIN pg_catalog.pg_namespace n ON n.oid = e.extnamespace
+    JOIN pg_catalog.pg_depend d ON (d.refclassid, d.refobjid, d.classid, d.deptype)
+        = ('pg_catalog.pg_extension'::regclass, e.oid, 'pg_catalog.pg_proc'::regclass, 'e')
+    JOIN pg_catalog.pg_proc p ON p.oid = d.objid AND p.pronamespace = n.oid AND p.prokind = 'f'
+    WHERE e.extname = 'pgclust'
+    ORDER BY p.proname, p.pronargs"""
+
+
+class NotInstalledError(SetupError):
+    """The database has no pgclust extension."""
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    schema: str
+    parameters: Sequence[str]
+    types: Sequence[str]
+    required: int
+    signature: str
+    comment: str
+
+    def bind(self, positional: Sequence[Any], named: Mapping[str, Any]) -> tuple[str, list[str | None]]:
+        """A statement and its values. Keywords that the function does not declare go into its `options`."""
+        if len(positional) > len(self.parameters):
+            raise TypeError(f"{self.name}() takes at most {len(self.parameters)} positional arguments")
+        given = dict(zip(self.parameters, positional, strict=False))
+        if repeated := given.keys() & named.keys():
+            raise TypeError(f"{self.name}() got several values for {', '.join(sorted(repeated))}")
+        arguments = prepare(given | dict(named))
+        if undeclared := {
+            name: arguments.pop(name) for name in list(arguments) if name not in self.parameters
+        }:
+            if "options" not in self.parameters:
+                raise TypeError(
+                    f"{self.name}() has no argument {', '.join(undeclared)}; it takes {self.signature}"
+                )
+            arguments["options"] = (arguments.get("options") or {}) | {
+                name: value for name, value in undeclared.items() if value is not None
+            }
+        required = self.parameters[: self.required]
+        if missing := [name for name in required if name not in arguments]:
+            raise TypeError(
+                f"{self.name}() is missing {', '.join(missing)}".replace("source", "a table or a query")
+            )
+        # None leaves an argument at its default, which only SQL knows.
+        arguments = {
+            name: value for name, value in arguments.items() if value is not None or name in required
+        }
+        types = dict(zip(self.parameters, self.types, strict=True))
+        listed = ", ".join(f"{quote(name)} => ${at}::{types[name]}" for at, name in enumerate(arguments, 1))
+        statement = f"SELECT * FROM {quote(self.schema)}.{quote(self.name)}({listed})"
+        return statement, [as_text(value) for value in arguments.values()]
+
+
+def read_functions(connection: psycopg.Connection[Any]) -> dict[str, list[Function]]:
+    """By name, with overloads from the fewest arguments to the most."""
+    functions: dict[str, list[Function]] = {}
+    with psycopg.Cursor(connection, row_factory=tuple_row) as cursor:
+        for row in cursor.execute(FUNCTIONS):
+            functions.setdefault(row[0], []).append(Function(*row))
+    if not functions:
+        raise NotInstalledError(
+            f'database "{connection.info.dbname}" lacks pgclust: run CREATE EXTENSION pgclust CASCADE'
+        )
+    return functions

@@ -1,0 +1,36 @@
+"""The psycopg connection behind whatever the caller gave, borrowed for one call at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+
+
+@contextmanager
+def borrow(target: Any) -> Iterator[psycopg.Connection[Any]]:
+    """Only an engine, which has no transaction to join, gets one here: it commits when the call succeeds."""
+    if isinstance(target, psycopg.Connection):
+        yield target
+        return
+
+    import sqlalchemy as sa
+    from sqlalchemy import orm
+
+    if isinstance(target, sa.Engine):
+        with target.begin() as connection, borrow(connection) as driver:
+            yield driver
+        return
+    if isinstance(target, orm.Session | orm.scoped_session):
+        if target.autoflush:
+            target.flush()
+        target = target.connection()
+    if not isinstance(target, sa.Connection):
+        raise TypeError(f"expected a SQLAlchemy Engine, Connection or Session, not {type(target).__name__}")
+    driver_connection = target.connection.driver_connection
+    if not isinstance(driver_connection, psycopg.Connection):
+        raise TypeError(f"pgclust needs the postgresql+psycopg driver, not {target.engine.url.drivername}")
+    # SQLAlchemy's commit() does nothing unless it knows that a transaction has begun.
+    if not target.in_transaction():
+        target.begin()
+    yield driver_connection

@@ -1,0 +1,67 @@
+"""SQLAlchemy's tables, columns and select() as the names and the query text that the SQL functions take."""
+
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
+from sqlalchemy.types import TypeEngine
+
+from pgclust.api.values import as_text
+
+# What psycopg would send as the value's type; without it `whole_number > 1.5` would read 1.5 as an integer.
+NUMBER_TYPES = {bool: "boolean", int: "bigint", float: "float8", Decimal: "numeric"}
+
+
+class _Compiler(PGCompiler_psycopg):
+    """Writes every bound value as `$n`, and appends its text to `values`."""
+
+    def __init__(self, statement: sa.ClauseElement, values: list[str | None]) -> None:
+        self.values = values
+        self.placeholders: dict[tuple[str | None, str], str] = {}
+        super().__init__(PGDialect_psycopg(paramstyle="named"), statement)  # type: ignore[no-untyped-call]
+
+    def visit_bindparam(self, bindparam: sa.BindParameter[Any], **flags: Any) -> Any:  # type: ignore[override]
+        if bindparam.required:
+            raise ValueError(f"the bound parameter {bindparam.key!r} has no value")
+        return super().visit_bindparam(bindparam, **flags | {"literal_binds": True})  # type: ignore[no-untyped-call]
+
+    def render_literal_value(self, value: Any, type_: TypeEngine[Any]) -> str:
+        adapted = type_.dialect_impl(self.dialect)
+        if process := adapted.bind_processor(self.dialect):
+            value = process(value)
+        stored = adapted.impl_instance if isinstance(adapted, sa.TypeDecorator) else adapted
+        cast = next((f"::{name}" for kind, name in NUMBER_TYPES.items() if isinstance(value, kind)), "")
+        if stored.render_bind_cast and not isinstance(stored, sa.types.NullType):
+            cast = self.render_bind_cast(type_, stored, "")  # type: ignore[no-untyped-call]
+        # One placeholder for equal values, or an expression would differ from itself in GROUP BY.
+        key = (as_text(value), cast)
+        if key not in self.placeholders:
+            self.values.append(key[0])
+            self.placeholders[key] = f"${len(self.values)}{cast}"
+        return self.placeholders[key]
+
+
+def compile_select(query: Any, values: list[str | None]) -> str:
+    """The text of a select(), a text() or an ORM query. Its values are numbered on from those in `values`."""
+    statement = getattr(query, "statement", query)
+    if not isinstance(statement, sa.SelectBase | sa.TextClause):
+        raise TypeError(f"a query must be SQL text or a select(), not {type(query).__name__}")
+    return str(_Compiler(statement, values))
+
+
+def table_parts(table: Any) -> tuple[str, ...]:
+    found = sa.inspect(table, raiseerr=False)
+    if getattr(found, "inherits", None) is not None:
+        raise TypeError(f"{table.__name__} is not one whole table: pass select({table.__name__}) instead")
+    found = getattr(found, "local_table", found)
+    if not isinstance(found, sa.TableClause):
+        raise TypeError(f"expected a table, a mapped class or a select(), not {type(table).__name__}")
+    return (found.schema, found.name) if found.schema else (found.name,)
+
+
+def column_name(column: Any) -> str:
+    element = column.__clause_element__()
+    if not isinstance(element, sa.ColumnClause | sa.Label):
+        raise TypeError(f"{element} is not a column: an expression belongs in a select(), under a label")
+    return str(element.name)

@@ -1,0 +1,54 @@
+"""Python values as the text that PostgreSQL reads, to be bound and never pasted into SQL."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from psycopg.adapt import PyFormat, Transformer
+
+
+def plain(value: Any) -> Any:
+    """NumPy and pandas values, and any sequence, as Python's own."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        # Finer units would come out as a bare integer.
+        return value.astype(f"{value.dtype.kind}8[us]").item()
+    if hasattr(value, "tolist") and not isinstance(value, memoryview):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range | set | frozenset):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    return value
+
+
+def as_text(value: Any) -> str | None:
+    """A list becomes an array, a dict JSON, and None stays NULL."""
+    value = plain(value)
+    if value is None:
+        return None
+    if isinstance(value, dict):
+        return json.dumps(_for_json(value), default=as_text)
+    if isinstance(value, bytes | bytearray | memoryview):
+        return "\\x" + value.hex()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        # An integer argument takes 10.0, and still refuses 10.5.
+        return f"{value:.0f}"
+    return _dump(_leaves_as_text(value) if isinstance(value, list) else value)
+
+
+def _for_json(value: Any) -> Any:
+    """JSON has no infinity or NaN, but PostgreSQL reads them from strings."""
+    if isinstance(value, dict):
+        return {key: _for_json(item) for key, item in value.items()}
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _leaves_as_text(items: list[Any]) -> list[Any]:
+    return [_leaves_as_text(item) if isinstance(item, list) else as_text(item) for item in items]
+
+
+def _dump(value: object) -> str | None:
+    dumped = Transformer().get_dumper(value, PyFormat.TEXT).dump(value)
+    return None if dumped is None else bytes(dumped).decode()

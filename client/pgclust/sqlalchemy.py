@@ -1,0 +1,108 @@
+"""The extension's functions as SQLAlchemy expressions, for the postgresql+psycopg driver.
+
+Every name that is not defined here stands for the table-valued function of that name:
+
+    clusters = pgclust.sqlalchemy.dbscan(Place, [Place.x, Place.y], eps=50)
+    select(Place, clusters.c.cluster).join(clusters, clusters.c.id == Place.id)
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY, array
+from sqlalchemy.sql.functions import Function
+from sqlalchemy.sql.selectable import TableValuedAlias
+from sqlalchemy.types import NullType, TypeEngine
+
+from pgclust.api.arguments import prepare, quote
+from pgclust.api.values import as_text, plain
+
+Columns = Mapping[str, type[TypeEngine[Any]] | TypeEngine[Any]]
+
+LABELS: Columns = {"id": sa.BigInteger, "cluster": sa.Integer, "kind": sa.Text, "key": sa.Text}
+ENTRIES: Columns = {"entry": sa.Integer, "n": sa.Double, "centroid": ARRAY(sa.Double), "radius": sa.Double}
+
+
+def _value(value: Any) -> Any:
+    """Bound without a type, so that PostgreSQL reads it as the type that the function declares."""
+    return value if hasattr(value, "__clause_element__") else sa.bindparam(None, as_text(value), NullType())
+
+
+def _function(
+    name: str, schema: str | None, *arguments: Any, returns: TypeEngine[Any] | None = None
+) -> Function[Any]:
+    path = (sa.quoted_name(schema, quote=True),) if schema else ()
+    return Function(sa.quoted_name(name, quote=True), *arguments, packagenames=path, type_=returns)
+
+
+def table_function(
+    function: str,
+    /,
+    table: Any = None,
+    features: Any = None,
+    *,
+    columns: Columns = LABELS,
+    alias: str | None = None,
+    extension_schema: str | None = None,
+    **arguments: Any,
+) -> TableValuedAlias:
+    """A call that takes the arguments of the client's methods, with rare ones in `options`.
+
+    `columns` declares the result where it is not the common one, as `{**LABELS, "distance": Double}`.
+    `extension_schema` is needed only where the extension is not on the search path.
+    """
+    prepared = prepare({"table": table, "features": features, **arguments})
+    named = (
+        sa.literal_column(quote(name)).op("=>")(_value(value))
+        for name, value in prepared.items()
+        if value is not None
+    )
+    described = (sa.column(name, kind) for name, kind in columns.items())
+    return _function(function, extension_schema, *named).table_valued(
+        *described, name=alias, joins_implicitly=True
+    )
+
+
+def _point(point: Any) -> sa.Cast[Any]:
+    point = plain(point)
+    if isinstance(point, list):
+        point = array([sa.cast(coordinate, sa.Double) for coordinate in point])
+    return sa.cast(point, ARRAY(sa.Double))
+
+
+def cf_tree(
+    point: Any, threshold: Any = None, *, extension_schema: str | None = None, **options: Any
+) -> Function[bytes]:
+    """The aggregate, over a list of numeric columns or one array. Keywords are its `options`."""
+    arguments = _point(point), _value(threshold), _value(options)
+    return _function("cf_tree", extension_schema, *arguments, returns=sa.LargeBinary())
+
+
+def cf_merge(tree: Any, *, extension_schema: str | None = None) -> Function[bytes]:
+    """The aggregate over trees."""
+    return _function("cf_merge", extension_schema, _value(tree), returns=sa.LargeBinary())
+
+
+def cf_predict(tree: Any, point: Any, *, extension_schema: str | None = None) -> Function[int]:
+    """The number of the entry that is nearest to a point."""
+    return _function("cf_predict", extension_schema, _value(tree), _point(point), returns=sa.Integer())
+
+
+def cf_entries(tree: Any, **arguments: Any) -> TableValuedAlias:
+    """A tree's leaf entries: entry, n, centroid and radius."""
+    return table_function("cf_entries", tree=tree, columns=ENTRIES, **arguments)
+
+
+def cf_cluster(tree: Any, k: Any, **arguments: Any) -> TableValuedAlias:
+    """A tree's leaf entries, each with its cluster."""
+    return table_function(
+        "cf_cluster", tree=tree, k=k, columns={**ENTRIES, "cluster": sa.Integer}, **arguments
+    )
+
+
+def __getattr__(name: str) -> Callable[..., TableValuedAlias]:
+    if name.startswith("_"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return partial(table_function, name)
