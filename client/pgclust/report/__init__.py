@@ -1,0 +1,17 @@
+"""`pgclust report`: pictures and advice for one table, as one HTML page."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+from pgclust.report.findings import Findings, examine
+from pgclust.report.page import render
+
+
+def write_report(connection: psycopg.Connection[Any], arguments: Mapping[str, Any], path: Path) -> Findings:
+    """`arguments` are those of dbscan(), with names written as in SQL."""
+    findings = examine(connection, arguments)
+    path.write_text(render(findings), encoding="utf-8")
+    return findings

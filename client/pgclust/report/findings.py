@@ -1,0 +1,87 @@
+"""What the server finds out about the table, and the SQL that continues from there."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import psycopg
+from psycopg import sql
+from psycopg.errors import Diagnostic
+from psycopg.types.json import Jsonb, set_json_loads
+
+from pgclust.api.catalog import read_functions
+
+FINER_STEPS = 7
+
+
+@dataclass(frozen=True)
+class Findings:
+    arguments: Mapping[str, Any]
+    # The record of the engine's task "report".
+    facts: Mapping[str, Any]
+    notices: list[str]
+    # Each statement under what it is for.
+    next_steps: dict[str, str]
+
+
+def examine(connection: psycopg.Connection[Any], arguments: Mapping[str, Any]) -> Findings:
+    schema = read_functions(connection)["dbscan"][0].schema
+    notices: list[str] = []
+
+    def record(notice: Diagnostic) -> None:
+        notices.append(f"{notice.message_primary}. {notice.message_hint or ''}".strip())
+
+    # As in SQL, every argument is passed, with null for one that was left out.
+    passed = {"metric": None, "time_eps": None, "standardize": False, **arguments}
+    cursor = connection.cursor()
+    set_json_loads(partial(json.loads, parse_int=_whole_number), cursor)
+    connection.add_notice_handler(record)
+    try:
+        ((facts, on_path),) = cursor.execute(
+            "SELECT pgclust.records('report', %s), %s = ANY (current_schemas(false))", [Jsonb(passed), schema]
+        )
+    finally:
+        connection.remove_notice_handler(record)
+    return Findings(arguments, facts, notices, _next_steps(arguments, facts, None if on_path else schema))
+
+
+def _whole_number(digits: str) -> float:
+    """jsonb writes out every digit of a huge float."""
+    return int(digits) if abs(int(digits)) <= 2**63 else float(digits)
+
+
+def _next_steps(arguments: Mapping[str, Any], facts: Mapping[str, Any], schema: str | None) -> dict[str, str]:
+    eps, min_points = facts["chosen"]["eps"], facts["chosen"]["min_points"]
+    common = {name: value for name, value in arguments.items() if name not in ("source", "features", "eps")}
+    common |= {"min_points": min_points}
+
+    def select(function: str, **named: object) -> str:
+        prefix = "" if schema is None else f"{sql.Identifier(schema).as_string()}."
+        source = ", ".join(_literal(arguments[name]) for name in ("source", "features"))
+        listed = ", ".join(f"{name} => {_literal(value)}" for name, value in named.items())
+        return f"SELECT * FROM {prefix}{function}({source},\n    {listed});"
+
+    low, high = min(facts["suggestion"]["eps_low"], eps), max(facts["suggestion"]["eps_high"], eps)
+    finer = ", ".join(
+        dict.fromkeys(f"{float(f'{value:.3g}'):.15g}" for value in np.geomspace(low, high, FINER_STEPS))
+    )
+    options = json.dumps({"eps": eps, **common}, ensure_ascii=False)
+    return {
+        "Label each row": select("dbscan", eps=eps, **common),
+        "Look closer at the sensible range": select("dbscan_sweep", eps_values=f"{{{finer}}}", **common),
+        "Find clusters of differing density": select(
+            "hdbscan", min_cluster_size=max(min_points, facts["rows"] // 1000, 2), **common
+        ),
+        "Keep the labels in a new table": select("cluster_table", options=options, output_table="clusters"),
+    }
+
+
+def _literal(value: object) -> str:
+    return (
+        f"{value:.15g}"
+        if isinstance(value, float) and float(f"{value:.15g}") == value
+        else sql.quote(value).strip()
+    )
