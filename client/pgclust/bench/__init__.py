@@ -1,0 +1,19 @@
+"""Benchmarks: pgclust's methods and their peers side by side. This is what a suite imports."""
+
+from pgclust.bench.cases import Skip, case
+from pgclust.bench.results import Rows, Timing, agree, at_most, beside, faster, figure
+from pgclust.bench.session import Bench, call
+
+__all__ = [
+    "Bench",
+    "Rows",
+    "Skip",
+    "Timing",
+    "agree",
+    "at_most",
+    "beside",
+    "call",
+    "case",
+    "faster",
+    "figure",
+]

@@ -1,0 +1,90 @@
+"""What people use instead of dbscan(), each at its best: every core, and no work that it could avoid."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from psycopg import sql
+
+from pgclust.bench import wire
+from pgclust.bench.agreement import Clustering
+from pgclust.bench.results import Timing
+from pgclust.bench.scratch import Table
+from pgclust.bench.session import Bench, connect, repeat, whole_query
+
+POSTGIS = "ST_ClusterDBSCAN"
+SCIKIT_LEARN = "scikit-learn"
+PYPI_DBSCAN = "PyPI dbscan"
+ROUND_TRIP = "round trip through PyPI dbscan"
+LOAD_POSTGIS = "SELECT postgis_lib_version()"
+
+
+def _postgis_labels(table: Table, eps: float, min_points: int) -> str:
+    return f"(SELECT id, ST_ClusterDBSCAN(geom, {eps}, {min_points}) OVER () AS cluster FROM {table}) AS c"
+
+
+def postgis(bench: Bench, table: Table, eps: float, min_points: int) -> Timing:
+    return bench.sql(POSTGIS, whole_query(_postgis_labels(table, eps, min_points)), warm_up=LOAD_POSTGIS)
+
+
+def postgis_clustering(bench: Bench, table: Table, eps: float, min_points: int) -> Clustering:
+    labelled = _postgis_labels(table, eps, min_points)
+    source = f"(SELECT id, coalesce(cluster, -1) AS cluster FROM {labelled}) AS filled"
+    return Clustering(*bench.by_id(source, cluster=np.int32))
+
+
+def scikit_learn(bench: Bench, points: NDArray[Any], eps: float, min_points: int, **options: str) -> Timing:
+    from sklearn.cluster import DBSCAN
+
+    def run() -> Clustering:
+        fitted = DBSCAN(eps, min_samples=min_points, n_jobs=-1, **options).fit(points)
+        core = np.zeros(len(points), np.bool_)
+        core[fitted.core_sample_indices_] = True
+        return Clustering(fitted.labels_, core)
+
+    return bench.python(SCIKIT_LEARN, run)
+
+
+def _round_trip(dsn: str, table: Table, coordinates: list[str], eps: float, min_points: int) -> Timing:
+    from dbscan import DBSCAN
+
+    columns = [(sql.SQL("id"), np.int64), *((sql.SQL(text), np.float64) for text in coordinates)]
+    labels = sql.Identifier("pg_temp", "labels")
+
+    def run() -> tuple[wire.Column, wire.Column, wire.Column]:
+        ids, *features = wire.export(connection, sql.SQL(table.name), columns)
+        cluster, core = DBSCAN(np.column_stack(features), eps, min_samples=min_points)
+        with connection.transaction():
+            connection.execute("CREATE TEMP TABLE labels (id bigint, cluster integer) ON COMMIT DROP")
+            wire.copy_in(connection, labels, [[ids, cluster.astype(np.int32)]])
+        return ids, cluster, core
+
+    with connect(dsn) as connection:
+        connection.execute(f"SELECT {', '.join(coordinates)} FROM {table} LIMIT 1")
+        timing = repeat(run, once=False)
+    ids, cluster, core = timing.value
+    order = np.argsort(ids, kind="stable")
+    return Timing(ROUND_TRIP, timing.runs, value=Clustering(cluster[order], core[order]))
+
+
+def round_trip(bench: Bench, table: Table, eps: float, min_points: int) -> Timing:
+    """Binary export, PyPI dbscan, and binary COPY of the labels into a temporary table without an index."""
+    coordinates = ["ST_X(geom)", "ST_Y(geom)"] if table.features == '"geom"' else table.features.split(", ")
+    # In a process of its own: the package's threads never rest, and would slow everything timed later.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["dbscan", __name__])
+    with ProcessPoolExecutor(1, context) as process:
+        return process.submit(_round_trip, bench.dsn, table, coordinates, eps, min_points).result()
+
+
+def self_join_query(table: Table, eps: float) -> str:
+    """Count the pairs within eps the natural way for a `point` or `geometry` column."""
+    near = f"b.p <@ circle(a.p, {eps})" if table.features == '"p"' else f"ST_DWithin(a.geom, b.geom, {eps})"
+    return f"SELECT count(*) FROM {table} AS a JOIN {table} AS b ON {near}"
+
+
+def self_join(bench: Bench, table: Table, eps: float, label: str = "count(*) over the index join") -> Timing:
+    warm_up = LOAD_POSTGIS if table.features == '"geom"' else None
+    return bench.sql(label, self_join_query(table, eps), warm_up=warm_up)

@@ -1,0 +1,1 @@
+"""One module per suite. Every function decorated with `case` in them is found and run."""

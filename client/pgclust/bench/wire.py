@@ -1,0 +1,86 @@
+"""Whole NumPy columns to and from PostgreSQL's binary formats, with no Python work per row."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import psycopg
+from numpy.typing import NDArray
+from psycopg import sql
+
+Column = NDArray[Any]
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+COPY_TRAILER = b"\xff\xff"
+ARRAY_HEADER_BYTES = 20
+FLOAT8_OID = 701
+WKB_POINT = {2: 1, 3: 1001}
+SQL_TYPES = {"f8": "float8", "i8": "bigint", "i4": "integer", "b1": "boolean"}
+
+
+def sql_type(dtype: np.dtype[Any]) -> str:
+    return "text" if dtype.kind == "S" else SQL_TYPES[dtype.str[1:]]
+
+
+def _records(rows: int, *fields: tuple[Any, Any]) -> Column:
+    """One packed big-endian record per row, from pairs of a type and its values."""
+    records = np.empty(rows, [("", np.dtype(kind).newbyteorder(">")) for kind, _ in fields])
+    for name, (_, values) in zip(records.dtype.names or (), fields, strict=True):
+        records[name] = values
+    return records
+
+
+def as_point(points: Column) -> Column:
+    return _records(len(points), ("2f8", points))
+
+
+def as_geometry(points: Column) -> Column:
+    rows, dimensions = points.shape
+    return _records(rows, ("u1", 0), ("u4", WKB_POINT[dimensions]), (("f8", (dimensions,)), points))
+
+
+def as_vector(points: Column) -> Column:
+    rows, dimensions = points.shape
+    return _records(rows, ("i2", dimensions), ("i2", 0), (("f4", (dimensions,)), points))
+
+
+def as_array(points: Column) -> Column:
+    rows, dimensions = points.shape
+    elements = _records(points.size, ("i4", 8), ("f8", points.ravel())).reshape(points.shape)
+    return _records(
+        rows, ("5i4", (1, 0, FLOAT8_OID, dimensions, 1)), ((elements.dtype, (dimensions,)), elements)
+    )
+
+
+def copy_in(connection: Connection, table: sql.Composable, chunks: Iterable[Sequence[Column]]) -> None:
+    """Binary COPY into a table that was created in the current transaction."""
+    statement = sql.SQL("COPY {} FROM STDIN (FORMAT binary, FREEZE)").format(table)
+    with connection.cursor().copy(statement) as copy:
+        copy.write(COPY_HEADER)
+        for columns in chunks:
+            fields = [
+                part for column in columns for part in (("i4", column.itemsize), (column.dtype, column))
+            ]
+            copy.write(_records(len(columns[0]), ("i2", len(columns)), *fields).tobytes())
+        copy.write(COPY_TRAILER)
+
+
+def export(
+    connection: Connection, source: sql.Composable, columns: Sequence[tuple[sql.Composable, type[np.generic]]]
+) -> list[Column]:
+    """Expressions without NULLs, each as one binary array: quicker than COPY, which is read row by row."""
+    arrays = sql.SQL(", ").join(
+        sql.SQL("array_send(array_agg(({})::{}))").format(expression, sql.SQL(sql_type(np.dtype(kind))))
+        for expression, kind in columns
+    )
+    (packed,) = connection.execute(
+        sql.SQL("SELECT {} FROM {}").format(arrays, source), binary=True
+    ).fetchall()
+    exported = []
+    for data, (_, kind) in zip(packed, columns, strict=True):
+        element = [("length", ">i4"), ("value", np.dtype(kind).newbyteorder(">"))]
+        exported.append(
+            np.frombuffer(memoryview(data or b"")[ARRAY_HEADER_BYTES:], element)["value"].astype(kind)
+        )
+    return exported
