@@ -1,0 +1,3 @@
+from pgclust.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""How commands choose their server."""
+
+import os
+from typing import Annotated
+
+import typer
+
+# The variables with which libpq chooses a server, a database or a role.
+ADDRESS_VARIABLES = ("PGHOST", "PGHOSTADDR", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE")
+
+Dsn = Annotated[
+    str | None,
+    typer.Option(help="libpq connection string or URI. Default: the PG* variables, else the private server."),
+]
+
+
+def names_a_server(dsn: str | None) -> bool:
+    return dsn is not None or any(os.environ.get(name) for name in ADDRESS_VARIABLES)
+
+
+def resolve_dsn(dsn: str | None) -> str:
+    """`--dsn`, then libpq's variables, then the private server, which is started if need be."""
+    if names_a_server(dsn):
+        return dsn or ""
+    from pgclust.deploy.private import PrivateServer
+
+    return PrivateServer().start()

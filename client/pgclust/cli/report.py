@@ -1,0 +1,76 @@
+"""`pgclust report`."""
+
+import math
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pgclust.cli._connection import Dsn, resolve_dsn
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)
+
+
+def _as_in_sql(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="As for dbscan()")
+
+
+def report(
+    table: Annotated[str, typer.Argument(help="A table or view, written as in SQL, or one SELECT.")],
+    features: Annotated[str, typer.Argument(help="Its columns, as in 'x, y'.")],
+    out: Annotated[Path, typer.Option(dir_okay=False, help="The page to write.")] = Path(
+        "pgclust-report.html"
+    ),
+    eps: Annotated[float | None, _as_in_sql("Default: suggested.")] = None,
+    min_points: Annotated[int | None, _as_in_sql("The rows that make a neighbourhood dense.")] = None,
+    metric: Annotated[str | None, _as_in_sql("Such as geodesic for metres, or cosine.")] = None,
+    standardize: Annotated[bool, _as_in_sql("Weigh the features equally.")] = False,
+    id_column: Annotated[str | None, _as_in_sql("Default: the primary key, else id.")] = None,
+    missing: Annotated[str | None, _as_in_sql("skip, error or mean.")] = None,
+    partition_by: Annotated[str | None, _as_in_sql("Cluster each group on its own.")] = None,
+    weight_column: Annotated[str | None, _as_in_sql("A row counts as this many rows.")] = None,
+    time_column: Annotated[str | None, _as_in_sql("Goes with --time-eps.")] = None,
+    time_eps: Annotated[str | None, _as_in_sql("An interval, such as '7 days'.")] = None,
+    dsn: Dsn = None,
+) -> None:
+    """Write one HTML page with a table's clusters, and advice on eps. The table is only read."""
+    if eps is not None and not 0 < eps < math.inf:
+        raise typer.BadParameter(f"{eps:g} is not positive and finite", param_hint="--eps")
+    if not out.parent.is_dir():
+        raise typer.BadParameter(f"there is no folder {out.parent}", param_hint="--out")
+    import psycopg
+
+    from pgclust.cli._progress import progress_bar
+    from pgclust.report import write_report
+
+    arguments = {
+        "source": table,
+        "features": features,
+        "eps": eps,
+        "min_points": min_points,
+        "metric": metric,
+        "standardize": standardize or None,
+        "id_column": id_column,
+        "missing": missing,
+        "partition_by": partition_by,
+        "weight_column": weight_column,
+        "time_column": time_column,
+        "time_eps": time_eps,
+    }
+    given = {name: value for name, value in arguments.items() if value is not None}
+    dsn = resolve_dsn(dsn)
+    with (
+        psycopg.connect(dsn, autocommit=True, fallback_application_name="pgclust") as connection,
+        progress_bar(dsn, connection.info.backend_pid),
+    ):
+        findings = write_report(connection, given, out)
+    for notice in findings.notices:
+        print(f"note: {notice}", file=sys.stderr)
+    chosen = findings.facts["chosen"]
+    print(
+        f"eps {chosen['eps']:g}, min_points {chosen['min_points']}: {chosen['clusters']:,} "
+        f"cluster{'s' * (chosen['clusters'] != 1)}, {chosen['noise_share']:.1%} noise\nWrote {out}"
+    )
