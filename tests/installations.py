@@ -1,0 +1,109 @@
+"""Copies of PostgreSQL installations that tests may install into, and of this checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from pgclust.cli._connection import ADDRESS_VARIABLES
+from pgclust.deploy import conda, packages
+from pgclust.deploy.account import Account
+from pgclust.deploy.files import exclusive
+from pgclust.deploy.installation import Installation
+from pgclust.deploy.private import PrivateServer
+
+ROOT = Path(__file__).parents[1]
+NEXT_VERSION = "99.0.0"
+
+
+def pgclust(*arguments, checkout=ROOT, exit_code=0, **variables):
+    """Run the command line from a checkout, and return all that it printed."""
+    env = {name: value for name, value in os.environ.items() if name not in ADDRESS_VARIABLES}
+    env.update({"PYTHONPATH": checkout / "client", **variables})
+    command = [sys.executable, "-m", "pgclust", *map(str, arguments)]
+    done = subprocess.run(
+        command, env=env, cwd="/", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert done.returncode == exit_code, done.stdout
+    assert "Traceback" not in done.stdout
+    return done.stdout
+
+
+def copy_checkout(target):
+    for name in "client", "plpython", "sql", "migrations":
+        shutil.copytree(ROOT / name, target / name)
+    for name in "pyproject.toml", "README.md", ".gitignore":
+        shutil.copy(ROOT / name, target)
+    return target
+
+
+def next_version(target):
+    """A checkout of a later version, with a migration that one of its functions needs."""
+    project = copy_checkout(target) / "pyproject.toml"
+    project.write_text(re.sub(r"(?m)^version = .*", f'version = "{NEXT_VERSION}"', project.read_text()))
+    (target / "migrations" / f"{NEXT_VERSION}.sql").write_text("CREATE TYPE pgclust.news AS (headline text);")
+    (target / "sql" / "functions" / "news.sql").write_text(
+        "CREATE OR REPLACE FUNCTION news() RETURNS pgclust.news LANGUAGE sql AS $$ SELECT 'new'::text $$;"
+    )
+    return target
+
+
+def relocate(pg_config, target, without=()):
+    """PostgreSQL finds its folders relative to its programs: copy those, and link to the rest."""
+    original = Installation.find(Path(pg_config))
+    folders = [original.bin, original.libraries, original.extensions.parent, original.extensions]
+    root = Path(os.path.commonpath(folders))
+    for folder in folders:
+        mirror = target / folder.relative_to(root)
+        mirror.mkdir(parents=True)
+        for entry in folder.iterdir():
+            if folder == original.bin and entry.name in ("postgres", "initdb", "pg_ctl", "pg_config"):
+                shutil.copy(entry, mirror)
+            elif entry not in folders and not entry.name.startswith(("pgclust", *without)):
+                (mirror / entry.name).symlink_to(entry)
+    copy = Installation.find(target / original.bin.relative_to(root) / "pg_config")
+    assert copy.extensions.is_relative_to(target), f"{pg_config} belongs to a build that cannot be moved"
+    return copy
+
+
+def from_conda(target, major=18, without=()):
+    """conda-forge's builds cannot be moved, but another copy takes seconds from its package cache."""
+    others = [package for package in conda.PACKAGES if not package.startswith(("postgresql=", *without))]
+    with exclusive(target):
+        conda.install(target / "conda", [f"postgresql={major}", *others])
+    return Installation.find(target / "conda" / "bin" / "pg_config")
+
+
+@cache
+def _python(installation):
+    return installation.python(Account.unprivileged())
+
+
+def share_downloads(installation):
+    """Link in packages and kernels that outlast the test, so that each is fetched and compiled once."""
+    private = PrivateServer()
+    private.fetch_programs()
+    python = _python(installation)
+    name = packages.folder_name(python)
+    prefix = python.executable.parents[1]
+    if (prefix / conda.MARKER).exists():
+        store = prefix / "lib" / f"python{python.version}" / "site-packages"
+    else:
+        store = private.home / "tests" / name
+        with exclusive(store.parent):
+            if not store.exists():
+                packages.install(store, python, private.cluster.account)
+    installation.folder.mkdir()
+    (installation.folder / name).symlink_to(store)
+    installation.kernels.symlink_to(private.kernels)
+
+
+def clusters_correctly(connection):
+    source = "SELECT * FROM (VALUES (1, 0), (2, 1), (3, 2), (4, 10), (5, 11), (6, 50)) AS t (id, x)"
+    labels = connection.execute(
+        "SELECT cluster FROM dbscan(%s, 'x', 1.5, 2) ORDER BY id", [source]
+    ).fetchall()
+    return labels == [(0,), (0,), (0,), (1,), (1,), (None,)]
