@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,6 +19,9 @@ from pgclust.deploy.installation import Installation
 
 # For kernels run by this process. Servers get a clean environment.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
+
+# A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # By default the tests use the private server's binaries.
 PG_CONFIG = os.environ.get("PGCLUST_TEST_PG_CONFIG")

@@ -208,13 +208,11 @@ def test_ctrl_c_cancels_on_the_server_and_the_client_goes_on(dsn, db):
             time.sleep(0.02)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pgclust.connect(dsn) as client:
         pid = client.connection.info.backend_pid
         threading.Thread(target=interrupt).start()
         with pytest.raises(KeyboardInterrupt):
             client.dbscan(query="SELECT 1 AS id, 1 AS x FROM pg_sleep(100)", features="x", eps=1)
-        signal.signal(signal.SIGINT, previous)
         assert not sleeping()
         assert len(client.dbscan(query="SELECT 1 AS id, 1 AS x", features="x", eps=1)) == 1
 
