@@ -3,9 +3,11 @@
 import json
 import os
 import pty
+import select
 import signal
 import subprocess
 import sys
+import termios
 import time
 from datetime import timedelta
 from decimal import Decimal
@@ -23,6 +25,7 @@ SHOPS = """CREATE TABLE "Shops" ("Key" integer PRIMARY KEY, id integer, x float8
            INSERT INTO "Shops" SELECT n, -n, x FROM unnest('{0, 1, 2, 10, 11, 50}'::int[]) WITH ORDINALITY u (x, n)"""
 DBSCAN = {"eps": 1, "min_points": 2, "id_column": "Key"}
 COMMAND = ["label", '"Shops"', "X", "--eps", "1", "--min-points", "2", "-o", 'id_column="Key"']
+BLOCKED = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
 
 
 def column(connection, name, table='"Shops"'):
@@ -94,35 +97,58 @@ def test_exit_codes_tell_failures_apart(label, db, dsn, tmp_path):
         assert label(dsn=psycopg.conninfo.make_conninfo(dsn, options="-c lock_timeout=10")).exit_code == 4
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_long_call_shows_its_phase_and_a_signal_cancels_it(dsn, db, stop):
-    db.execute(SHOPS)
+@pytest.fixture
+def waiting(dsn, db):
+    """The command on a terminal, once it shows its phase. Its query waits for `db` to free an advisory lock."""
+    db.execute(f"{SHOPS}; SELECT pg_advisory_lock(1)")
     screen, terminal = pty.openpty()
-    command = [
-        sys.executable,
-        "-m",
-        "pgclust",
-        *COMMAND,
-        "--dsn",
-        dsn,
-        "--json",
-        "--filter",
-        "pg_sleep(99) IS NOT NULL",
-    ]
+    blocking = "pg_advisory_xact_lock_shared(1) IS NOT NULL"
+    command = [sys.executable, "-m", "pgclust", *COMMAND, "--dsn", dsn, "--json", "--filter", blocking]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TERM": "xterm"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=environment) as process:
-        os.close(terminal)
-        shown, deadline = b"", time.monotonic() + 30
-        while b"cluster_table: " not in shown and time.monotonic() < deadline:
-            shown += os.read(screen, 4096)
-        process.send_signal(stop)
-        assert b"cluster_table: " in shown
-        assert "interrupted" in json.loads(process.communicate()[0])["error"]
-    os.close(screen)
+        try:
+            shown = bytearray()
+
+            def shows_its_phase():
+                if select.select([screen], [], [], 0)[0]:
+                    shown.extend(os.read(screen, 65536))
+                return b"cluster_table: " in shown
+
+            assert soon(shows_its_phase), shown
+            assert soon(lambda: db.execute(BLOCKED).rowcount)
+            yield process, terminal
+        finally:
+            process.kill()
+            os.close(terminal)
+            os.close(screen)
+
+
+def soon(condition):
+    deadline = time.monotonic() + 60
+    while not (met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return met
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_long_call_shows_its_phase_and_a_signal_cancels_it(waiting, db, stop):
+    process, _ = waiting
+    process.send_signal(stop)
+    assert "interrupted" in json.loads(process.communicate(timeout=60)[0])["error"]
     assert process.returncode == 130
-    sleeping = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
-    assert db.execute(sleeping).rowcount == 0
+    assert db.execute(BLOCKED).rowcount == 0
     assert len(db.execute('TABLE "Shops"').description) == 4
+
+
+def test_a_stalled_terminal_does_not_keep_the_table_locked(waiting, db):
+    process, terminal = waiting
+    termios.tcflow(terminal, termios.TCOOFF)
+    db.execute("SELECT pg_advisory_unlock(1)")
+    committed = """SELECT FROM pg_attribute WHERE attrelid = '"Shops"'::regclass AND attname = 'cluster'"""
+    assert soon(lambda: db.execute(committed).rowcount)
+    assert column(db, "cluster") == [0, 0, 0, 1, 1, None]
+    termios.tcflow(terminal, termios.TCOON)
+    assert process.wait(60) == 0
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,8 @@ def _run(dsn: str | None, arguments: dict[str, Any]) -> tuple[Status, dict[str, 
         address = resolve_dsn(dsn)
         with connect(address) as client:
             # In a transaction, so that an interrupt too late to cancel the statement still rolls it back.
-            with client.connection.transaction(), progress_bar(address, client.connection.info.backend_pid):
+            # It ends inside the bar, so that a stalled terminal cannot keep the table locked.
+            with progress_bar(address, client.connection.info.backend_pid), client.connection.transaction():
                 summary = client.label(**arguments)
                 for stop in signal.SIGINT, signal.SIGTERM:
                     signal.signal(stop, signal.SIG_IGN)
