@@ -18,6 +18,19 @@ COMMENT ON TABLE pgclust.ceilings IS 'the most that any role gets of pgclust.max
 GRANT SELECT ON pgclust.ceilings TO PUBLIC;
 SELECT pg_catalog.pg_extension_config_dump('pgclust.ceilings', '');
 
+-- Grants do not bind members of pg_write_all_data, and row-level security would stop other roles' dumps.
+CREATE FUNCTION pgclust.require_owner() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT pg_has_role((SELECT relowner FROM pg_class WHERE oid = TG_RELID), 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %I', TG_TABLE_NAME);
+    END IF;
+    RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION pgclust.require_owner IS 'refuses a write by any role but the table''s owner';
+CREATE TRIGGER only_the_owner BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON pgclust.ceilings
+EXECUTE FUNCTION pgclust.require_owner();
+
 -- Arrays cross between SQL and NumPy as their stored bytes. byteasend only copies its argument, so under other
 -- signatures it changes a value's type for free. Reading an array as bytes is always safe.
 CREATE FUNCTION pgclust.bytes(anyarray) RETURNS bytea LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteasend';

@@ -24,6 +24,18 @@ def test_only_the_owner_changes_them(user):
             user.execute(statement)
 
 
+def test_a_role_that_may_write_all_data_does_not_change_them(sql):
+    sql.execute("SELECT pgclust.set_ceilings('1MB', 1); SET LOCAL ROLE pg_write_all_data")
+    for statement in (
+        "SELECT pgclust.set_ceilings('1TB', 99)",
+        "UPDATE pgclust.ceilings SET threads = 99",
+        "DELETE FROM pgclust.ceilings",
+    ):
+        with refused(sql, "42501", "must be owner of table ceilings"):
+            sql.execute(statement)
+    assert sql.execute(CEILINGS).fetchall() == [(2**20, 1)]
+
+
 @pytest.mark.parametrize(
     "attempt",
     [
