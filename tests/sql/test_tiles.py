@@ -137,7 +137,7 @@ def test_leading_nulls_and_nothing_but_nulls(sql):
         ("'k' || n", "nullif(n, 9999)", {"missing": "error"}, "22004", 'row with key "k9999"'),
         ("n", "1 / (n - 29000)", {}, "22012", "division by zero"),
         ("n", "array_fill(n, ARRAY[9])", {}, "53200", "pgclust.max_memory is 1024 kB"),
-        ("n", "n", {"method": "scan"}, "53200", "pgclust.max_memory is 1024 kB"),
+        ("n", "n", {"method": "scan"}, "53200", "(?s)is 1024 kB.*other than gist and scan"),
         ("n", "n * 2", {"min_points": 1}, "53200", "pgclust.max_memory is 1024 kB"),
     ],
 )

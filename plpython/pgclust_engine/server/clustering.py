@@ -38,23 +38,24 @@ def parse(algorithm: Algorithm[Any], call: Call) -> Any:
     return parameters
 
 
-def fit(call: Call, name: str | None = None) -> "Fit":
-    algorithm = find_algorithm(name or call.task)
+def fit(call: Call, *, for_model: bool = False) -> "Fit":
+    algorithm = find_algorithm(call.task)
     parameters = parse(algorithm, call)
-    given = load(Reader(call, algorithm.metrics), algorithm.takes_shapes)
-    call.job.phase("clustering")
-    return Fit(given, run_algorithm(algorithm, given.data, parameters, call.job))
+    return fit_in_memory(algorithm, parameters, Reader(call, algorithm.metrics), for_model=for_model)
+
+
+def fit_in_memory(
+    algorithm: Algorithm[Any], parameters: Any, reader: Reader, *, for_model: bool = False
+) -> "Fit":
+    given, job = load(reader, algorithm.takes_shapes), reader.call.job
+    if for_model and given.data.shapes:
+        raise no_shapes()
+    job.phase("clustering")
+    return Fit(given, run_algorithm(algorithm, given.data, parameters, job))
 
 
 def fit_with_labels(call: Call) -> tuple["Fit", Result]:
-    """For a model."""
-    algorithm = find_algorithm(call.task)
-    parameters = parse(algorithm, call)
-    given = load(Reader(call, algorithm.metrics), algorithm.takes_shapes)
-    if given.data.shapes:
-        raise no_shapes()
-    call.job.phase("clustering")
-    fitted = Fit(given, run_algorithm(algorithm, given.data, parameters, call.job))
+    fitted = fit(call, for_model=True)
     return fitted, fitted.result()
 
 

@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from pgclust_engine.errors import MemoryLimit
@@ -13,7 +12,7 @@ from pgclust_engine.server.features import MAX_DIMS, Scalars
 from pgclust_engine.server.geometry import NotOnlyPoints, Shapes
 from pgclust_engine.server.output import Result
 from pgclust_engine.server.reader import Reader
-from pgclust_engine.server.shards.remote import NotOnShards, Shard, find_shards
+from pgclust_engine.server.shards.remote import NotOnShards, Shard, find_shards, has_shards
 from pgclust_engine.server.spilled.blocks import Store
 from pgclust_engine.server.spilled.rows import SpilledRows
 from pgclust_engine.server.spool import Spool
@@ -35,7 +34,7 @@ class Streamed(NamedTuple):
 def run_where_it_fits(
     new_reader: Callable[[], Reader],
     on_shards: Callable[[Reader, list[Shard], Store], R],
-    in_memory: Callable[[], R],
+    in_memory: Callable[[Reader], R],
     on_disk: Callable[[SpilledRows, Store], R],
     most_dims_on_disk: int = MAX_DIMS,
 ) -> R:
@@ -54,7 +53,7 @@ def run_where_it_fits(
     if not (may_spill and _surely_too_large(reader)):
         held = job.budget.held
         try:
-            return in_memory()
+            return in_memory(reader)
         except MemoryLimit as error:
             if not may_spill:
                 raise
@@ -75,12 +74,15 @@ def run_where_it_fits(
         raise refusal from None
 
 
-def notice_if_sharded(reader: Reader, reason: str) -> None:
-    """For a call that can only run in memory."""
-    with suppress(NotOnShards):
-        if not find_shards(reader):
-            return
-    reader.call.job.notice(_FETCHED, detail=reason)
+def run_in_memory(reader: Reader, in_memory: Callable[[Reader], R], reason: str) -> R:
+    """For a call that `reason` keeps off the shards and the disk."""
+    if has_shards(reader.source):
+        reader.call.job.notice(_FETCHED, detail=reason)
+    try:
+        return in_memory(reader)
+    except MemoryLimit as error:
+        error.hint = f"{error.hint} {reason}"
+        raise
 
 
 def _surely_too_large(reader: Reader) -> bool:

@@ -41,6 +41,10 @@ def _partitions(source: Source) -> Any:
     )
 
 
+def has_shards(source: Source) -> bool:
+    return any(row["server"] for row in _partitions(source))
+
+
 def find_shards(reader: Reader) -> list[Shard]:
     """The leaves of a partitioned table that has foreign ones; else none."""
     rows = _partitions(reader.source)

@@ -42,6 +42,6 @@ def _run(call: Call, from_memory: Callable[[Fit], R], from_stream: Callable[[Str
     return run_where_it_fits(
         lambda: Reader(call, ALGORITHM.metrics),
         lambda reader, shards, store: from_stream(sharded_birch(reader, shards, store, parameters)),
-        lambda: from_memory(clustering.fit(call)),
+        lambda reader: from_memory(clustering.fit_in_memory(ALGORITHM, parameters, reader)),
         lambda rows, store: from_stream(streamed_birch(rows, store, parameters)),
     )

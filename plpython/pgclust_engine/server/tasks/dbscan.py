@@ -7,22 +7,26 @@ from pgclust_engine.algorithms.tiles.tile import MAX_TILED_DIMS
 from pgclust_engine.server import clustering
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.output import Result
-from pgclust_engine.server.placement import notice_if_sharded, run_where_it_fits, spooled
+from pgclust_engine.server.placement import run_in_memory, run_where_it_fits, spooled
 from pgclust_engine.server.reader import Reader
 from pgclust_engine.server.shards.dbscan import sharded_results
 from pgclust_engine.server.spilled.dbscan import tiled_results
 from pgclust_engine.server.spool import Spool
 
+_TILES_NEED = (
+    f"To work in tiles, dbscan needs eps, points of up to {MAX_TILED_DIMS} dimensions, "
+    "and a method other than gist and scan."
+)
+
 
 def labels(call: Call) -> Result | Spool:
     parameters: Parameters = clustering.parse(ALGORITHM, call)
 
-    def in_memory() -> Result | Spool:
-        return clustering.labels(call)
+    def in_memory(reader: Reader) -> Result | Spool:
+        return clustering.fit_in_memory(ALGORITHM, parameters, reader).result()
 
     if parameters.eps is None or parameters.method in ("gist", "scan"):
-        notice_if_sharded(Reader(call), "Tiles need eps, and a method other than gist and scan.")
-        return in_memory()
+        return run_in_memory(Reader(call), in_memory, _TILES_NEED)
     return run_where_it_fits(
         lambda: Reader(call),
         lambda reader, shards, store: spooled(
@@ -35,5 +39,12 @@ def labels(call: Call) -> Result | Spool:
 
 
 def fit_with_labels(call: Call) -> tuple[clustering.Fit, Result]:
-    notice_if_sharded(Reader(call), "A model of dbscan holds rows.")
-    return clustering.fit_with_labels(call)
+    parameters: Parameters = clustering.parse(ALGORITHM, call)
+
+    def in_memory(reader: Reader) -> tuple[clustering.Fit, Result]:
+        fitted = clustering.fit_in_memory(ALGORITHM, parameters, reader, for_model=True)
+        return fitted, fitted.result()
+
+    return run_in_memory(
+        Reader(call), in_memory, "A model of dbscan holds rows, so it is not fitted in tiles."
+    )
