@@ -10,6 +10,7 @@ from psycopg import errors
 from psycopg.types.json import Jsonb
 
 from pgclust_engine.algorithms.registry import algorithm_names, find_algorithm
+from queries import fill
 
 SAMPLES = Path(__file__).parent / "stored_models"
 
@@ -99,6 +100,33 @@ def test_predicting_the_fitted_rows_repeats_the_fit(sql, features, options):
     # Nothing is measured anew from the rows at hand.
     if "id_column" not in options:
         assert predict(sql, "SELECT * FROM p WHERE id <= 90 ORDER BY u") == expected[:90]
+
+
+@pytest.mark.parametrize("missing", ["skip", "mean"])
+@pytest.mark.parametrize(
+    ("algorithm", "options"), [("dbscan", {"eps": 0.1, "min_points": 1}), ("kmeans", {"k": 2})]
+)
+@pytest.mark.parametrize("varying", [[], [(4, 2, 0, 0), (5, 2, 4, 4)]])
+def test_a_partition_without_a_direction_is_skipped_again(sql, algorithm, options, missing, varying):
+    """Standardized, the rows of a constant partition are zero vectors."""
+    rows = [(1, 1, 5, 7), (2, 3, 2, 2), (3, 3, 2, 2), *varying]
+    fill(sql, "flat", "id int, g int, x float8, y float8", rows)
+    common = {"metric": "cosine", "standardize": True, "partition_by": "g", "missing": missing}
+    assert fit(sql, "flat", "x, y", options | common, algorithm=algorithm)[:4] == (
+        len(rows),
+        len(varying),
+        0,
+        3,
+    )
+    sql.execute("INSERT INTO flat VALUES (6, 1, 2, 2), (7, 3, NULL, 9), (8, 9, 5, 7)")
+    clustered = "core" if algorithm == "dbscan" else "member"
+    assert [row[1:3] for row in predict(sql, "flat")] == [
+        *[(None, "skipped")] * 3,
+        *((cluster, clustered) for cluster in range(len(varying))),
+        (None, "noise"),
+        (None, "noise" if missing == "mean" else "skipped"),
+        (None, "noise"),
+    ]
 
 
 def test_a_new_row_joins_the_nearest_core_row_within_eps(sql):

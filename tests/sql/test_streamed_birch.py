@@ -91,12 +91,21 @@ def test_models_and_labelling_need_not_hold_the_rows(sql, common):
     assert nightly("1MB", "_small") == nightly("1GB", "_large")
 
 
+def test_a_streamed_model_skips_what_its_fit_skipped(sql):
+    source = "SELECT id, x, y, CASE WHEN id % 1000 = 1 THEN -id ELSE part END AS part FROM t"
+    named = {"k": 2, "max_entries": 150, "metric": "cosine", "standardize": True, "partition_by": "part"}
+    assert run(sql, "1MB", "cluster_fit", "m", source, "x, y", "birch", json.dumps(named))[1]
+    fitted = run(sql, "1GB", "birch", source, "x, y", **named)[0]
+    assert {row[2] for row in fitted if row[0] % 1000 == 1} == {"skipped"}
+    assert run(sql, "1GB", "cluster_predict", "m", source)[0] == [row[:4] for row in fitted]
+
+
 def test_dbscan_labels_a_table_in_tiles_but_its_model_must_fit(sql):
     expected = run(sql, "1GB", "dbscan", "t", "x, y", 0.3)[0]
     for changed in (sum(row[1] is not None for row in expected), 0):
         assert run(sql, "1MB", "cluster_table", "t", "x, y", "dbscan", '{"eps": 0.3}')[0][0][4] == changed
     assert sql.execute("SELECT id, cluster FROM t ORDER BY id").fetchall() == [row[:2] for row in expected]
-    with refused(sql, "53200", "pgclust.max_memory is 1024 kB"):
+    with refused(sql, "53200", "(?s)pgclust.max_memory is 1024 kB.*A model of dbscan holds rows"):
         sql.execute("""SELECT cluster_table('t', 'x, y', 'dbscan', '{"eps": 0.3}', model => 'm')""")
 
 

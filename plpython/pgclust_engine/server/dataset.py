@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -42,6 +43,8 @@ class Input:
     scaling: Scaling | None
     # For missing => 'mean', what filled each partition's gaps.
     means: dict[Group, Floats]
+    # The one value of each partition that standardizing left with only zero vectors, and so without rows.
+    constants: dict[Group, Floats]
 
     def position(self, rows: Ints) -> Ints:
         return rows if self.positions is None else self.positions[rows]
@@ -62,6 +65,7 @@ def load(reader: Reader, takes_shapes: bool = False) -> Input:
     arranged.keep(gaps.usable(rows.features, rows.weights, rows.times, arranged.row_name))
 
     scaling = None
+    constants: dict[Group, Floats] = {}
     if reader.standardize and rows.features.size:
         if rows.features.dtype != np.float64:
             job.reserve(8 * rows.features.size, "the standardized features")
@@ -73,6 +77,7 @@ def load(reader: Reader, takes_shapes: bool = False) -> Input:
             usable = np.ones(len(rows.features), np.bool_)
             gaps.exclude_zero_vectors(usable, rows.features, 0, arranged.row_name)
             surviving = np.logical_or.reduceat(usable, starts[:-1])
+            constants = dict(compress(zip(arranged.partitions(), scaling.mean, strict=True), ~surviving))
             scaling = Scaling(scaling.mean[surviving], scaling.deviation[surviving])
             arranged.keep(usable)
     elif "standardize" in reader.call.arguments.values:
@@ -93,8 +98,9 @@ def load(reader: Reader, takes_shapes: bool = False) -> Input:
         rows.times,
     )
     further = {name: codes for name, codes in rows.groups.items() if name != PARTITION}
+    partitions = arranged.partitions()
     return Input(
-        reader, data, rows.identities, arranged.positions, arranged.partitions(), further, scaling, filled
+        reader, data, rows.identities, arranged.positions, partitions, further, scaling, filled, constants
     )
 
 

@@ -2,7 +2,8 @@
 
 header        one object: the format's version, the algorithm, its arguments, and the shape of the features
 partitions    each partition's values, as text
-mean, deviation, fill   arrays with a row per partition, for `standardize` and for `missing => 'mean'`
+unfitted      the same for further partitions, whose rows were all zero vectors once standardized; if there are any
+mean, deviation, fill   arrays with a row for each of both, for `standardize` and for `missing => 'mean'`
 model.NAME    the algorithm's array NAME, for each of its fits: one per partition, or one for all
 
 An array entry lists the type and shape of each array, or null for none, and holds their bytes in little-endian order.
@@ -26,6 +27,7 @@ from pgclust_engine.kernels.arrays import Matrix
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.server.catalog import quoted_names
 from pgclust_engine.server.clustering import Fit
+from pgclust_engine.server.dataset import Input
 from pgclust_engine.server.features import MAX_DIMS
 from pgclust_engine.server.geometry import Spatial
 from pgclust_engine.server.groups import Group
@@ -50,7 +52,9 @@ class StoredModel:
     # None where no row told.
     dims: int | None
     srid: int | None
+    # The first `fitted` have clusters. The rest have only their scaling.
     partitions: list[Group]
+    fitted: int
     scaling: Scaling | None
     fill: Matrix | None
     fits: list[Model]
@@ -75,12 +79,11 @@ def encode(fitted: Fit) -> dict[str, Entry]:
     }
     partitions = given.partitions if fitted.parts else []
     entries = {HEADER: Entry([header]), "partitions": Entry(partitions)}
-    if given.scaling is not None and partitions:
-        entries |= {name: _pack([array], call.job) for name, array in given.scaling._asdict().items()}
-    if given.means and partitions:
-        # Infinity is as missing as NaN, and passes the checkers.
-        fill = np.array([given.means[group] for group in partitions])
-        entries["fill"] = _pack([np.where(np.isnan(fill), math.inf, fill)], call.job)
+    if given.constants:
+        entries["unfitted"] = Entry(list(given.constants))
+    if features.dims and (partitions or given.constants):
+        arrays = _preparation(given, partitions, features.dims)
+        entries |= {name: _pack([array], call.job) for name, array in arrays.items()}
 
     fits: list[Model] = []
     for part in fitted.parts:
@@ -95,6 +98,19 @@ def encode(fitted: Fit) -> dict[str, Entry]:
         call.job.check()
     names = dict.fromkeys(name for model in fits for name in model)
     return entries | {_OWN + name: _pack([model.get(name) for model in fits], call.job) for name in names}
+
+
+def _preparation(given: Input, partitions: list[Group], dims: int) -> dict[str, Matrix]:
+    arrays: dict[str, Matrix] = {}
+    constants = np.reshape(list(given.constants.values()), (-1, dims))
+    if given.scaling is not None:
+        arrays["mean"] = np.vstack([given.scaling.mean, constants])
+        arrays["deviation"] = np.vstack([given.scaling.deviation, np.ones_like(constants)])
+    if given.reader.missing == "mean":
+        fill = np.vstack([*(given.means[group] for group in partitions), constants])
+        # Infinity is as missing as NaN, and passes the checkers.
+        arrays["fill"] = np.where(np.isnan(fill), math.inf, fill)
+    return arrays
 
 
 def _pack(arrays: Sequence[NDArray[Any] | None], job: Job) -> Entry:
@@ -138,7 +154,8 @@ def decode(entries: dict[str, Entry], job: Job) -> StoredModel:
     require(srid is None or _is_count(srid), "The header's SRID is not a number.")
 
     require("partitions" in entries, "The list of partitions is missing.")
-    listed = entries["partitions"].items
+    fitted = len(entries["partitions"].items)
+    listed = entries["partitions"].items + (entries["unfitted"].items if "unfitted" in entries else [])
     require(all(map(_is_group, listed)), "A partition is not a list of texts.")
     partitions = [tuple(group) for group in listed]
     require(len(set(partitions)) == len(partitions), "A partition is listed twice.")
@@ -156,13 +173,13 @@ def decode(entries: dict[str, Entry], job: Job) -> StoredModel:
     if "fill" in entries:
         fill = per_partition("fill", finite=False)
 
-    fit_count = min(len(partitions), 1) if algorithm.takes_partitions else len(partitions)
+    fit_count = min(fitted, 1) if algorithm.takes_partitions else fitted
     fits: list[dict[str, NDArray[Any]]] = [{} for _ in range(fit_count)]
     for entry in (entry for entry in entries if entry.startswith(_OWN)):
         for model, array in zip(fits, _unpack(entries, entry, fit_count, job), strict=True):
             if array is not None:
                 model[entry.removeprefix(_OWN)] = array
-    return StoredModel(name, algorithm, arguments, dims, srid, partitions, scaling, fill, list(fits))
+    return StoredModel(name, algorithm, arguments, dims, srid, partitions, fitted, scaling, fill, list(fits))
 
 
 def _unpack(entries: dict[str, Entry], name: str, count: int, job: Job) -> list[NDArray[Any] | None]:

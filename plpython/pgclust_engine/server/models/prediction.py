@@ -63,6 +63,8 @@ class Prediction:
         features = take(features, rows, job)
         if self._model.scaling is not None and len(rows):
             features, rows = self._standardize(features, rows, partition, usable, identities)
+        fitted = np.searchsorted(partition[rows], self._model.fitted)
+        features, rows = features[:fitted], rows[:fitted]
 
         result = Result(
             identities, np.full(len(usable), -1), np.where(usable, NOISE, SKIPPED).astype(np.uint8), {}
@@ -71,7 +73,7 @@ class Prediction:
             return result
         weights, times = (None if values is None else values[rows] for values in (weights, times))
         space = Space(features, reader.metric, times if reader.time_eps < math.inf else None, reader.time_eps)
-        starts = self._starts(partition[rows])
+        starts = self._starts(partition[rows])[: self._model.fitted + 1]
         names = reader.features.names() if reader.features else ()
         data = Dataset(space, names, weights, starts if len(starts) > 2 else None, times=times)
         return self._predict(data, rows, result)

@@ -43,7 +43,7 @@ def sharded_birch(reader: Reader, shards: list[Shard], store: Store, parameters:
     except _NoRows:
         raise NotOnShards("The shards have no row to cluster.") from None
     rows.gaps.warn()
-    fit = fit_of(reader, [Found((), seeds, rows.census)], rows.scaling, None)
+    fit = fit_of(reader, [Found((), seeds, rows.census)], rows.scaling, None, {})
     return Streamed(fit, lambda: as_results(rows.labels(seeds, store), fit.numbers, None))
 
 

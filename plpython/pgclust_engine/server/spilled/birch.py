@@ -27,7 +27,7 @@ from pgclust_engine.algorithms.tiles.records import (
     space_of,
     weights_of,
 )
-from pgclust_engine.kernels.arrays import Ints, Mask, Matrix
+from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order
 from pgclust_engine.neighbors.space import Metric, Space
@@ -81,7 +81,13 @@ def with_labels(piece: Piece, seeds: Seeds, first_label: int, job: Job) -> Recor
     return records(LABELLED, len(labels), id=piece.ids, label=labels, kind=kinds, distance=distances)
 
 
-def fit_of(reader: Reader, found: list[Found], scaling: Scaling | None, means: Matrix | None) -> Fit:
+def fit_of(
+    reader: Reader,
+    found: list[Found],
+    scaling: Scaling | None,
+    means: Matrix | None,
+    constants: dict[Group, Floats],
+) -> Fit:
     """A fit without its rows: enough for its tables and its model. The arrays have a row for each of `found`."""
     job, nothing, parts, first_label = reader.call.job, np.empty(0, np.int64), [], 0
     for number, (_, seeds, census) in enumerate(found):
@@ -92,7 +98,9 @@ def fit_of(reader: Reader, found: list[Found], scaling: Scaling | None, means: M
     groups = [partition.group for partition in found]
     filled = {} if means is None else dict(zip(groups, means, strict=True))
     data = Dataset(Space(np.empty((0, 0)), reader.metric))
-    fit = Fit(Input(reader, data, Identities(nothing, None), None, groups, {}, scaling, filled), parts)
+    fit = Fit(
+        Input(reader, data, Identities(nothing, None), None, groups, {}, scaling, filled, constants), parts
+    )
 
     job.phase("numbering")
     job.reserve(first_label * (CENSUS.itemsize + 64), "the cluster numbers")
@@ -118,7 +126,8 @@ def streamed_birch(rows: SpilledRows, store: Store, parameters: Parameters) -> S
         found[code] = Found(rows.partitions[code], seeds, passes.census)
         job.check(done / len(present))
     scaling = rows.scaling and Scaling(rows.scaling.mean[present], rows.scaling.deviation[present])
-    fit = fit_of(reader, list(found.values()), scaling, None if rows.means is None else rows.means[present])
+    means = None if rows.means is None else rows.means[present]
+    fit = fit_of(reader, list(found.values()), scaling, means, _constants(rows, ordered.counts))
     first_labels = {code: part.first_label for code, part in zip(found, fit.parts, strict=True)}
 
     def labels() -> Iterator[Records]:
@@ -134,6 +143,14 @@ def streamed_birch(rows: SpilledRows, store: Store, parameters: Parameters) -> S
         return as_results(labels(), fit.numbers, None if reader.key.is_number else rows.key_lists())
 
     return Streamed(fit, results)
+
+
+def _constants(rows: SpilledRows, counts: Ints) -> dict[Group, Floats]:
+    """Partitions that had rows to measure, and have none to cluster."""
+    if rows.scaling is None:
+        return {}
+    emptied = (counts == 0) & np.isfinite(rows.scaling.mean).all(axis=1)
+    return {rows.partitions[code]: rows.scaling.mean[code] for code in np.flatnonzero(emptied).tolist()}
 
 
 def _usable(rows: Records) -> Mask:
