@@ -45,6 +45,16 @@ END
 $$;
 COMMENT ON FUNCTION pgclust.fetch IS 'the next rows of a cursor, so that SQL can aggregate them';
 
+-- The statement CLOSE is refused while a materialized view is filled.
+CREATE OR REPLACE FUNCTION pgclust.close_cursor(name text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    portal pg_catalog.refcursor := name;
+BEGIN
+    CLOSE portal;
+END
+$$;
+COMMENT ON FUNCTION pgclust.close_cursor IS 'closes a cursor';
+
 CREATE OR REPLACE FUNCTION pgclust.arguments(VARIADIC "any") RETURNS jsonb
 LANGUAGE internal STABLE SET extra_float_digits = 3 SET IntervalStyle = postgres AS 'jsonb_build_object';
 COMMENT ON FUNCTION pgclust.arguments IS 'names and values as JSON, with every digit';

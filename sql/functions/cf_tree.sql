@@ -30,15 +30,6 @@ END
 $$;
 COMMENT ON FUNCTION pgclust.cf_open_lease IS 'opens the cursor that aggregate states live and end with';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_close_lease(name text) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    lease pg_catalog.refcursor := name;
-BEGIN
-    CLOSE lease;
-END
-$$;
-COMMENT ON FUNCTION pgclust.cf_close_lease IS 'closes a cursor of pgclust.cf_open_lease()';
-
 CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[])
 RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
 if not SD:

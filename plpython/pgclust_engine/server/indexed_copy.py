@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.errors import ReadOnly
+from pgclust_engine.errors import NoPrivilege, ReadOnly, UserError
 from pgclust_engine.kernels.arrays import Ints, Matrix
 from pgclust_engine.kernels.distance import axis_gap, reach_of
 from pgclust_engine.kernels.job import Job
@@ -29,15 +29,28 @@ def _ints(values: Ints) -> spi.Value:
     return spi.Value("pgclust.packed_bigints", packed.pack(values))
 
 
+def obstacle_to_copying() -> UserError | None:
+    kind: type[UserError]
+    if spi.setting("transaction_read_only") == "on":
+        kind, who = ReadOnly, "a read-only transaction"
+    elif spi.is_restricted():
+        kind, who = NoPrivilege, "a materialized view"
+    elif not spi.scalar("SELECT has_database_privilege(current_database(), 'TEMPORARY')"):
+        kind, who = NoPrivilege, "a role without the TEMPORARY privilege"
+    else:
+        return None
+    return kind(
+        f"the self-join needs a temporary index, which {who} cannot build",
+        hint="Name a table that has a GiST index on the feature column, or, for points, use method => 'auto'.",
+    )
+
+
 class IndexedCopy:
     """Row n, its value g, and a slot. Rows can be neighbours only if their slots differ by at most one."""
 
     def __init__(self, space: Space, starts: Ints, value_type: str, job: Job) -> None:
-        if spi.setting("transaction_read_only") == "on":
-            raise ReadOnly(
-                "the self-join needs a temporary index, which a read-only transaction cannot build",
-                hint="Name a table that has a GiST index on the feature column, or, for points, use method => 'auto'.",
-            )
+        if obstacle := obstacle_to_copying():
+            raise obstacle
         self._job = job
         self._slots = _slots(space, starts, job)
         self._table = f"pg_temp.{spi.unique_name('copy')}"

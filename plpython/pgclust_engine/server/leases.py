@@ -24,7 +24,7 @@ Statement = tuple[bytes, str | None]
 
 # A query that stops early, as under LIMIT, leaves states behind. Only a cursor can outlive its statement.
 _ABANDONED = """
-    SELECT pgclust.cf_close_lease(lease.name) FROM pg_cursors lease
+    SELECT pgclust.close_cursor(lease.name) FROM pg_cursors lease
     WHERE lease.name = ANY ($1) AND lease.creation_time < statement_timestamp() AND NOT EXISTS (
         SELECT FROM pg_cursors other WHERE other.name <> ALL ($1) AND other.creation_time <= lease.creation_time)"""
 
@@ -117,4 +117,4 @@ def release(handle: int) -> None:
     lease.handles.remove(handle)
     states.pop(handle).close()
     if not lease.handles:
-        _plan("SELECT pgclust.cf_close_lease($1)", "pg_catalog.text").execute([lease.cursor])
+        _plan("SELECT pgclust.close_cursor($1)", "pg_catalog.text").execute([lease.cursor])

@@ -13,7 +13,13 @@ from pgclust_engine.server import spi
 from pgclust_engine.server.features import Cubes, NativePoints, Scalars
 from pgclust_engine.server.geometry import Shapes, Spatial
 from pgclust_engine.server.handles import Handles
-from pgclust_engine.server.indexed_copy import IndexedCopy, copied_value, copy_points, insert_shapes
+from pgclust_engine.server.indexed_copy import (
+    IndexedCopy,
+    copied_value,
+    copy_points,
+    insert_shapes,
+    obstacle_to_copying,
+)
 from pgclust_engine.server.join_plan import Condition, JoinPlan, near_on_the_right
 from pgclust_engine.server.reader import Reader
 from pgclust_engine.server.rows import Identities, Rows
@@ -112,7 +118,7 @@ class SelfJoin:
         copy_is_better = (
             reader.groupings or self._space.times is not None or 2 * distinct_rows < len(self._space)
         )
-        if copy_is_better and spi.setting("transaction_read_only") == "off":
+        if copy_is_better and not obstacle_to_copying():
             return None
         # PostGIS would measure on the SRID's own spheroid, while a copy is on WGS84.
         srid = reader.features.srid if isinstance(reader.features, Spatial) else 0

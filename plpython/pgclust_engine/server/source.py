@@ -8,8 +8,15 @@ from typing import Any
 import plpy
 
 from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.errors import BadSyntax, InvalidParameter, ReadOnly, UndefinedTable, WrongObjectType
-from pgclust_engine.server import spi
+from pgclust_engine.errors import (
+    BadSyntax,
+    InvalidParameter,
+    NotSupported,
+    ReadOnly,
+    UndefinedTable,
+    WrongObjectType,
+)
+from pgclust_engine.server import encoding, spi
 from pgclust_engine.server.catalog import Column, describe_columns, find_column, parse_names
 from pgclust_engine.server.failures import sqlstate
 
@@ -19,6 +26,7 @@ _RELATION_NAME = re.compile(rf"{_IDENTIFIER}(?:\.{_IDENTIFIER}){{0,2}}")
 _FIRST_WORD = re.compile(rf"{_COMMENTS}(\(|\w+)", re.DOTALL)
 _ENDING = re.compile(rf"(?>(?:;{_COMMENTS})+)", re.DOTALL)
 _PLACEHOLDER = re.compile(r"(?<![\w$])\$(\d{1,5})\b")
+_NOT_FOUND = "Names are folded to lower case unless quoted, and a source cannot see the outer query's CTEs."
 _READING = {"(", "select", "with", "values", "table"}
 _WRITING = {
     "insert",
@@ -108,10 +116,8 @@ def _writes(argument: str) -> ReadOnly:
 def _open_relation(caller: spi.Caller, name: str) -> Source:
     oid = caller.query("SELECT pg_catalog.to_regclass($1)::pg_catalog.oid AS oid", spi.text(name))[0]["oid"]
     if oid is None:
-        raise UndefinedTable(
-            f'relation "{name}" does not exist',
-            hint="Names are folded to lower case unless quoted, and a source cannot see the outer query's CTEs.",
-        )
+        plain = spi.scalar("SELECT array_to_string(parse_ident($1), '.')", spi.text(name))
+        raise UndefinedTable(f'relation "{plain}" does not exist', hint=caller.lookup_hint(_NOT_FOUND))
     row = spi.execute(
         """
         SELECT format('%s.%I', relnamespace::regnamespace, relname) AS name, relkind::text AS kind,
@@ -140,12 +146,15 @@ def _open_relation(caller: spi.Caller, name: str) -> Source:
 def _open_query(caller: spi.Caller, given: str, params: Sequence[str | None], argument: str) -> Source:
     query = _single_select(given, argument)
     sql = f"({query}\n)"
-    values = _bind(caller, query, params, argument)
     try:
+        values = _bind(caller, query, params, argument)
         empty = caller.query(f"SELECT * FROM {sql} s LIMIT 0", *values)
     except plpy.SPIError as error:
         if sqlstate(error) == "0A000" and re.search(r"(?i)\b(insert|update|delete|merge|share)\b", query):
             raise _writes(argument) from None
+        if sqlstate(error) == "42P01" and not any(error.spidata[1:3]):
+            message = encoding.from_server(str(error))
+            raise UndefinedTable(message, hint=caller.lookup_hint(_NOT_FOUND)) from None
         raise
     return Source(caller, sql, describe_columns(empty.colnames(), empty.coltypes()), values)
 
@@ -182,6 +191,14 @@ def _bind(caller: spi.Caller, query: str, params: Sequence[str | None], argument
     used = {int(number) for number in _PLACEHOLDER.findall(query)}
     if not used:
         return []
+    if spi.is_restricted():
+        if not params:
+            return []
+        raise NotSupported(
+            "params cannot be used in a materialized view",
+            detail="PostgreSQL refuses the PREPARE that finds their types.",
+            hint="Write the values into the query, or read them from a table there.",
+        )
     name = spi.unique_name("source")
     declared = ", ".join(
         "pg_catalog.unknown" if number in used else "pg_catalog.text" for number in range(1, len(params) + 1)

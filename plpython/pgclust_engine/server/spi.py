@@ -7,7 +7,7 @@ pgclust.resume_volatile(), whose attributes then hold for the statements that it
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 import plpy
@@ -16,6 +16,9 @@ from pgclust_engine.errors import NotSupported
 from pgclust_engine.server import encoding, process
 
 R = TypeVar("R")
+
+# What PostgreSQL 17 and later set for a materialized view, and what pg_dump sets.
+_BARE_PATHS = ("pg_catalog, pg_temp", "")
 
 _pending: list[Callable[[], None]] = []
 _serial = itertools.count(1)
@@ -94,6 +97,16 @@ def write(statement: str, *values: Value) -> Any:
     return volatile(lambda: execute(statement, *values))
 
 
+def is_restricted() -> bool:
+    """Whether this is a security-restricted operation, as filling a materialized view is. No setting tells."""
+    try:
+        with suppress(plpy.spiexceptions.InvalidCursorName):
+            write("CLOSE pgclust_no_cursor")
+    except plpy.spiexceptions.InsufficientPrivilege:
+        return True
+    return False
+
+
 class Caller(NamedTuple):
     """Statements that hold the caller's text, or read the caller's tables, run under the caller's search_path.
 
@@ -101,6 +114,14 @@ class Caller(NamedTuple):
     """
 
     search_path: str
+
+    def lookup_hint(self, otherwise: str) -> str:
+        """For a table that was not found."""
+        if self.search_path not in _BARE_PATHS:
+            return otherwise
+        return (
+            "Qualify names with their schema: a materialized view or a restore does not use your search_path."
+        )
 
     def read(self, action: Callable[[], R], *, utility: bool = False) -> R:
         """Run `action` so that nothing can write. `utility` allows EXPLAIN and PREPARE."""

@@ -47,7 +47,9 @@ def open_model(call: Call) -> Source:
     name = call.arguments.text("model").strip()
     table = find_table(call.caller, table_sql(name, "model"))
     if table is None:
-        raise UndefinedTable(f'model "{name}" does not exist', hint="Make one with cluster_fit.")
+        raise UndefinedTable(
+            f'model "{name}" does not exist', hint=call.caller.lookup_hint("Make one with cluster_fit.")
+        )
     require_model(table, name, "The model is the first argument, and the rows to label are the second.")
     return table
 

@@ -129,4 +129,4 @@ class Spill:
     def close(self) -> None:
         if self._open:
             self._open = False
-            spi.write(f"CLOSE {self.name}")
+            spi.execute("SELECT pgclust.close_cursor($1)", spi.text(self.name))
