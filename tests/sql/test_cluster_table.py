@@ -174,11 +174,12 @@ def test_rows_outside_the_filter_get_null(t, output):
         "true LIMIT 3",
         "true;",
         "true /*",
+        "WHERE true",
         "",
     ],
 )
 def test_a_filter_stays_inside_its_parentheses(t, condition):
-    with pytest.raises(errors.SyntaxError):
+    with pytest.raises(errors.SyntaxError, match="filter is not one SQL condition"):
         label(t, filter=condition)
 
 

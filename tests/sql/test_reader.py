@@ -258,6 +258,7 @@ def test_time_is_compared_to_the_microsecond(sql):
     ("source", "features", "named", "sqlstate", "message"),
     [
         ("nowhere", "x", {}, "42P01", 'relation "nowhere" does not exist'),
+        ('"public.t"', "x", {}, "42P01", "A dot inside quotes is part of the name"),
         ("SELECT * FROM nowhere", "x", {}, "42P01", 'relation "nowhere" does not exist'),
         ("pg_class_oid_index", "x", {}, "42809", "is not a table or a view"),
         ("t; DROP TABLE t", "x", {}, "42601", "neither a table name nor a SELECT"),

@@ -27,6 +27,9 @@ _FIRST_WORD = re.compile(rf"{_COMMENTS}(\(|\w+)", re.DOTALL)
 _ENDING = re.compile(rf"(?>(?:;{_COMMENTS})+)", re.DOTALL)
 _PLACEHOLDER = re.compile(r"(?<![\w$])\$(\d{1,5})\b")
 _NOT_FOUND = "Names are folded to lower case unless quoted, and a source cannot see the outer query's CTEs."
+_QUOTED_DOT = (
+    "A dot inside quotes is part of the name. Quote the schema apart; from Python, give (schema, name)."
+)
 _READING = {"(", "select", "with", "values", "table"}
 _WRITING = {
     "insert",
@@ -116,8 +119,9 @@ def _writes(argument: str) -> ReadOnly:
 def _open_relation(caller: spi.Caller, name: str) -> Source:
     oid = caller.query("SELECT pg_catalog.to_regclass($1)::pg_catalog.oid AS oid", spi.text(name))[0]["oid"]
     if oid is None:
-        plain = spi.scalar("SELECT array_to_string(parse_ident($1), '.')", spi.text(name))
-        raise UndefinedTable(f'relation "{plain}" does not exist', hint=caller.lookup_hint(_NOT_FOUND))
+        parts = spi.scalar("SELECT parse_ident($1)", spi.text(name))
+        hint = _QUOTED_DOT if "." in parts[-1] else caller.lookup_hint(_NOT_FOUND)
+        raise UndefinedTable(f'relation "{".".join(parts)}" does not exist', hint=hint)
     row = spi.execute(
         """
         SELECT format('%s.%I', relnamespace::regnamespace, relname) AS name, relkind::text AS kind,
@@ -159,7 +163,7 @@ def _open_query(caller: spi.Caller, given: str, params: Sequence[str | None], ar
     return Source(caller, sql, describe_columns(empty.colnames(), empty.coltypes()), values)
 
 
-def _parses(query: str) -> bool:
+def parses(query: str) -> bool:
     """Whether a query is well-formed. Planning a PREPARE neither runs it nor looks up a name."""
     try:
         spi.prepare(f"PREPARE p AS {query}")
@@ -179,7 +183,7 @@ def _single_select(given: str, argument: str) -> str:
     spi.prepare(f"PREPARE p AS {given}")
     semicolons = [place for place, sign in enumerate(given) if sign == ";"][-16:]
     for query in [given, *(given[:place] for place in semicolons if _ENDING.fullmatch(given, place))]:
-        if _parses(query) and _parses(f"SELECT FROM ({query}\n) s"):
+        if parses(query) and parses(f"SELECT FROM ({query}\n) s"):
             return query
     if re.search(r"(?i)\b(insert|update|delete|merge)\b", given) and ";" not in given.rstrip("; \n"):
         raise _writes(argument)

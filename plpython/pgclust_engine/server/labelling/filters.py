@@ -1,7 +1,8 @@
 """The rows of a source that meet the caller's condition."""
 
+from pgclust_engine.errors import BadSyntax
 from pgclust_engine.server import spi
-from pgclust_engine.server.source import Source
+from pgclust_engine.server.source import Source, parses
 
 
 def filtered_query(source: Source, condition: str) -> str:
@@ -21,6 +22,9 @@ def _enclosed(condition: str) -> str:
     """In parentheses it can hold no further clause, and if it parses bare too, it cannot close them."""
     enclosed = f"({condition}\n)"
     for text in (enclosed, condition):
-        # Planning a PREPARE neither runs it nor looks up a name.
-        spi.prepare(f"PREPARE p AS SELECT WHERE {text}")
+        if not parses(f"SELECT WHERE {text}"):
+            raise BadSyntax(
+                f'filter is not one SQL condition: "{condition[:200]}"',
+                hint="Give what would follow WHERE, or NULL for all rows.",
+            )
     return enclosed
