@@ -12,11 +12,13 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, array
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import Function
 from sqlalchemy.sql.selectable import TableValuedAlias
 from sqlalchemy.types import NullType, TypeEngine
 
-from pgclust.api.arguments import prepare, quote
+from pgclust.api.arguments import TABLE_ARGUMENT, prepare, quote
 from pgclust.api.values import as_text, plain
 
 Columns = Mapping[str, type[TypeEngine[Any]] | TypeEngine[Any]]
@@ -28,6 +30,28 @@ ENTRIES: Columns = {"entry": sa.Integer, "n": sa.Double, "centroid": ARRAY(sa.Do
 def _value(value: Any) -> Any:
     """Bound without a type, so that PostgreSQL reads it as the type that the function declares."""
     return value if hasattr(value, "__clause_element__") else sa.bindparam(None, as_text(value), NullType())
+
+
+def _names_tables(argument: str) -> bool:
+    """`params` counts, as its values are numbered with the text of the queries."""
+    return bool(TABLE_ARGUMENT.fullmatch(argument)) or argument in ("pairs", "params")
+
+
+class _Translated(sa.ColumnElement[Any]):
+    """Such an argument. Only the connection that runs the statement knows its schema_translate_map."""
+
+    # SQLAlchemy's cache would serve one schema's text to another.
+    inherit_cache = False
+
+    def __init__(self, argument: str, plain_value: Any, given: Mapping[str, Any]) -> None:
+        self.argument, self.plain_value, self.given = argument, plain_value, given
+
+
+@compiles(_Translated)
+def _compile_translated(element: _Translated, compiler: SQLCompiler, **flags: Any) -> str:
+    schemas = compiler.schema_translate_map
+    value = prepare(element.given, schemas)[element.argument] if schemas else element.plain_value
+    return compiler.process(_value(value), **flags)
 
 
 def _function(
@@ -53,10 +77,12 @@ def table_function(
     `columns` declares the result where it is not the common one, as `{**LABELS, "distance": Double}`.
     `extension_schema` is needed only where the extension is not on the search path.
     """
-    prepared = prepare({"table": table, "features": features, **arguments})
+    given = {"table": table, "features": features, **arguments}
     named = (
-        sa.literal_column(quote(name)).op("=>")(_value(value))
-        for name, value in prepared.items()
+        sa.literal_column(quote(name)).op("=>")(
+            _Translated(name, value, given) if _names_tables(name) else _value(value)
+        )
+        for name, value in prepare(given, {}).items()
         if value is not None
     )
     described = (sa.column(name, kind) for name, kind in columns.items())

@@ -196,6 +196,19 @@ def test_with_no_argument_it_is_the_private_server(dsn, database_name, monkeypat
     assert client.connection.closed
 
 
+def test_a_connection_in_pipeline_mode(client, sql):
+    with sql.pipeline():
+        sql.execute("UPDATE places SET x = NULL WHERE x = 50")
+        with pytest.warns(pgclust.ServerWarning, match="skipped 1 row"):
+            assert clusters(client.dbscan("places", "x", 1, 2)) == CLUSTERS
+
+
+@pytest.mark.parametrize("number", [7, np.float32(7), Decimal(7)])
+def test_a_time_without_a_unit_is_refused(client, number):
+    with pytest.raises(TypeError, match="time_eps needs a unit"):
+        client.dbscan("places", "x", 1, time_column="at", time_eps=number)
+
+
 def test_ctrl_c_cancels_on_the_server_and_the_client_goes_on(dsn, db):
     def sleeping():
         return db.execute(

@@ -114,7 +114,7 @@ def test_a_select_finds_the_rows_that_sqlalchemy_finds(session, condition):
 
 def test_values_are_not_in_the_text():
     values = ["first"]
-    text = compile_select(sa.select(Place.id).where(Place.name == HOSTILE), values)
+    text = compile_select(sa.select(Place.id).where(Place.name == HOSTILE), values, {})
     assert text.endswith("= $2::VARCHAR") or text.endswith("= $2::TEXT")
     assert values == ["first", HOSTILE]
 
@@ -200,3 +200,50 @@ def test_trees_are_built_merged_and_read(session):
     ]
     assert session.scalar(sa.select(clustering.cf_predict(merged, [9, 0]))) == rows[1].entry
     assert sorted(pgclust.connect(session).cf_entries(merged).n) == [2, 3]
+
+
+@pytest.fixture(scope="module")
+def tenants(engine, module_db):
+    """For each number of rows, the execution options of a schema that has so many places."""
+    options = {}
+    for count in (2, 3):
+        schema = f'Tenant "{count}"'
+        options[count] = {"schema_translate_map": {None: schema}}
+        with engine.execution_options(**options[count]).begin() as connection:
+            connection.execute(sa.schema.CreateSchema(schema))
+            Base.metadata.create_all(connection)
+            connection.execute(
+                sa.insert(Place), [{"id": n, "X %": n, "size": Size.small} for n in range(count)]
+            )
+    return options
+
+
+def test_schemas_are_translated_as_in_any_query(engine, tenants):
+    other = orm.aliased(Place)
+    sources = [Place, Place.__table__, sa.select(Place).where(Place.size == Size.small), sa.select(other)]
+    pairs = sa.select(Place.id, other.id).where(Place.id != other.id)
+    # Built once, and run for each tenant.
+    calls = [clustering.dbscan(source, Place.east, eps=1) for source in sources]
+    calls.append(clustering.dbscan_join(Place, pairs=pairs, min_points=2))
+    for count, options in tenants.items():
+        tenant = engine.execution_options(**options)
+        with orm.Session(tenant) as session, engine.connect() as connection:
+            for target in (tenant, session, connection.execution_options(**options)):
+                client = pgclust.connect(target)
+                assert [len(client.dbscan(source, Place.east, 1)) for source in sources] == [count] * 4
+                assert (
+                    client.dbscan_join(Place, pairs=pairs, min_points=count).kind.tolist() == ["core"] * count
+                )
+                assert len(client.dbscan("My places", "X %", 1)) == 6
+            assert [len(session.execute(sa.select(call)).all()) for call in calls] == [count] * 5
+        assert (
+            len(pgclust.connect(engine).dbscan(sa.select(Place).execution_options(**options), "X %", 1))
+            == count
+        )
+
+
+def test_only_the_tenants_table_is_labelled(engine, tenants):
+    with engine.connect() as connection:
+        pgclust.connect(connection.execution_options(**tenants[2])).label(Place, Place.east, eps=1)
+        labelled = "SELECT table_schema FROM information_schema.columns WHERE column_name = 'cluster'"
+        assert connection.scalars(sa.text(labelled)).all() == ['Tenant "2"']

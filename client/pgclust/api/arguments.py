@@ -3,12 +3,16 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 from pgclust.api.values import as_text, plain
 
 TABLE_ARGUMENT = re.compile(r"source|model|\w+_table", re.IGNORECASE)
 COLUMN_ARGUMENT = re.compile(r"features|partition_by|\w+_column", re.IGNORECASE)
+
+# SQLAlchemy's schema_translate_map: where the tables of each declared schema really are.
+SchemaMap = Mapping[str | None, str | None]
 
 
 @dataclass(frozen=True)
@@ -36,14 +40,14 @@ def quote(name: object) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def table_name(table: object) -> str:
+def table_name(table: object, schemas: SchemaMap) -> str:
     """From `name`, `(schema, name)`, or a SQLAlchemy table or mapped class."""
     if isinstance(table, Written):
         return table.text
     if from_sqlalchemy(table) and not isinstance(table, str):
         from pgclust.api.selects import table_parts
 
-        table = table_parts(table)
+        table = table_parts(table, schemas)
     return ".".join(map(quote, table if isinstance(table, tuple) else (table,)))
 
 
@@ -73,33 +77,33 @@ def _is_select(value: object) -> bool:
     return from_sqlalchemy(value) and bool(getattr(value, "is_select", False) or hasattr(value, "statement"))
 
 
-def _query_text(query: object, params: list[str | None]) -> str:
+def _query_text(query: object, params: list[str | None], schemas: SchemaMap) -> str:
     if isinstance(query, str):
         return query
     if not from_sqlalchemy(query):
         raise TypeError(f"a query must be SQL text or a SQLAlchemy select(), not {query!r}")
     from pgclust.api.selects import compile_select
 
-    return compile_select(query, params)
+    return compile_select(query, params, schemas)
 
 
-def quote_names(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def quote_names(arguments: Mapping[str, Any], schemas: SchemaMap) -> dict[str, Any]:
     """Which arguments hold names is told by what they are called, so a new function needs nothing here."""
     quoted = {}
     for name, value in arguments.items():
         if value is not None and TABLE_ARGUMENT.fullmatch(name):
-            value = table_name(value)
+            value = table_name(value, schemas)
         elif value is not None and COLUMN_ARGUMENT.fullmatch(name):
             value = column_names(value)
         elif name == "options" and value is not None:
             if not isinstance(value, Mapping):
                 raise TypeError(f"options must be a dict, not {value!r}")
-            value = quote_names(value)
+            value = quote_names(value, schemas)
         quoted[name] = value
     return quoted
 
 
-def prepare(given: Mapping[str, Any]) -> dict[str, Any]:
+def prepare(given: Mapping[str, Any], schemas: SchemaMap) -> dict[str, Any]:
     """Resolve `table`, `schema` and `query` into `source`, quote all names, and collect the bound values."""
     arguments = dict(given)
     sources = {
@@ -122,10 +126,12 @@ def prepare(given: Mapping[str, Any]) -> dict[str, Any]:
 
     if not isinstance(arguments.get("filter"), str | None):
         raise TypeError("filter must be SQL text, with its values in params")
+    if isinstance(plain(arguments.get("time_eps")), Number):
+        raise TypeError("time_eps needs a unit: give a timedelta, or text such as '7 days'")
     values = plain(arguments.pop("params", None))
     if not isinstance(values, list | None):
         raise TypeError(f"params must be a list of the values of $1, $2, ..., not {values!r}")
     params = [as_text(value) for value in values or ()]
-    arguments = quote_names(arguments)
-    arguments |= {name: _query_text(query, params) for name, query in queries.items()}
+    arguments = quote_names(arguments, schemas)
+    arguments |= {name: _query_text(query, params, schemas) for name, query in queries.items()}
     return arguments | ({"params": params} if params else {})

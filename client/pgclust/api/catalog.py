@@ -7,7 +7,7 @@ from typing import Any
 import psycopg
 from psycopg.rows import tuple_row
 
-from pgclust.api.arguments import prepare, quote
+from pgclust.api.arguments import SchemaMap, prepare, quote
 from pgclust.api.values import as_text
 from pgclust.deploy import SetupError
 
@@ -42,14 +42,16 @@ class Function:
     signature: str
     comment: str
 
-    def bind(self, positional: Sequence[Any], named: Mapping[str, Any]) -> tuple[str, list[str | None]]:
+    def bind(
+        self, positional: Sequence[Any], named: Mapping[str, Any], schemas: SchemaMap
+    ) -> tuple[str, list[str | None]]:
         """A statement and its values. Keywords that the function does not declare go into its `options`."""
         if len(positional) > len(self.parameters):
             raise TypeError(f"{self.name}() takes at most {len(self.parameters)} positional arguments")
         given = dict(zip(self.parameters, positional, strict=False))
         if repeated := given.keys() & named.keys():
             raise TypeError(f"{self.name}() got several values for {', '.join(sorted(repeated))}")
-        arguments = prepare(given | dict(named))
+        arguments = prepare(given | dict(named), schemas)
         if undeclared := {
             name: arguments.pop(name) for name in list(arguments) if name not in self.parameters
         }:

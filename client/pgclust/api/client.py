@@ -11,9 +11,9 @@ import psycopg
 from psycopg.errors import Diagnostic
 from psycopg.rows import tuple_row
 
-from pgclust.api.arguments import from_sqlalchemy
+from pgclust.api.arguments import SchemaMap, from_sqlalchemy
 from pgclust.api.catalog import Function, read_functions
-from pgclust.api.connections import borrow
+from pgclust.api.connections import borrow, schema_map
 from pgclust.api.result import Result
 
 if TYPE_CHECKING:
@@ -154,11 +154,17 @@ class Client:
             borrow(self.connection) as connection,
             psycopg.RawCursor(connection, row_factory=tuple_row) as cursor,
         ):
-            statement, values = _bind(_find(connection, function), positional, named)
+            statement, values = _bind(
+                _find(connection, function), positional, named, schema_map(self.connection)
+            )
             connection.add_notice_handler(record)
             try:
                 # On Ctrl-C, psycopg cancels the statement on the server before it lets the interrupt through.
                 cursor.execute(statement, values, prepare=False, binary=True)
+                if connection.pgconn.pipeline_status:
+                    # The statement is only queued. Leaving a nested pipeline waits for it.
+                    with connection.pipeline():
+                        pass
             finally:
                 connection.remove_notice_handler(record)
             result = Result.fetch(cursor, [text for _, text in messages])
@@ -181,9 +187,9 @@ def _find(connection: psycopg.Connection[Any], name: str) -> list[Function]:
 
 
 def _bind(
-    overloads: list[Function], positional: tuple[Any, ...], named: dict[str, Any]
+    overloads: list[Function], positional: tuple[Any, ...], named: dict[str, Any], schemas: SchemaMap
 ) -> tuple[str, list[str | None]]:
     for function in overloads[:-1]:
         with suppress(TypeError):
-            return function.bind(positional, named)
-    return overloads[-1].bind(positional, named)
+            return function.bind(positional, named, schemas)
+    return overloads[-1].bind(positional, named, schemas)

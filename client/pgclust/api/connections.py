@@ -6,6 +6,8 @@ from typing import Any
 
 import psycopg
 
+from pgclust.api.arguments import SchemaMap
+
 
 @contextmanager
 def borrow(target: Any) -> Iterator[psycopg.Connection[Any]]:
@@ -34,3 +36,14 @@ def borrow(target: Any) -> Iterator[psycopg.Connection[Any]]:
     if not target.in_transaction():
         target.begin()
     yield driver_connection
+
+
+def schema_map(target: Any) -> SchemaMap:
+    if isinstance(target, psycopg.Connection):
+        return {}
+
+    from sqlalchemy import orm
+
+    if isinstance(target, orm.Session | orm.scoped_session):
+        target = target.connection()
+    return target.get_execution_options().get("schema_translate_map") or {}
