@@ -188,9 +188,11 @@ def _cluster_cells(grid: _Grid, query: DensityQuery, ruler: Ruler, reach: Reach,
     flatten(parent)
 
     job.phase("assigning borders")
-    density = Density(np.empty(count, np.bool_), np.empty(count, np.int64))
-    job.split(_label_cells, cells, _GRAIN, ruler, reach, grid, is_core, cores, parent, query.borders, density)
-    return density
+    codes = np.empty(count, np.int64)
+    job.split(_label_cells, cells, _GRAIN, ruler, reach, grid, is_core, cores, parent, query.borders, codes)
+    core = (codes.astype(np.uint8) & 1).view(np.bool_)
+    codes >>= 1
+    return Density(core, codes)
 
 
 @helper
@@ -359,8 +361,9 @@ def _label_cells(
     cores: _Cores,
     parent: Ints,
     borders: bool,
-    density: Density,
+    codes: Ints,
 ) -> None:
+    """A row's code is its component, and a last bit for a core row: each scattered write misses the cache."""
     coords, starts, ends = grid.coords, cores.starts, stack_ints(_RUN_ENDS)
     _seek(grid, first, ends)
     for cell in range(first, last):
@@ -388,4 +391,4 @@ def _label_cells(
                     while starts[home + 1] <= best:
                         home += 1
                     component = parent[home]
-            density.core[grid.origin[row]], density.component[grid.origin[row]] = is_core[row], component
+            codes[grid.origin[row]] = 2 * component + is_core[row]
