@@ -155,7 +155,7 @@ def test_the_command_writes_a_page_as_a_reader_or_says_why_not(server, database_
 
     refused = run("points", "x0, nope")
     assert (refused.returncode, list(tmp_path.iterdir())) == (1, [])
-    assert '"nope"' in refused.stderr
+    assert refused.stderr == 'error: column "nope" does not exist in the source\n'
     assert run("points", "x0", "--eps", "nan").returncode == 2
     done = run("POINTS", "X0, x1", "--eps", "3")
     assert done.stdout == "eps 3, min_points 4: 3 clusters, 0.0% noise\nWrote pgclust-report.html\n"

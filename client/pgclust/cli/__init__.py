@@ -35,7 +35,9 @@ def main() -> None:
 
         if not isinstance(error, SetupError | OSError | psycopg.Error):
             raise
-        sys.exit(f"error: {str(error).strip()}")
+        # The server's context names only pgclust's own plumbing.
+        message = str(error).partition("\nCONTEXT:")[0]
+        sys.exit(f"error: {message.strip()}")
 
 
 def _show_version(asked: bool) -> None:
