@@ -87,4 +87,5 @@ def _differences(summed: bool, left: Matrix32, columns: Matrix32, offset: int, o
                 value = left[i, k]
                 for j in range(count):
                     gap = abs(columns[k, unsigned(start + j)] - value)
-                    totals[j] = totals[j] + gap if summed else (gap if gap > totals[j] else totals[j])
+                    # `max` would compile to masked stores, which are slow on some CPUs.
+                    totals[j] = totals[j] + gap if summed else np.fmax(totals[j], gap)

@@ -119,8 +119,7 @@ def _score_tile(
             for slot in range(filled):
                 scores[component, slot] -= 0.5 * white[slot] * white[slot]
         for slot in range(filled):
-            score, best = scores[component, slot], scores[k, slot]
-            scores[k, slot] = score if score > best else best
+            scores[k, slot] = np.fmax(scores[k, slot], scores[component, slot])
 
 
 @inline

@@ -78,23 +78,23 @@ def _search_tile(
     lower: Floats,
 ) -> None:
     found, best, second = stack_floats(TILE_ROWS), stack_floats(TILE_ROWS), stack_floats(TILE_ROWS)
-    winner = stack_ints(TILE_ROWS)
+    winner = stack_floats(TILE_ROWS)
     for slot in range(filled):
         best[slot], second[slot], winner[slot] = math.inf, math.inf, 0
     for centre in range(len(centres)):
         if stopped(stop):
             return
         tile_squares(tile, filled, centres, centre, found)
+        # With `min`, or an integer winner, this compiles to masked stores, which are slow on some CPUs.
         for slot in range(filled):
             square, held, runner_up, leader = found[slot], best[slot], second[slot], winner[slot]
             closer = square < held
-            loser = held if closer else square
-            second[slot] = loser if loser < runner_up else runner_up
-            best[slot] = square if closer else held
+            second[slot] = np.fmin(runner_up, held if closer else square)
+            best[slot] = np.fmin(held, square)
             winner[slot] = leader + (centre - leader) * closer
     for slot in range(filled):
         row = unsigned(rows[slot])
-        labels[row], squares[row] = winner[slot], best[slot]
+        labels[row], squares[row] = int(winner[slot]), best[slot]
         lower[row] = math.sqrt(second[slot]) * (1 - _MARGIN)
 
 
