@@ -1,7 +1,7 @@
 -- A schema of this name that someone else made could hold their objects, so it must be new or the chosen one.
 DO $$
 BEGIN
-    IF pg_catalog.current_schema() <> 'pgclust' THEN
+    IF '@extschema@' <> 'pgclust' THEN
         CREATE SCHEMA pgclust;
     END IF;
 END
@@ -65,8 +65,8 @@ END
 $$;
 COMMENT ON FUNCTION pgclust.cf_is_sealed IS 'true, or an error if the bytes do not match their CF-tree checksum';
 
-CREATE DOMAIN cftree AS bytea CHECK (pgclust.cf_is_sealed(VALUE));
-COMMENT ON DOMAIN cftree IS 'a summary of points, from cf_tree() or cf_merge()';
+CREATE DOMAIN @extschema@.cftree AS bytea CHECK (pgclust.cf_is_sealed(VALUE));
+COMMENT ON DOMAIN @extschema@.cftree IS 'a summary of points, from cf_tree() or cf_merge()';
 
 -- Raising from a check costs a row next to nothing, and spares the error PL/Python's prefix and traceback.
 CREATE FUNCTION pgclust.cf_raise() RETURNS boolean LANGUAGE plpgsql STABLE AS $$

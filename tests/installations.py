@@ -18,6 +18,50 @@ from pgclust.deploy.private import PrivateServer
 ROOT = Path(__file__).parents[1]
 NEXT_VERSION = "99.0.0"
 
+MEMBERS = """
+    WITH member AS (
+        SELECT classid, objid FROM pg_depend
+        WHERE deptype = 'e' AND refclassid = 'pg_extension'::regclass
+          AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pgclust'))"""
+
+_DEFINITIONS = f"""{MEMBERS}
+    SELECT pg_describe_object(m.classid, m.objid, 0), obj_description(m.objid, m.classid::regclass::name),
+           CASE WHEN p.prokind <> 'a' THEN pg_get_functiondef(p.oid) END,
+           (p.proacl, p.proparallel, c.relacl, n.nspacl)::text,
+           (SELECT to_jsonb(a) - 'aggtranstype' - 'aggmtranstype' FROM pg_aggregate a WHERE aggfnoid = p.oid),
+           ARRAY(SELECT (attname, format_type(atttypid, atttypmod), attnotnull)::text FROM pg_attribute
+                 WHERE attrelid IN (c.oid, t.typrelid) AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+           ARRAY(SELECT pg_get_constraintdef(k.oid) FROM pg_constraint k
+                 WHERE conrelid = c.oid OR contypid = t.oid ORDER BY 1)
+    FROM member m
+    LEFT JOIN pg_proc p ON (m.classid, m.objid) = (p.tableoid, p.oid)
+    LEFT JOIN pg_class c ON (m.classid, m.objid) = (c.tableoid, c.oid)
+    LEFT JOIN pg_type t ON (m.classid, m.objid) = (t.tableoid, t.oid)
+    LEFT JOIN pg_namespace n ON (m.classid, m.objid) = (n.tableoid, n.oid)
+    ORDER BY 1"""
+
+# What the members, with their constraints, triggers and defaults, depend on beyond themselves, their schemas,
+# pg_catalog and the required extensions; and one of those that do.
+OUTSIDE_DEPENDENCIES = """
+    WITH RECURSIVE part(classid, objid, is_ours) AS (
+        SELECT tableoid, oid, extname = 'pgclust' FROM pg_extension
+        WHERE extname IN ('pgclust', 'cube', 'plpython3u', 'plpgsql')
+        UNION
+        SELECT d.classid, d.objid, is_ours FROM part p
+        JOIN pg_depend d ON (refclassid, refobjid) = (p.classid, p.objid) AND deptype IN ('e', 'i', 'a'))
+    SELECT pg_describe_object(refclassid, refobjid, 0), min(pg_describe_object(classid, objid, 0))
+    FROM part JOIN pg_depend USING (classid, objid)
+    WHERE is_ours AND refclassid <> 'pg_namespace'::regclass
+      AND (refclassid, refobjid) NOT IN (SELECT classid, objid FROM part)
+    GROUP BY 1"""
+
+
+def describe_members(connection):
+    """All that defines each object of the extension."""
+    with connection.transaction():
+        connection.execute("SET LOCAL search_path = pg_catalog")
+        return connection.execute(_DEFINITIONS).fetchall()
+
 
 def pgclust(*arguments, checkout=ROOT, exit_code=0, **variables):
     """Run the command line from a checkout, and return all that it printed."""
@@ -46,7 +90,8 @@ def next_version(target):
     project.write_text(re.sub(r"(?m)^version = .*", f'version = "{NEXT_VERSION}"', project.read_text()))
     (target / "migrations" / f"{NEXT_VERSION}.sql").write_text("CREATE TYPE pgclust.news AS (headline text);")
     (target / "sql" / "functions" / "news.sql").write_text(
-        "CREATE OR REPLACE FUNCTION news() RETURNS pgclust.news LANGUAGE sql AS $$ SELECT 'new'::text $$;"
+        "CREATE OR REPLACE FUNCTION @extschema@.news() RETURNS pgclust.news LANGUAGE sql "
+        "AS $$ SELECT 'new'::text $$;"
     )
     return target
 

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION birch(
+CREATE OR REPLACE FUNCTION @extschema@.birch(
     source text, features text, k integer DEFAULT NULL, threshold float8 DEFAULT NULL,
     branching integer DEFAULT NULL, max_entries integer DEFAULT NULL,
     outliers boolean DEFAULT false, refine integer DEFAULT 1,
@@ -15,10 +15,12 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'seed', seed, 'options', options)) r;
 END;
-COMMENT ON FUNCTION birch IS
+COMMENT ON FUNCTION @extschema@.birch(
+    text, text, integer, float8, integer, integer, boolean, integer, text[], text, text, text, text, text, boolean,
+    integer, jsonb) IS
     'BIRCH: condenses the rows into a CF-tree, and groups its entries into k clusters';
 
-CREATE OR REPLACE FUNCTION birch_centres(
+CREATE OR REPLACE FUNCTION @extschema@.birch_centres(
     source text, features text, k integer DEFAULT NULL, threshold float8 DEFAULT NULL,
     branching integer DEFAULT NULL, max_entries integer DEFAULT NULL,
     outliers boolean DEFAULT false, refine integer DEFAULT 1,
@@ -37,4 +39,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         jsonb_to_record(r) c(cluster integer, centre float8[], n bigint, weight float8, radius float8, partition text)
     ORDER BY c.cluster;
 END;
-COMMENT ON FUNCTION birch_centres IS 'the centres of the clusters that birch() finds with the same arguments';
+COMMENT ON FUNCTION @extschema@.birch_centres(
+    text, text, integer, float8, integer, integer, boolean, integer, text[], text, text, text, text, text, boolean,
+    integer, jsonb) IS
+    'the centres of the clusters that birch() finds with the same arguments';

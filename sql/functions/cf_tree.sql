@@ -60,7 +60,7 @@ return SD["call"](handle, point, threshold, options)
 $$;
 COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[], float8, jsonb) IS 'one row of cf_tree()';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_add_tree(handle pgclust.cf_outcome, tree cftree)
+CREATE OR REPLACE FUNCTION pgclust.cf_add_tree(handle pgclust.cf_outcome, tree @extschema@.cftree)
 RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
 if not SD:
     @load@
@@ -80,45 +80,47 @@ return SD["call"](handle)
 $$;
 COMMENT ON FUNCTION pgclust.cf_take IS 'ends an aggregate''s state, and returns its tree or its error';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_finish(handle pgclust.cf_outcome) RETURNS cftree LANGUAGE sql STRICT
-RETURN (SELECT r.tree::cftree FROM pgclust.cf_take(handle) r WHERE pgclust.fail(r.failure) IS NOT TRUE);
+CREATE OR REPLACE FUNCTION pgclust.cf_finish(handle pgclust.cf_outcome) RETURNS @extschema@.cftree LANGUAGE sql STRICT
+RETURN (SELECT r.tree::@extschema@.cftree FROM pgclust.cf_take(handle) r WHERE pgclust.fail(r.failure) IS NOT TRUE);
 COMMENT ON FUNCTION pgclust.cf_finish IS 'the result of cf_tree() and cf_merge()';
 
 -- SSPACE makes the planner sort, which keeps one tree at a time, rather than hash many groups.
 -- READ_WRITE keeps PostgreSQL from finishing one state twice.
-CREATE OR REPLACE AGGREGATE cf_tree(point float8[]) (
+CREATE OR REPLACE AGGREGATE @extschema@.cf_tree(point float8[]) (
     SFUNC = pgclust.cf_add_point, STYPE = pgclust.cf_outcome, SSPACE = 262144,
     FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
-COMMENT ON AGGREGATE cf_tree(float8[]) IS
+COMMENT ON AGGREGATE @extschema@.cf_tree(float8[]) IS
     'condenses points into a CF-tree, and finds its own threshold';
 
-CREATE OR REPLACE AGGREGATE cf_tree(point float8[], threshold float8) (
+CREATE OR REPLACE AGGREGATE @extschema@.cf_tree(point float8[], threshold float8) (
     SFUNC = pgclust.cf_add_point, STYPE = pgclust.cf_outcome, SSPACE = 262144,
     FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
-COMMENT ON AGGREGATE cf_tree(float8[], float8) IS
+COMMENT ON AGGREGATE @extschema@.cf_tree(float8[], float8) IS
     'condenses points into a CF-tree whose entries have at most this radius';
 
-CREATE OR REPLACE AGGREGATE cf_tree(point float8[], threshold float8, options jsonb) (
+CREATE OR REPLACE AGGREGATE @extschema@.cf_tree(point float8[], threshold float8, options jsonb) (
     SFUNC = pgclust.cf_add_point, STYPE = pgclust.cf_outcome, SSPACE = 262144,
     FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
-COMMENT ON AGGREGATE cf_tree(float8[], float8, jsonb) IS
+COMMENT ON AGGREGATE @extschema@.cf_tree(float8[], float8, jsonb) IS
     'a CF-tree with the options branching, max_entries, missing and weighted';
 
-CREATE OR REPLACE AGGREGATE cf_merge(tree cftree) (
+CREATE OR REPLACE AGGREGATE @extschema@.cf_merge(tree @extschema@.cftree) (
     SFUNC = pgclust.cf_add_tree, STYPE = pgclust.cf_outcome, SSPACE = 262144,
     FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
-COMMENT ON AGGREGATE cf_merge(cftree) IS 'one CF-tree for the points of several';
+COMMENT ON AGGREGATE @extschema@.cf_merge(@extschema@.cftree) IS 'one CF-tree for the points of several';
 
-CREATE OR REPLACE FUNCTION cf_entries(tree cftree)
+CREATE OR REPLACE FUNCTION @extschema@.cf_entries(tree @extschema@.cftree)
 RETURNS TABLE (entry integer, n float8, centroid float8[], radius float8)
 LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT e.entry, e.n, e.centroid, e.radius
     FROM pgclust.records('cf_entries', pgclust.arguments('tree', encode(tree, 'base64'), 'table', 'entries')) r,
         jsonb_to_record(r) e(entry integer, n float8, centroid float8[], radius float8);
 END;
-COMMENT ON FUNCTION cf_entries IS 'the leaf entries of a CF-tree, heaviest first';
+COMMENT ON FUNCTION @extschema@.cf_entries(@extschema@.cftree) IS
+    'the leaf entries of a CF-tree, heaviest first';
 
-CREATE OR REPLACE FUNCTION cf_cluster(tree cftree, k integer, seed integer DEFAULT 0, options jsonb DEFAULT '{}')
+CREATE OR REPLACE FUNCTION @extschema@.cf_cluster(
+    tree @extschema@.cftree, k integer, seed integer DEFAULT 0, options jsonb DEFAULT '{}')
 RETURNS TABLE (entry integer, n float8, centroid float8[], radius float8, cluster integer)
 LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT e.entry, e.n, e.centroid, e.radius, e.cluster
@@ -126,9 +128,10 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'tree', encode(tree, 'base64'), 'k', k, 'seed', seed, 'options', options, 'table', 'clusters')) r,
         jsonb_to_record(r) e(entry integer, n float8, centroid float8[], radius float8, cluster integer);
 END;
-COMMENT ON FUNCTION cf_cluster IS 'the entries of a CF-tree, grouped into k clusters by weighted k-means';
+COMMENT ON FUNCTION @extschema@.cf_cluster(@extschema@.cftree, integer, integer, jsonb) IS
+    'the entries of a CF-tree, grouped into k clusters by weighted k-means';
 
-CREATE OR REPLACE FUNCTION cf_describe(tree cftree)
+CREATE OR REPLACE FUNCTION @extschema@.cf_describe(tree @extschema@.cftree)
 RETURNS TABLE (version integer, dimensions integer, entries integer, n float8, threshold float8, branching integer,
                max_entries integer)
 LANGUAGE sql STABLE ROWS 1 BEGIN ATOMIC
@@ -137,7 +140,8 @@ LANGUAGE sql STABLE ROWS 1 BEGIN ATOMIC
         jsonb_to_record(r) d(version integer, dimensions integer, entries integer, n float8, threshold float8,
                              branching integer, max_entries integer);
 END;
-COMMENT ON FUNCTION cf_describe IS 'the size and the settings of a CF-tree, with the threshold that it ended at';
+COMMENT ON FUNCTION @extschema@.cf_describe(@extschema@.cftree) IS
+    'the size and the settings of a CF-tree, with the threshold that it ended at';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_nearest(digest bytea, point float8[], tree bytea)
 RETURNS pgclust.cf_outcome LANGUAGE plpython3u IMMUTABLE AS $$
@@ -150,7 +154,9 @@ $$;
 COMMENT ON FUNCTION pgclust.cf_nearest IS 'the nearest entry, -2 for none, or NULL if it needs the tree itself';
 
 -- substr reads only the start of a stored tree. The whole is read just for the first row.
-CREATE OR REPLACE FUNCTION cf_predict(tree cftree, point float8[]) RETURNS integer LANGUAGE sql IMMUTABLE
+CREATE OR REPLACE FUNCTION @extschema@.cf_predict(tree @extschema@.cftree, point float8[])
+RETURNS integer LANGUAGE sql IMMUTABLE
 RETURN nullif(coalesce(pgclust.cf_nearest(substr(tree, 5, 32), point, NULL),
                        pgclust.cf_nearest(substr(tree, 5, 32), point, tree))::integer, -2);
-COMMENT ON FUNCTION cf_predict IS 'the entry of a CF-tree whose centroid is nearest to a point';
+COMMENT ON FUNCTION @extschema@.cf_predict(@extschema@.cftree, float8[]) IS
+    'the entry of a CF-tree whose centroid is nearest to a point';

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION clarans(
+CREATE OR REPLACE FUNCTION @extschema@.clarans(
     source text, features text, k integer DEFAULT NULL, num_local integer DEFAULT 2,
     max_neighbor integer DEFAULT NULL, sample_rows integer DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -14,10 +14,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options)) r;
 END;
-COMMENT ON FUNCTION clarans IS
+COMMENT ON FUNCTION @extschema@.clarans(
+    text, text, integer, integer, integer, integer, text[], text, text, text, text, text, boolean, integer, jsonb) IS
     'CLARANS: k clusters, each of the rows that are nearest to one row, its medoid';
 
-CREATE OR REPLACE FUNCTION clarans_medoids(
+CREATE OR REPLACE FUNCTION @extschema@.clarans_medoids(
     source text, features text, k integer DEFAULT NULL, num_local integer DEFAULT 2,
     max_neighbor integer DEFAULT NULL, sample_rows integer DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -39,5 +40,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             mean_distance float8, partition text)
     ORDER BY c.cluster;
 END;
-COMMENT ON FUNCTION clarans_medoids IS
+COMMENT ON FUNCTION @extschema@.clarans_medoids(
+    text, text, integer, integer, integer, integer, text[], text, text, text, text, text, boolean, integer, jsonb) IS
     'the medoids that clarans() finds with the same arguments';

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION clique(
+CREATE OR REPLACE FUNCTION @extschema@.clique(
     source text, features text, intervals integer DEFAULT NULL, density float8 DEFAULT NULL,
     min_dimensions integer DEFAULT 1, max_dimensions integer DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -12,10 +12,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
         'weight_column', weight_column, 'options', options)) r;
 END;
-COMMENT ON FUNCTION clique IS
+COMMENT ON FUNCTION @extschema@.clique(
+    text, text, integer, float8, integer, integer, text[], text, text, text, text, jsonb) IS
     'CLIQUE: clusters in subspaces of the features; a row is returned once for each cluster that it is in';
 
-CREATE OR REPLACE FUNCTION clique_clusters(
+CREATE OR REPLACE FUNCTION @extschema@.clique_clusters(
     source text, features text, intervals integer DEFAULT NULL, density float8 DEFAULT NULL,
     min_dimensions integer DEFAULT 1, max_dimensions integer DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -36,5 +37,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             description text, intervals integer, density float8, partition text)
     ORDER BY c.cluster;
 END;
-COMMENT ON FUNCTION clique_clusters IS
+COMMENT ON FUNCTION @extschema@.clique_clusters(
+    text, text, integer, float8, integer, integer, text[], text, text, text, text, jsonb) IS
     'the clusters that clique() finds with the same arguments, each described by a WHERE clause';

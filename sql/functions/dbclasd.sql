@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION dbclasd(
+CREATE OR REPLACE FUNCTION @extschema@.dbclasd(
     source text, features text,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
     partition_by text DEFAULT NULL, standardize boolean DEFAULT false,
@@ -13,10 +13,10 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'standardize', standardize,
         'options', options)) r;
 END;
-COMMENT ON FUNCTION dbclasd IS
+COMMENT ON FUNCTION @extschema@.dbclasd(text, text, text[], text, text, text, text, boolean, jsonb) IS
     'DBCLASD: clusters of any shape within which the rows are uniform; it has no parameters';
 
-CREATE OR REPLACE FUNCTION dbclasd_clusters(
+CREATE OR REPLACE FUNCTION @extschema@.dbclasd_clusters(
     source text, features text,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
     partition_by text DEFAULT NULL, standardize boolean DEFAULT false,
@@ -34,5 +34,5 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             cluster integer, n bigint, density float8, chi_squared float8, retried bigint, partition text)
     ORDER BY c.partition, c.cluster;
 END;
-COMMENT ON FUNCTION dbclasd_clusters IS
+COMMENT ON FUNCTION @extschema@.dbclasd_clusters(text, text, text[], text, text, text, text, boolean, jsonb) IS
     'the density and the test statistic of each cluster of dbclasd()';

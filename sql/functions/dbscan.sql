@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION dbscan(
+CREATE OR REPLACE FUNCTION @extschema@.dbscan(
     source text, features text, eps float8 DEFAULT NULL, min_points integer DEFAULT NULL,
     method text DEFAULT 'auto', rho float8 DEFAULT 0, borders boolean DEFAULT true,
     time_column text DEFAULT NULL, time_eps interval DEFAULT NULL,
@@ -15,10 +15,12 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r;
 END;
-COMMENT ON FUNCTION dbscan IS
+COMMENT ON FUNCTION @extschema@.dbscan(
+    text, text, float8, integer, text, float8, boolean, text, interval, text[], text, text, text, text, text, boolean,
+    jsonb) IS
     'DBSCAN: clusters of rows that have at least min_points rows within eps; the other rows are noise';
 
-CREATE OR REPLACE FUNCTION dbscan_join(
+CREATE OR REPLACE FUNCTION @extschema@.dbscan_join(
     source text, pairs text, min_points integer DEFAULT NULL, borders boolean DEFAULT true,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
     partition_by text DEFAULT NULL, weight_column text DEFAULT NULL, options jsonb DEFAULT '{}')
@@ -30,4 +32,5 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'params', params, 'id_column', id_column, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'options', options)) r;
 END;
-COMMENT ON FUNCTION dbscan_join IS 'DBSCAN where a query of id pairs says which rows are neighbours';
+COMMENT ON FUNCTION @extschema@.dbscan_join(text, text, integer, boolean, text[], text, text, text, text, jsonb) IS
+    'DBSCAN where a query of id pairs says which rows are neighbours';

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION denclue(
+CREATE OR REPLACE FUNCTION @extschema@.denclue(
     source text, features text, sigma float8 DEFAULT NULL, xi float8 DEFAULT NULL,
     influence text DEFAULT 'gaussian', multi_centre boolean DEFAULT NULL, borders boolean DEFAULT true,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -15,10 +15,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r;
 END;
-COMMENT ON FUNCTION denclue IS
+COMMENT ON FUNCTION @extschema@.denclue(
+    text, text, float8, float8, text, boolean, boolean, text[], text, text, text, text, text, boolean, jsonb) IS
     'DENCLUE: rows climb to the peaks of a kernel density; peaks below xi are noise';
 
-CREATE OR REPLACE FUNCTION denclue_attractors(
+CREATE OR REPLACE FUNCTION @extschema@.denclue_attractors(
     source text, features text, sigma float8 DEFAULT NULL, xi float8 DEFAULT NULL,
     influence text DEFAULT 'gaussian', multi_centre boolean DEFAULT NULL, borders boolean DEFAULT true,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -40,10 +41,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             sigma float8, xi float8, partition text)
     ORDER BY c.partition, c.attractor;
 END;
-COMMENT ON FUNCTION denclue_attractors IS
+COMMENT ON FUNCTION @extschema@.denclue_attractors(
+    text, text, float8, float8, text, boolean, boolean, text[], text, text, text, text, text, boolean, jsonb) IS
     'the peaks of the density that denclue() finds with the same arguments';
 
-CREATE OR REPLACE FUNCTION denclue_levels(
+CREATE OR REPLACE FUNCTION @extschema@.denclue_levels(
     source text, features text, xi float8 DEFAULT NULL, multi_centre boolean DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
     partition_by text DEFAULT NULL, weight_column text DEFAULT NULL, standardize boolean DEFAULT false,
@@ -64,10 +66,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             chosen boolean, partition text)
     ORDER BY c.partition, c.level;
 END;
-COMMENT ON FUNCTION denclue_levels IS
+COMMENT ON FUNCTION @extschema@.denclue_levels(
+    text, text, float8, boolean, text[], text, text, text, text, text, boolean, jsonb) IS
     'the number of attractors as sigma grows, and the sigma that denclue() chooses';
 
-CREATE OR REPLACE FUNCTION denclue_hierarchy(
+CREATE OR REPLACE FUNCTION @extschema@.denclue_hierarchy(
     source text, features text, xi float8 DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
     partition_by text DEFAULT NULL, weight_column text DEFAULT NULL, standardize boolean DEFAULT false,
@@ -87,5 +90,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             weight float8, partition text)
     ORDER BY c.partition, c.level, c.attractor;
 END;
-COMMENT ON FUNCTION denclue_hierarchy IS
+COMMENT ON FUNCTION @extschema@.denclue_hierarchy(
+    text, text, float8, text[], text, text, text, text, text, boolean, jsonb) IS
     'the tree in which attractors merge as sigma grows';

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION k_distance(
+CREATE OR REPLACE FUNCTION @extschema@.k_distance(
     source text, features text, k integer DEFAULT NULL, sample_size integer DEFAULT NULL, max_eps float8 DEFAULT NULL,
     time_column text DEFAULT NULL, time_eps interval DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -14,10 +14,12 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'seed', seed, 'options', options)) r;
 END;
-COMMENT ON FUNCTION k_distance IS
+COMMENT ON FUNCTION @extschema@.k_distance(
+    text, text, integer, integer, float8, text, interval, text[], text, text, text, text, text, boolean, integer, jsonb)
+    IS
     'each row''s distance to its k-th nearest other row, largest first; k is min_points - 1';
 
-CREATE OR REPLACE FUNCTION dbscan_sweep(
+CREATE OR REPLACE FUNCTION @extschema@.dbscan_sweep(
     source text, features text, eps_values float8[] DEFAULT NULL, min_points integer DEFAULT NULL,
     borders boolean DEFAULT true, time_column text DEFAULT NULL, time_eps interval DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -36,9 +38,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         jsonb_to_record(fields) r(eps float8, min_points integer, clusters bigint, core_rows bigint,
                                   noise_share float8, largest_share float8, flags text);
 END;
-COMMENT ON FUNCTION dbscan_sweep IS 'what dbscan finds at each of several values of eps, with red flags in words';
+COMMENT ON FUNCTION @extschema@.dbscan_sweep(
+    text, text, float8[], integer, boolean, text, interval, text[], text, text, text, text, text, boolean, jsonb) IS
+    'what dbscan finds at each of several values of eps, with red flags in words';
 
-CREATE OR REPLACE FUNCTION dbscan_suggest(
+CREATE OR REPLACE FUNCTION @extschema@.dbscan_suggest(
     source text, features text, min_points integer DEFAULT NULL,
     time_column text DEFAULT NULL, time_eps interval DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -55,10 +59,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'options', options)) fields,
         jsonb_to_record(fields) r(min_points integer, eps float8, eps_low float8, eps_high float8, reason text);
 END;
-COMMENT ON FUNCTION dbscan_suggest IS
+COMMENT ON FUNCTION @extschema@.dbscan_suggest(
+    text, text, integer, text, interval, text[], text, text, text, text, text, boolean, jsonb) IS
     'min_points, eps and a sensible range of eps, with the reason; dbscan without eps uses them';
 
-CREATE OR REPLACE FUNCTION cluster_summary(
+CREATE OR REPLACE FUNCTION @extschema@.cluster_summary(
     source text, features text, label_column text DEFAULT 'cluster', noise_label text DEFAULT NULL,
     time_column text DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -88,10 +93,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         LATERAL (SELECT timestamp '2000-01-01' + r.first_time * interval '1 microsecond' AS first,
                         timestamp '2000-01-01' + r.last_time * interval '1 microsecond' AS last) t;
 END;
-COMMENT ON FUNCTION cluster_summary IS
+COMMENT ON FUNCTION @extschema@.cluster_summary(
+    text, text, text, text, text, text[], text, text, text, text, text, boolean, jsonb) IS
     'size, weight, centroid, medoid, extent and time span of each cluster of a labelled source, and of its noise';
 
-CREATE OR REPLACE FUNCTION cluster_score(
+CREATE OR REPLACE FUNCTION @extschema@.cluster_score(
     source text, features text DEFAULT NULL, label_column text DEFAULT 'cluster', truth_column text DEFAULT NULL,
     noise_label text DEFAULT NULL, sample_size integer DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -110,5 +116,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         jsonb_to_record(fields) r(rows bigint, clusters bigint, noise_share float8, silhouette float8,
                                   silhouette_rows bigint, adjusted_rand_index float8, partition text);
 END;
-COMMENT ON FUNCTION cluster_score IS
+COMMENT ON FUNCTION @extschema@.cluster_score(
+    text, text, text, text, text, integer, text[], text, text, text, text, text, boolean, integer, jsonb) IS
     'the silhouette of a labelled source and, against known labels, its adjusted Rand index';

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION gaussian_mixture(
+CREATE OR REPLACE FUNCTION @extschema@.gaussian_mixture(
     source text, features text, k integer DEFAULT NULL, covariance text DEFAULT 'full',
     regularization float8 DEFAULT 1e-6, starts integer DEFAULT 1, max_iterations integer DEFAULT 300,
     tolerance float8 DEFAULT 1e-4,
@@ -14,10 +14,12 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'seed', seed, 'options', options)) r;
 END;
-COMMENT ON FUNCTION gaussian_mixture IS
+COMMENT ON FUNCTION @extschema@.gaussian_mixture(
+    text, text, integer, text, float8, integer, integer, float8, text[], text, text, text, text, boolean, integer,
+    jsonb) IS
     'a mixture of k Gaussians fitted by EM: each row in its likeliest component, with the probability';
 
-CREATE OR REPLACE FUNCTION gaussian_mixture_components(
+CREATE OR REPLACE FUNCTION @extschema@.gaussian_mixture_components(
     source text, features text, k integer DEFAULT NULL, covariance text DEFAULT 'full',
     regularization float8 DEFAULT 1e-6, starts integer DEFAULT 1, max_iterations integer DEFAULT 300,
     tolerance float8 DEFAULT 1e-4,
@@ -40,5 +42,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             log_likelihood float8, bic float8, iterations integer, partition text)
     ORDER BY c.cluster, c.partition, c.share DESC;
 END;
-COMMENT ON FUNCTION gaussian_mixture_components IS
+COMMENT ON FUNCTION @extschema@.gaussian_mixture_components(
+    text, text, integer, text, float8, integer, integer, float8, text[], text, text, text, text, boolean, integer,
+    jsonb) IS
     'the components that gaussian_mixture() fits with the same arguments, with the likelihood and the BIC';

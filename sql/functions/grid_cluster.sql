@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION grid_cluster(
+CREATE OR REPLACE FUNCTION @extschema@.grid_cluster(
     source text, features text, block_size integer DEFAULT NULL, min_density float8 DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
     partition_by text DEFAULT NULL, weight_column text DEFAULT NULL, standardize boolean DEFAULT false,
@@ -11,10 +11,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options)) r;
 END;
-COMMENT ON FUNCTION grid_cluster IS
+COMMENT ON FUNCTION @extschema@.grid_cluster(
+    text, text, integer, float8, text[], text, text, text, text, boolean, jsonb) IS
     'grid clustering: the blocks of a grid file, merged with their neighbours in order of density';
 
-CREATE OR REPLACE FUNCTION grid_cluster_blocks(
+CREATE OR REPLACE FUNCTION @extschema@.grid_cluster_blocks(
     source text, features text, block_size integer DEFAULT NULL, min_density float8 DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
     partition_by text DEFAULT NULL, weight_column text DEFAULT NULL, standardize boolean DEFAULT false,
@@ -32,10 +33,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             block integer, n bigint, weight float8, density float8, lower float8[], upper float8[], cluster integer,
             partition text);
 END;
-COMMENT ON FUNCTION grid_cluster_blocks IS
+COMMENT ON FUNCTION @extschema@.grid_cluster_blocks(
+    text, text, integer, float8, text[], text, text, text, text, boolean, jsonb) IS
     'the blocks that grid_cluster() merges with the same arguments, the densest first';
 
-CREATE OR REPLACE FUNCTION grid_cluster_merges(
+CREATE OR REPLACE FUNCTION @extschema@.grid_cluster_merges(
     source text, features text, block_size integer DEFAULT NULL, min_density float8 DEFAULT NULL,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
     partition_by text DEFAULT NULL, weight_column text DEFAULT NULL, standardize boolean DEFAULT false,
@@ -53,5 +55,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             step integer, block integer, density float8, absorbed integer, absorbed_by integer, absorbed_n bigint,
             n bigint, cluster integer, partition text);
 END;
-COMMENT ON FUNCTION grid_cluster_merges IS
+COMMENT ON FUNCTION @extschema@.grid_cluster_merges(
+    text, text, integer, float8, text[], text, text, text, text, boolean, jsonb) IS
     'the whole hierarchy of merges behind grid_cluster() with the same arguments';

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION kmeans(
+CREATE OR REPLACE FUNCTION @extschema@.kmeans(
     source text, features text, k integer DEFAULT NULL, starts integer DEFAULT 3,
     max_iterations integer DEFAULT 300, tolerance float8 DEFAULT 1e-5,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -14,10 +14,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'seed', seed, 'options', options)) r;
 END;
-COMMENT ON FUNCTION kmeans IS
+COMMENT ON FUNCTION @extschema@.kmeans(
+    text, text, integer, integer, integer, float8, text[], text, text, text, text, text, boolean, integer, jsonb) IS
     'k-means: k clusters, each of the rows that are nearest to its centre';
 
-CREATE OR REPLACE FUNCTION kmeans_centres(
+CREATE OR REPLACE FUNCTION @extschema@.kmeans_centres(
     source text, features text, k integer DEFAULT NULL, starts integer DEFAULT 3,
     max_iterations integer DEFAULT 300, tolerance float8 DEFAULT 1e-5,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -35,4 +36,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         jsonb_to_record(r) c(cluster integer, centre float8[], n bigint, weight float8, radius float8, partition text)
     ORDER BY c.cluster;
 END;
-COMMENT ON FUNCTION kmeans_centres IS 'the centres of the clusters that kmeans() finds with the same arguments';
+COMMENT ON FUNCTION @extschema@.kmeans_centres(
+    text, text, integer, integer, integer, float8, text[], text, text, text, text, text, boolean, integer, jsonb) IS
+    'the centres of the clusters that kmeans() finds with the same arguments';

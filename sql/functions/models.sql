@@ -10,7 +10,7 @@ $$;
 COMMENT ON FUNCTION pgclust.write IS 'runs a task that writes to the caller''s tables, and returns its summary';
 
 -- Here and in cluster_table the options travel as text, so that a bound number keeps every digit.
-CREATE OR REPLACE FUNCTION cluster_fit(
+CREATE OR REPLACE FUNCTION @extschema@.cluster_fit(
     model text, source text, features text, algorithm text DEFAULT 'dbscan', options jsonb DEFAULT '{}',
     replace boolean DEFAULT false, params text[] DEFAULT NULL)
 RETURNS TABLE (rows bigint, clusters integer, noise bigint, skipped bigint, seconds float8)
@@ -22,10 +22,10 @@ LANGUAGE sql VOLATILE ROWS 1 BEGIN ATOMIC
          jsonb_to_record(w.fields) s(rows bigint, clusters integer, noise bigint, skipped bigint, seconds float8)
     WHERE pgclust.fail(w.failure) IS NOT TRUE;
 END;
-COMMENT ON FUNCTION cluster_fit IS
+COMMENT ON FUNCTION @extschema@.cluster_fit(text, text, text, text, jsonb, boolean, text[]) IS
     'clusters the source and stores the model in a table; options holds the algorithm''s arguments';
 
-CREATE OR REPLACE FUNCTION cluster_predict(
+CREATE OR REPLACE FUNCTION @extschema@.cluster_predict(
     model text, source text, features text DEFAULT NULL, id_column text DEFAULT NULL, params text[] DEFAULT NULL,
     options jsonb DEFAULT '{}')
 RETURNS TABLE (id bigint, cluster integer, kind text, key text)
@@ -35,9 +35,10 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'model', model, 'source', source, 'features', features, 'id_column', id_column, 'params', params,
         'options', options, 'measures', false)) r;
 END;
-COMMENT ON FUNCTION cluster_predict IS 'labels rows with the clusters of a stored model';
+COMMENT ON FUNCTION @extschema@.cluster_predict(text, text, text, text, text[], jsonb) IS
+    'labels rows with the clusters of a stored model';
 
-CREATE OR REPLACE FUNCTION cluster_predict_measures(
+CREATE OR REPLACE FUNCTION @extschema@.cluster_predict_measures(
     model text, source text, features text DEFAULT NULL, id_column text DEFAULT NULL, params text[] DEFAULT NULL,
     options jsonb DEFAULT '{}')
 RETURNS TABLE (id bigint, cluster integer, kind text, key text, measures jsonb)
@@ -47,10 +48,10 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'model', model, 'source', source, 'features', features, 'id_column', id_column, 'params', params,
         'options', options, 'measures', true)) r;
 END;
-COMMENT ON FUNCTION cluster_predict_measures IS
+COMMENT ON FUNCTION @extschema@.cluster_predict_measures(text, text, text, text, text[], jsonb) IS
     'cluster_predict with the algorithm''s own columns, such as a distance or a probability, as a JSON object';
 
-CREATE OR REPLACE FUNCTION cluster_table(
+CREATE OR REPLACE FUNCTION @extschema@.cluster_table(
     source text, features text, algorithm text DEFAULT 'dbscan', options jsonb DEFAULT '{}',
     label_column text DEFAULT 'cluster', kind_column text DEFAULT NULL, output_table text DEFAULT NULL,
     model text DEFAULT NULL, filter text DEFAULT NULL, params text[] DEFAULT NULL, overwrite boolean DEFAULT false)
@@ -65,5 +66,5 @@ LANGUAGE sql VOLATILE ROWS 1 BEGIN ATOMIC
              s(rows bigint, clusters integer, noise bigint, skipped bigint, changed bigint, seconds float8)
     WHERE pgclust.fail(w.failure) IS NOT TRUE;
 END;
-COMMENT ON FUNCTION cluster_table IS
+COMMENT ON FUNCTION @extschema@.cluster_table(text, text, text, jsonb, text, text, text, text, text, text[], boolean) IS
     'writes cluster labels to a column of the table, or to a table of their own; numbers last from run to run';

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION neural_gas(
+CREATE OR REPLACE FUNCTION @extschema@.neural_gas(
     source text, features text, max_units integer DEFAULT NULL, max_age integer DEFAULT 50,
     signals_per_unit integer DEFAULT 100,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -14,10 +14,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options)) r;
 END;
-COMMENT ON FUNCTION neural_gas IS
+COMMENT ON FUNCTION @extschema@.neural_gas(
+    text, text, integer, integer, integer, text[], text, text, text, text, text, boolean, integer, jsonb) IS
     'growing neural gas: a network that follows the shape of the rows; each connected part is a cluster';
 
-CREATE OR REPLACE FUNCTION neural_gas_units(
+CREATE OR REPLACE FUNCTION @extschema@.neural_gas_units(
     source text, features text, max_units integer DEFAULT NULL, max_age integer DEFAULT 50,
     signals_per_unit integer DEFAULT 100,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -38,10 +39,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             partition text)
     ORDER BY c.partition, c.unit;
 END;
-COMMENT ON FUNCTION neural_gas_units IS
+COMMENT ON FUNCTION @extschema@.neural_gas_units(
+    text, text, integer, integer, integer, text[], text, text, text, text, text, boolean, integer, jsonb) IS
     'the units of the network that neural_gas() grows with the same arguments';
 
-CREATE OR REPLACE FUNCTION neural_gas_edges(
+CREATE OR REPLACE FUNCTION @extschema@.neural_gas_edges(
     source text, features text, max_units integer DEFAULT NULL, max_age integer DEFAULT 50,
     signals_per_unit integer DEFAULT 100,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -61,5 +63,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             unit_a integer, unit_b integer, length float8, partition text)
     ORDER BY c.partition, c.unit_a, c.unit_b;
 END;
-COMMENT ON FUNCTION neural_gas_edges IS
+COMMENT ON FUNCTION @extschema@.neural_gas_edges(
+    text, text, integer, integer, integer, text[], text, text, text, text, text, boolean, integer, jsonb) IS
     'the edges of the network that neural_gas() grows with the same arguments';

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION optics(
+CREATE OR REPLACE FUNCTION @extschema@.optics(
     source text, features text, min_points integer DEFAULT NULL, max_eps float8 DEFAULT NULL,
     eps float8 DEFAULT NULL, xi float8 DEFAULT NULL, min_cluster_size integer DEFAULT NULL,
     borders boolean DEFAULT true,
@@ -18,5 +18,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r;
 END;
-COMMENT ON FUNCTION optics IS
+COMMENT ON FUNCTION @extschema@.optics(
+    text, text, integer, float8, float8, float8, integer, boolean, text, interval, text[], text, text, text, text, text,
+    boolean, jsonb) IS
     'OPTICS: the reachability plot of the rows, with clusters from its valleys (xi) or from a cut at eps';

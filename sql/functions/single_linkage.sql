@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION single_linkage(
+CREATE OR REPLACE FUNCTION @extschema@.single_linkage(
     source text, features text, distance float8 DEFAULT NULL, k integer DEFAULT NULL,
     min_points integer DEFAULT NULL,
     time_column text DEFAULT NULL, time_eps interval DEFAULT NULL,
@@ -15,5 +15,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r;
 END;
-COMMENT ON FUNCTION single_linkage IS
+COMMENT ON FUNCTION @extschema@.single_linkage(
+    text, text, float8, integer, integer, text, interval, text[], text, text, text, text, text, boolean, jsonb) IS
     'single linkage, cut at a distance or into k clusters; with min_points, Wishart''s variant';

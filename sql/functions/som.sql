@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION som(
+CREATE OR REPLACE FUNCTION @extschema@.som(
     source text, features text, width integer DEFAULT NULL, height integer DEFAULT NULL, k integer DEFAULT NULL,
     epochs integer DEFAULT 30, radius float8 DEFAULT 0.3,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -14,10 +14,12 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options)) r;
 END;
-COMMENT ON FUNCTION som IS
+COMMENT ON FUNCTION @extschema@.som(
+    text, text, integer, integer, integer, integer, float8, text[], text, text, text, text, text, boolean, integer,
+    jsonb) IS
     'a self-organizing map: a line or grid of units fitted to the rows; each unit, or each of k groups, is a cluster';
 
-CREATE OR REPLACE FUNCTION som_units(
+CREATE OR REPLACE FUNCTION @extschema@.som_units(
     source text, features text, width integer DEFAULT NULL, height integer DEFAULT NULL, k integer DEFAULT NULL,
     epochs integer DEFAULT 30, radius float8 DEFAULT 0.3,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -39,10 +41,12 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             weight float8, spacing float8, partition text)
     ORDER BY c.partition, c.unit;
 END;
-COMMENT ON FUNCTION som_units IS
+COMMENT ON FUNCTION @extschema@.som_units(
+    text, text, integer, integer, integer, integer, float8, text[], text, text, text, text, text, boolean, integer,
+    jsonb) IS
     'the units of the map that som() fits with the same arguments';
 
-CREATE OR REPLACE FUNCTION som_edges(
+CREATE OR REPLACE FUNCTION @extschema@.som_edges(
     source text, features text, width integer DEFAULT NULL, height integer DEFAULT NULL, k integer DEFAULT NULL,
     epochs integer DEFAULT 30, radius float8 DEFAULT 0.3,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -62,5 +66,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             unit_a integer, unit_b integer, length float8, partition text)
     ORDER BY c.partition, c.unit_a, c.unit_b;
 END;
-COMMENT ON FUNCTION som_edges IS
+COMMENT ON FUNCTION @extschema@.som_edges(
+    text, text, integer, integer, integer, integer, float8, text[], text, text, text, text, text, boolean, integer,
+    jsonb) IS
     'the pairs of adjacent units of the map that som() fits with the same arguments';

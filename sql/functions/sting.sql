@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION sting(
+CREATE OR REPLACE FUNCTION @extschema@.sting(
     source text, features text, eps float8 DEFAULT NULL, min_points float8 DEFAULT NULL, cell_size float8 DEFAULT NULL,
     min_cells integer DEFAULT 1,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -13,10 +13,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options)) r;
 END;
-COMMENT ON FUNCTION sting IS
+COMMENT ON FUNCTION @extschema@.sting(
+    text, text, float8, float8, float8, integer, text[], text, text, text, text, boolean, jsonb) IS
     'STING: dense regions, found from the top of a hierarchy of cells';
 
-CREATE OR REPLACE FUNCTION sting_cells(
+CREATE OR REPLACE FUNCTION @extschema@.sting_cells(
     source text, features text, eps float8 DEFAULT NULL, min_points float8 DEFAULT NULL, cell_size float8 DEFAULT NULL,
     min_cells integer DEFAULT 1,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -39,10 +40,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             mean float8[], deviation float8[], minimum float8[], maximum float8[], distribution text[],
             examined boolean, relevant boolean, cluster integer, partition text);
 END;
-COMMENT ON FUNCTION sting_cells IS
+COMMENT ON FUNCTION @extschema@.sting_cells(
+    text, text, float8, float8, float8, integer, text[], text, text, text, text, boolean, jsonb) IS
     'the hierarchy of cells that sting() searches with the same arguments, and their statistics';
 
-CREATE OR REPLACE FUNCTION sting_regions(
+CREATE OR REPLACE FUNCTION @extschema@.sting_regions(
     source text, features text, eps float8 DEFAULT NULL, min_points float8 DEFAULT NULL, cell_size float8 DEFAULT NULL,
     min_cells integer DEFAULT 1,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -63,5 +65,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             min_points float8, cell_size float8, partition text)
     ORDER BY c.cluster;
 END;
-COMMENT ON FUNCTION sting_regions IS
+COMMENT ON FUNCTION @extschema@.sting_regions(
+    text, text, float8, float8, float8, integer, text[], text, text, text, text, boolean, jsonb) IS
     'the dense regions that sting() finds with the same arguments';

@@ -1,4 +1,4 @@
-CREATE OR REPLACE FUNCTION wavecluster(
+CREATE OR REPLACE FUNCTION @extschema@.wavecluster(
     source text, features text, cell_size float8 DEFAULT NULL, threshold float8 DEFAULT NULL,
     wavelet text DEFAULT 'haar', level integer DEFAULT 1,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -13,10 +13,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options)) r;
 END;
-COMMENT ON FUNCTION wavecluster IS
+COMMENT ON FUNCTION @extschema@.wavecluster(
+    text, text, float8, float8, text, integer, text[], text, text, text, text, boolean, jsonb) IS
     'WaveCluster: connected dense cells in the wavelet transform of a grid';
 
-CREATE OR REPLACE FUNCTION wavecluster_levels(
+CREATE OR REPLACE FUNCTION @extschema@.wavecluster_levels(
     source text, features text, cell_size float8 DEFAULT NULL, threshold float8 DEFAULT NULL,
     wavelet text DEFAULT 'haar', level integer DEFAULT 1,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -37,10 +38,11 @@ LANGUAGE sql STABLE BEGIN ATOMIC
             level integer, component integer, parent integer, cluster integer, cells bigint, n bigint, weight float8,
             lower float8[], upper float8[], cell_size float8, threshold float8, partition text);
 END;
-COMMENT ON FUNCTION wavecluster_levels IS
+COMMENT ON FUNCTION @extschema@.wavecluster_levels(
+    text, text, float8, float8, text, integer, text[], text, text, text, text, boolean, jsonb) IS
     'the connected components at every level of the transform that wavecluster() uses';
 
-CREATE OR REPLACE FUNCTION wavecluster_cells(
+CREATE OR REPLACE FUNCTION @extschema@.wavecluster_cells(
     source text, features text, cell_size float8 DEFAULT NULL, threshold float8 DEFAULT NULL,
     wavelet text DEFAULT 'haar', level integer DEFAULT 1,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',
@@ -58,5 +60,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         jsonb_to_record(r) c(
             cell bigint[], value float8, cluster integer, lower float8[], upper float8[], partition text);
 END;
-COMMENT ON FUNCTION wavecluster_cells IS
+COMMENT ON FUNCTION @extschema@.wavecluster_cells(
+    text, text, float8, float8, text, integer, text[], text, text, text, text, boolean, jsonb) IS
     'the wavelet coefficients that wavecluster() clusters with the same arguments';

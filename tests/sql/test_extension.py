@@ -6,6 +6,7 @@ import time
 import psycopg
 import pytest
 
+from installations import OUTSIDE_DEPENDENCIES
 from queries import METHODS, counts, labels, messages, refused
 
 CORE0, NOISE = (0, "core"), (None, "noise")
@@ -28,6 +29,25 @@ def test_any_schema_and_a_clean_drop(db, schema):
     db.execute(f"CREATE SCHEMA {schema}; CREATE EXTENSION pgclust SCHEMA {schema} CASCADE; {LINE}")
     source = "SELECT id, x, 0 AS y, 0 AS z FROM t"
     assert labels(db, source, "x, y, z", 1, 2, method="gist", function=f"{schema}.dbscan") == [CORE0] * 6
+
+
+def test_an_install_binds_to_nothing_of_another_roles_and_lives_beside_namesakes(db, role_db):
+    db.execute("DROP EXTENSION pgclust")
+    role_db.execute("""
+        CREATE FUNCTION unnest(bigint[]) RETURNS SETOF bigint LANGUAGE sql AS 'SELECT 666::bigint';
+        CREATE FUNCTION unnest(float8[]) RETURNS SETOF float8 LANGUAGE sql AS 'SELECT 666::float8';
+        CREATE FUNCTION low_bits(bigint, integer) RETURNS bigint RETURN 0;
+        CREATE OPERATOR & (FUNCTION = low_bits, LEFTARG = bigint, RIGHTARG = integer);
+        CREATE FUNCTION format(text, text) RETURNS text RETURN '';
+        CREATE FUNCTION kmeans(float8[], integer) RETURNS integer RETURN 1;
+        CREATE FUNCTION cf_merge(integer) RETURNS integer RETURN 1""")
+    db.execute(f"CREATE EXTENSION pgclust; {LINE}")
+    assert db.execute(OUTSIDE_DEPENDENCIES).fetchall() == []
+    assert labels(db, "t", "x", 1, 2) == [CORE0] * 6
+    misplaced = """SELECT identity FROM pg_depend, pg_identify_object(classid, objid, 0)
+                   WHERE refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pgclust') AND deptype = 'e'
+                     AND schema NOT IN ('public', 'pgclust')"""
+    assert db.execute(misplaced).fetchall() == []
 
 
 def test_grants_and_row_level_security(db, role_db):

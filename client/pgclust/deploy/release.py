@@ -16,7 +16,11 @@ from pgclust.deploy import SetupError
 CONTROL_FILE = "pgclust.control"
 # A pseudo-version: updating to it and back reloads the functions without a change of version.
 RELOAD = "reload"
-SCRIPT_HEADER = '\\echo Use "CREATE EXTENSION pgclust" or "ALTER EXTENSION pgclust UPDATE". \\quit\n'
+# Other roles may create functions in the extension's schema, and on the path a closer match there would win over
+# pg_catalog's. So the scripts leave it off the path, and write @extschema@ before each public name.
+SCRIPT_HEADER = """\\echo Use "CREATE EXTENSION pgclust" or "ALTER EXTENSION pgclust UPDATE". \\quit
+SET LOCAL search_path = pg_catalog, pg_temp;
+"""
 
 
 @dataclass(frozen=True)

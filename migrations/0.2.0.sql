@@ -1,0 +1,2 @@
+-- No type or table changes. The functions that follow every migration are bound anew, which frees them of anything
+-- outside the extension that an earlier script bound them to.
