@@ -1,56 +1,16 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import psycopg
 import pytest
 from psycopg import errors
-from psycopg.types.json import Jsonb
 
-OPTIONS = {"eps": 1, "min_points": 2}
-# Clusters of 5, 4 and 3 rows, noise, and a row without a feature.
-POINTS = """
-    CREATE TABLE t (id integer PRIMARY KEY, x float8, note text);
-    INSERT INTO t SELECT v, v FROM unnest('{0,1,2,3,4,10,11,12,13,20,21,22,50}'::integer[]) v;
-    INSERT INTO t VALUES (99, NULL)"""
-FIRST = {0: [0, 1, 2, 3, 4], 1: [10, 11, 12, 13], 2: [20, 21, 22], None: [50, 99]}
-
-both_ways = pytest.mark.parametrize("output", [None, "o"], ids=["in place", "output table"])
+from labelling import FIRST, POINTS, Sessions, add, both_ways, clusters, columns, label, refused
 
 
 @pytest.fixture
 def t(sql):
     sql.execute(POINTS)
     return sql
-
-
-def label(db, source="t", features="x", options=None, **named):
-    """rows, clusters, noise, skipped, changed"""
-    more = "".join(f", {name} => %s" for name in named)
-    values = [source, features, Jsonb(OPTIONS | (options or {})), *named.values()]
-    (row,) = db.execute(f"SELECT * FROM cluster_table(%s, %s, 'dbscan', %s{more})", values).fetchall()
-    assert row[5] > 0
-    return row[:5]
-
-
-def clusters(db, table=None, column="cluster"):
-    return dict(
-        db.execute(f"SELECT {column}, array_agg(id ORDER BY id) FROM {table or 't'} GROUP BY 1").fetchall()
-    )
-
-
-def add(db, *values):
-    db.execute("INSERT INTO t (id, x) SELECT v, v FROM unnest(%s::integer[]) v", [list(values)])
-
-
-def columns(db, table="t"):
-    return [column.name for column in db.execute(f"SELECT * FROM {table} LIMIT 0").description]
-
-
-@contextmanager
-def refused(db, error, match):
-    with pytest.raises(error, match=match), db.transaction():
-        yield
 
 
 @both_ways
@@ -94,7 +54,7 @@ def test_numbers_last_through_growth_merges_splits_and_deaths(t, output):
 def test_a_number_is_not_reused_after_its_rows_are_gone(t, output):
     label(t, output_table=output)
     t.execute("DELETE FROM t")
-    assert label(t, output_table=output)[:4] == (0, 0, 0, 0)
+    assert label(t, output_table=output, overwrite=True)[:4] == (0, 0, 0, 0)
     add(t, 1, 2)
     label(t, output_table=output)
     assert clusters(t, output) == {3: [1, 2]}
@@ -232,7 +192,7 @@ def test_a_column_of_the_users_is_overwritten_only_when_told(t):
     label(t, label_column="mine")
     assert clusters(t, column="mine") == FIRST | {3: [70, 71]}
     comment = t.execute("SELECT col_description('t'::regclass, 4)").fetchone()[0]
-    assert comment == "it's\nmine \\ 100%\npgclust: clusters (next number 4)"
+    assert comment == "it's\nmine \\ 100%"
 
 
 def test_a_table_of_the_users_is_overwritten_only_when_told(t):
@@ -355,22 +315,6 @@ def test_it_runs_once(t, statement):
     assert t.execute("SELECT currval('runs')").fetchone() == (1,)
 
 
-class Sessions:
-    """`main` runs in the test's thread; `start` runs work on another connection until it waits for a lock."""
-
-    def __init__(self, main, others, pool):
-        self.main, self.others, self._pool = main, others, pool
-
-    def start(self, work, number=0):
-        connection = self.others[number]
-        future = self._pool.submit(work, connection)
-        blocked = "SELECT cardinality(pg_blocking_pids(%s)) > 0"
-        while not self.main.execute(blocked, [connection.info.backend_pid]).fetchone()[0]:
-            assert not future.done(), future.result()
-            time.sleep(0.01)
-        return future
-
-
 @pytest.fixture(scope="module")
 def connections(server, fresh_database):
     with (
@@ -452,8 +396,8 @@ def test_an_old_snapshot_cannot_reuse_a_number(sessions):
     other.execute("SET default_transaction_isolation = 'repeatable read'")
     with other.transaction(force_rollback=True):
         add(other, 80, 81)
-        # What a run does that finds a new cluster.
-        main.execute("COMMENT ON COLUMN t.cluster IS 'pgclust: clusters (next number 4)'")
+        # A run that changes no label needs no lock, and so does not wait for the open transaction.
+        label(main)
         with pytest.raises(errors.SerializationFailure):
             label(other)
 
@@ -480,3 +424,44 @@ def test_a_cancel_leaves_nothing_behind(sessions):
     assert columns(main) == ["id", "x", "note"]
     assert main.execute("SELECT to_regclass('m')").fetchone() == (None,)
     assert label(sessions.others[0])[4] == 12
+
+
+@both_ways
+def test_a_write_lets_other_tables_check_their_foreign_keys(sessions, output):
+    main, other = sessions.main, sessions.others[0]
+    label(main, output_table=output)
+    add(main, 70, 71)
+    main.execute(
+        f"UPDATE t SET x = 23 WHERE id = 50; CREATE TABLE visits (id integer REFERENCES {output or 't'})"
+    )
+    other.execute("SET lock_timeout = '200ms'")
+    try:
+        with main.transaction():
+            assert label(main, output_table=output)[4] == 3
+            assert other.execute("INSERT INTO visits VALUES (0), (50)").rowcount == 2
+            with pytest.raises(errors.LockNotAvailable):
+                other.execute(f"DELETE FROM {output or 't'} WHERE id = 1")
+    finally:
+        main.execute("DROP TABLE visits")
+
+
+def test_a_transaction_that_has_locked_a_row_of_the_output_table_goes_on_writing(sessions):
+    main = sessions.main
+    label(main, output_table="o")
+    main.execute("ALTER TABLE o ADD seen boolean; UPDATE t SET x = 23 WHERE id = 50")
+    with main.transaction():
+        main.execute("SELECT FROM o WHERE id = 50 FOR UPDATE")
+        run = sessions.start(lambda db: label(db, output_table="o"))
+        main.execute("UPDATE o SET seen = true WHERE id = 50")
+    assert run.result()[4] == 1
+    assert main.execute("SELECT cluster, seen FROM o WHERE id = 50").fetchone() == (2, True)
+
+
+def test_an_empty_column_that_gets_a_value_during_the_run_is_left_alone(sessions):
+    main = sessions.main
+    main.execute("ALTER TABLE t ADD cluster integer; SELECT pg_advisory_lock(1)")
+    run = sessions.start(lambda db: label(db, filter=PAUSE))
+    main.execute("UPDATE t SET cluster = 77 WHERE id = 1; SELECT pg_advisory_unlock(1)")
+    with pytest.raises(errors.DuplicateColumn):
+        run.result()
+    assert clusters(main)[77] == [1]

@@ -13,6 +13,7 @@ from pgclust_engine.algorithms.arguments import Arguments
 from pgclust_engine.errors import InvalidParameter, LimitExceeded
 from pgclust_engine.kernels.job import Host, Job
 from pgclust_engine.server import encoding, spi
+from pgclust_engine.server.keys import WithoutKey
 from pgclust_engine.server.settings import current_limits
 
 MAX_NESTING = 16
@@ -77,6 +78,7 @@ class Call:
     arguments: Arguments
     caller: spi.Caller
     job: Job
+    without_key: WithoutKey = "refuse"
 
 
 @contextmanager

@@ -115,3 +115,8 @@ def find_column(columns: Sequence[Column], name: str) -> Column:
             hint=f"Perhaps you meant {spi.quote(known[close[0]])}." if close else None,
         )
     return found[0]
+
+
+def table_oid(name: str) -> int:
+    """For a name with its schema."""
+    return int(spi.scalar("SELECT $1::regclass::oid", spi.text(name)))

@@ -171,7 +171,9 @@ class Fit:
                 columns[name] = [None if n < 0 else n for n in self.numbers_of(part, column.values).tolist()]
             elif isinstance(column, RowNumbers):
                 suffix = "id" if self.given.identities.keys is None else "key"
-                columns[f"{name}_{suffix}"] = self._identify(column.values, part.first_row)
+                columns[f"{name}_{suffix}"] = self.given.identify(
+                    np.where(column.values >= 0, column.values + part.first_row, -1)
+                )
             elif isinstance(column, Positions | Lengths | Covariances):
                 columns[name] = self._unscaled(column, part.partition)
             else:
@@ -186,7 +188,3 @@ class Fit:
         if isinstance(column, Covariances):
             return np.asarray(column.values * np.outer(deviation, deviation))
         return np.asarray(column.values * deviation + (mean if isinstance(column, Positions) else 0))
-
-    def _identify(self, rows: Ints, first_row: int) -> list[object]:
-        found = iter(self.given.identities.at(self.given.position(rows[rows >= 0] + first_row).tolist()))
-        return [next(found) if row >= 0 else None for row in rows.tolist()]

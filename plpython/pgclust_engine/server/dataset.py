@@ -49,6 +49,17 @@ class Input:
     def position(self, rows: Ints) -> Ints:
         return rows if self.positions is None else self.positions[rows]
 
+    def identify(self, rows: Ints) -> list[object]:
+        """The id or the key of some rows of `data`. None for row -1, and for all if the source has no key."""
+        if not self.reader.key.columns:
+            self.reader.call.job.notice(
+                "the source has no key, so the result names no rows",
+                hint="Give id_column to have them named.",
+            )
+            return [None] * len(rows)
+        found = iter(self.identities.at(self.position(rows[rows >= 0]).tolist()))
+        return [next(found) if row >= 0 else None for row in rows.tolist()]
+
 
 def load(reader: Reader, takes_shapes: bool = False) -> Input:
     job = reader.call.job
@@ -109,6 +120,7 @@ class _Arranged:
 
     def __init__(self, rows: Rows, reader: Reader, job: Job) -> None:
         self._rows = rows
+        self._key = reader.key
         self._job = job
         self._groups: list[Group] = [()]
         self.positions: Ints | None = None
@@ -129,7 +141,8 @@ class _Arranged:
             self._select(np.flatnonzero(usable))
 
     def row_name(self, row: int) -> str:
-        return f"row with {self._rows.identities.name(row if self.positions is None else int(self.positions[row]))}"
+        position = row if self.positions is None else int(self.positions[row])
+        return self._key.row(self._rows.identities.name(position))
 
     def starts(self) -> Ints:
         codes, count = self._rows.groups.get(PARTITION), len(self._rows.features)

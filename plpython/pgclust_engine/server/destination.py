@@ -1,23 +1,31 @@
 """A table that a call is to write, and that may not exist yet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import plpy
 
-from pgclust_engine.errors import BadSyntax, ReadOnly, UndefinedTable, WrongObjectType
+from pgclust_engine.errors import BadSyntax, InvalidParameter, ReadOnly, UndefinedTable, WrongObjectType
 from pgclust_engine.server import spi
 from pgclust_engine.server.call import Call
+from pgclust_engine.server.catalog import table_oid
 from pgclust_engine.server.failures import sqlstate
-from pgclust_engine.server.source import Source, open_source
+from pgclust_engine.server.plans import tables_read
+from pgclust_engine.server.source import Source, open_relation
 
 # The first half of pgclust's advisory locks: "pgcl" in ASCII.
 _LOCK_CLASS = 0x7067636C
+_INHERITS = "SELECT EXISTS (SELECT FROM pg_inherits WHERE $1::regclass IN (inhrelid, inhparent))"
+_READS = """
+    SELECT sum(pg_stat_get_xact_numscans(oid) + pg_stat_get_xact_blocks_fetched(oid))
+    FROM (SELECT $1::regclass::oid UNION SELECT indexrelid FROM pg_index WHERE indrelid = $1::regclass) files(oid)"""
 
 
 @dataclass(frozen=True)
 class Destination:
-    # As the caller wrote it, for messages.
+    # The argument that names it, and the name as the caller wrote it, for messages.
+    argument: str
     name: str
     sql: str
     existing: Source | None
@@ -51,26 +59,29 @@ def _quoted(name: str) -> str:
 
 def find_table(caller: spi.Caller, sql: str) -> Source | None:
     try:
-        return open_source(caller, sql)
+        return open_relation(caller, sql)
     except UndefinedTable:
         return None
 
 
 def claim(call: Call, argument: str, check: Callable[[Source, str], object]) -> Destination:
-    """Keep other writers, but not readers, from the table or its name until the transaction ends.
+    """Keep other runs, and changes to its definition, from the table or its name until the transaction ends.
 
     `check(table, name)` raises if an existing table must not be written. It comes first, so that a mistaken name
-    never holds up that table's writers, and again under the lock.
+    never holds up that table, and again under the lock.
     """
     name, caller = call.arguments.text(argument).strip(), call.caller
     sql = table_sql(name, argument)
 
     def checked() -> Source | None:
         found = find_table(caller, sql)
-        if found is not None:
-            if found.relation is None or found.relation.kind != "r":
-                raise WrongObjectType(f'{argument} "{name}" exists, and is not an ordinary table')
-            check(found, name)
+        if found is None:
+            return None
+        if found.relation is None or found.relation.kind != "r":
+            raise WrongObjectType(f'{argument} "{name}" exists, and is not an ordinary table')
+        if spi.scalar(_INHERITS, spi.text(found.sql)):
+            raise WrongObjectType(f'{argument} "{name}" is a partition, a parent or a child of another table')
+        check(found, name)
         return found
 
     if checked() is None:
@@ -78,13 +89,40 @@ def claim(call: Call, argument: str, check: Callable[[Source, str], object]) -> 
         spi.execute(f"SELECT pg_advisory_xact_lock({_LOCK_CLASS}, hashtext($1))", spi.text(sql))
     try:
         # This also lets the session see a table that was created while it waited.
-        caller.write(f"LOCK TABLE ONLY {sql} IN EXCLUSIVE MODE")
+        caller.write(f"LOCK TABLE ONLY {sql} IN SHARE UPDATE EXCLUSIVE MODE")
     except plpy.SPIError as error:
         # The temporary schema is made along with its first table.
         if sqlstate(error) != "42P01" and not (sqlstate(error) == "3F000" and sql.startswith("pg_temp.")):
             raise
     found = checked()
-    return Destination(name, sql if found is None else found.sql, found)
+    return Destination(argument, name, sql if found is None else found.sql, found)
+
+
+def refuse_if_read(table: Source, argument: str, name: str, source: Source) -> None:
+    """A result must not replace the rows that it was computed from."""
+    if table.sql == source.sql:
+        raise _is_read(argument, name, "is the source")
+    if table_oid(table.sql) in tables_read(source):
+        raise _is_read(argument, name)
+
+
+@contextmanager
+def left_unread(*destinations: Destination | None) -> Iterator[None]:
+    """Refuse if a destination is read inside. No plan shows what a function reads, but the table's counters do."""
+    watched = [found for found in destinations if found is not None and found.existing is not None]
+    before = [spi.scalar(_READS, spi.text(destination.sql)) for destination in watched]
+    yield
+    for destination, reads in zip(watched, before, strict=True):
+        if spi.scalar(_READS, spi.text(destination.sql)) != reads:
+            raise _is_read(destination.argument, destination.name)
+
+
+def _is_read(argument: str, name: str, how: str = "is read by the source") -> InvalidParameter:
+    in_place = " To add a label column to a table, make it the source and leave output_table out."
+    return InvalidParameter(
+        f'{argument} "{name}" {how}, so it cannot be replaced',
+        hint="Choose another name." + in_place * (argument == "output_table"),
+    )
 
 
 def _in_current_schema(caller: spi.Caller, sql: str) -> str:

@@ -4,6 +4,7 @@ import importlib
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,7 +39,8 @@ def label_chunks(task: str, arguments: str, search_path: str) -> Iterator[output
 def record_rows(task: str, arguments: str, search_path: str) -> Iterator[tuple[str | None, str | None]]:
     def run() -> Iterable[tuple[str | None, str | None]]:
         with begin(task, arguments, search_path) as call:
-            records = handler(task, "records")(call)
+            returns_ids = call.arguments.values.get("ids") is True
+            records = handler(task, "records")(call if returns_ids else replace(call, without_key="no ids"))
         return ((json.dumps(output.plain(record), ensure_ascii=False), None) for record in records)
 
     return _serve(run, lambda failure: (None, failure))

@@ -13,6 +13,7 @@ from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.density import Pairs
 from pgclust_engine.server import packed, spi
 from pgclust_engine.server.batches import Cursor, Field, Runner, select
+from pgclust_engine.server.plans import nodes
 
 PAIR_FIELDS = (Field("a", "p.a", "pg_catalog.int8"), Field("b", "p.b", "pg_catalog.int8"))
 _BATCH_PAIRS = 2**16
@@ -65,7 +66,7 @@ class JoinPlan:
         with _index_scans():
             plan = json.loads(self.explain(lambda: spi.scalar(statement, *self.values)))[0]["Plan"]
         scans = [
-            node for node in _nodes(plan) if "Relation Name" in node and node["Alias"].split("_")[0] == "b"
+            node for node in nodes(plan) if "Relation Name" in node and node["Alias"].split("_")[0] == "b"
         ]
         # The call's own snapshot does not see a temporary index.
         used = bool(scans) and spi.volatile(lambda: all(_searches_gist(scan) for scan in scans))
@@ -101,14 +102,8 @@ def _index_scans() -> Iterator[None]:
         yield
 
 
-def _nodes(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield plan
-    for child in plan.get("Plans", ()):
-        yield from _nodes(child)
-
-
 def _searches_gist(scan: dict[str, Any]) -> bool:
-    searched = [node["Index Name"] for node in _nodes(scan) if "Index Cond" in node]
+    searched = [node["Index Name"] for node in nodes(scan) if "Index Cond" in node]
     query = """
         SELECT true FROM pg_class JOIN pg_am am ON am.oid = relam JOIN pg_namespace n ON n.oid = relnamespace
         WHERE relname = ANY ($1) AND amname = 'gist' AND ($2 = 'pg_temp' OR nspname = $2)"""

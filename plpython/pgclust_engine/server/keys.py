@@ -3,7 +3,8 @@
 import json
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import plpy
@@ -16,7 +17,25 @@ from pgclust_engine.server.catalog import INTEGER_TYPES, NUMBER_TYPES, Column, f
 from pgclust_engine.server.failures import sqlstate
 from pgclust_engine.server.source import Source
 
-_SETTING_FREE_TYPES = (*INTEGER_TYPES, "numeric", "oid", "bool", "text", "varchar", "bpchar", "name", "uuid")
+# What a call does with a source that has no key: refuse it, go without ids, or take the rows' addresses in a table.
+WithoutKey = Literal["refuse", "no ids", "address"]
+
+_SETTING_FREE_TYPES = (
+    *INTEGER_TYPES,
+    "numeric",
+    "oid",
+    "tid",
+    "bool",
+    "text",
+    "varchar",
+    "bpchar",
+    "name",
+    "uuid",
+)
+_CTID = Column("ctid", "tid", None, "pg_catalog", False, False, "pg_catalog.tid")
+_TABLEOID = Column("tableoid", "oid", None, "pg_catalog", False, False, "pg_catalog.oid")
+# A statement has room for few sort keys, so further columns are compared as one row.
+_SORT_KEYS = 8
 
 
 def _ignores_settings(column: Column) -> bool:
@@ -30,11 +49,28 @@ def as_text(column: Column, value: str) -> str:
 
 @dataclass(frozen=True)
 class Key:
+    # Empty where the source has no key, and the call needs none.
     columns: list[Column]
 
     @property
     def is_number(self) -> bool:
-        return len(self.columns) == 1 and self.columns[0].is_builtin(*NUMBER_TYPES, "oid")
+        """Whether ids are plain numbers, with no text beside them."""
+        return len(self.columns) <= 1 and all(
+            column.is_builtin(*NUMBER_TYPES, "oid") for column in self.columns
+        )
+
+    @property
+    def is_integer(self) -> bool:
+        return len(self.columns) == 1 and self.columns[0].is_builtin(*INTEGER_TYPES)
+
+    @property
+    def is_address(self) -> bool:
+        """Whether it says where a row is stored, which an update changes."""
+        return _CTID in self.columns
+
+    def row(self, name: str) -> str:
+        """For a message that ends in "in the ...". `name` is such as 'id 7'."""
+        return f"row with {name}" if self.columns else "source"
 
     @property
     def label(self) -> str:
@@ -65,11 +101,17 @@ class Key:
         listed = ", ".join(column.sql() for column in self.columns)
         return listed if can_sort(source, listed) else self.text()
 
-    def fields(self, source: Source) -> tuple[list[Field], str]:
-        """What to read, and the ORDER BY clause that it needs."""
-        if self.is_number:
+    def fields(self, source: Source, first_by: Sequence[Column] = ()) -> tuple[list[Field], str]:
+        """What to read, and the ORDER BY clause that it needs. Rows are ranked `first_by` some other columns."""
+        if self.columns and self.is_number:
             return [Field("id", self.number(), "pg_catalog.int8")], ""
-        order = f"ORDER BY {self.order(source)}"
+        keys = [c.sql() if c.is_builtin(*NUMBER_TYPES) else Key([c]).order(source) for c in first_by]
+        if len(keys) > _SORT_KEYS:
+            keys[_SORT_KEYS:] = [f"ROW({', '.join(keys[_SORT_KEYS:])})"]
+        if not self.columns:
+            order = f"ORDER BY {', '.join(keys)}"
+            return [Field("id", f"pg_catalog.row_number() OVER ({order})", "pg_catalog.int8")], order
+        order = f"ORDER BY {', '.join([*keys, self.order(source)])}"
         rank = Field("id", f"pg_catalog.dense_rank() OVER ({order})", "pg_catalog.int8")
         return [rank, Field("key", self.text(), "pg_catalog.text", json_list)], order
 
@@ -99,22 +141,47 @@ def can_sort(source: Source, expressions: str) -> bool:
     return True
 
 
-def choose_key(source: Source, id_column: str | None) -> Key:
+def choose_key(source: Source, id_column: str | None, without_key: WithoutKey = "refuse") -> Key:
+    """The columns that `id_column` names, else the primary key, else the column "id"."""
     if id_column is not None:
-        return Key(source.named(id_column, "id_column"))
+        return _named_key(source, id_column)
     primary = source.relation.primary_key if source.relation else []
     has_id = any(column.name == "id" for column in source.columns)
-    if primary and has_id and primary != ["id"]:
+    if primary and has_id and primary != ["id"] and without_key != "no ids":
         raise AmbiguousColumn(
             f'the source has both a primary key ({", ".join(primary)}) and a column "id"',
             hint="Choose one with id_column.",
         )
-    if not primary and not has_id:
-        raise UndefinedColumn(
-            'the source has no primary key and no column "id"',
-            hint="Name a unique column with id_column, or add one in the source query: row_number() OVER () AS id.",
-        )
-    return Key([find_column(source.columns, name) for name in primary or ["id"]])
+    if primary or has_id:
+        return Key([find_column(source.columns, name) for name in primary or ["id"]])
+    if without_key == "refuse":
+        raise _no_key(source)
+    return Key([]) if without_key == "no ids" else _named_key(source, "ctid")
+
+
+def address_columns(source: Source) -> list[Column]:
+    """The system columns that say where a table's row is stored. Views and queries have none."""
+    return [_TABLEOID, _CTID] if source.relation and source.relation.is_table else []
+
+
+def _named_key(source: Source, id_column: str) -> Key:
+    columns = replace(source, columns=source.columns + address_columns(source)).named(id_column, "id_column")
+    # Each partition numbers its own pages.
+    in_children = columns == [_CTID] and source.relation is not None and source.relation.has_children
+    return Key([_TABLEOID, _CTID] if in_children else columns)
+
+
+def _no_key(source: Source) -> UndefinedColumn:
+    if not address_columns(source):
+        other = "Select the table's key in the source, or its ctid."
+    elif _named_key(source, "ctid").columns == [_CTID]:
+        other = "Or give id_column => 'ctid', and join on t.ctid = c.key::tid in the same statement."
+    else:
+        other = "Or give id_column => 'ctid', whose key is here the array of tableoid and ctid."
+    return UndefinedColumn(
+        'the source has no primary key and no column "id"',
+        hint=f"Name a unique column with id_column. {other}",
+    )
 
 
 @dataclass

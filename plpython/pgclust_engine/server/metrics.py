@@ -17,7 +17,6 @@ from pgclust_engine.server.features import (
     axis_by_name,
 )
 from pgclust_engine.server.geometry import Shapes, Spatial, SpatialPoints
-from pgclust_engine.server.source import Source
 
 
 def given_metric(arguments: Arguments, allowed: Sequence[Metric], task: str) -> Metric | None:
@@ -35,17 +34,7 @@ def _listed(metrics: Sequence[Metric]) -> str:
     return ", ".join(metric.name for metric in metrics)
 
 
-def choose_features(source: Source, listed: str, taken: set[str], metric: Metric | None) -> Features:
-    """`taken` are the columns with another role, which `*` leaves out."""
-    if listed.strip() == "*":
-        numeric = [column for column in source.columns if column.is_builtin(*NUMBER_TYPES)]
-        columns = [column for column in numeric if column.name not in taken]
-        if not columns:
-            raise InvalidParameter(
-                'features "*" matches no column', detail="It stands for the numeric columns."
-            )
-    else:
-        columns = source.named(listed, "features")
+def choose_features(columns: list[Column], metric: Metric | None) -> Features:
     if all(column.is_builtin(*NUMBER_TYPES) for column in columns):
         return Scalars(_longitude_first(columns) if metric and metric.in_metres else columns)
     column = next(column for column in columns if not column.is_builtin(*NUMBER_TYPES))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ from pgclust_engine.server.geometry import Shapes, Spatial
 from pgclust_engine.server.groups import Grouping
 from pgclust_engine.server.keys import choose_key
 from pgclust_engine.server.source import Source, bound_params, open_source
+from pgclust_engine.server.star import star_features
 
 MISSING = ("skip", "error", "mean")
 PARTITION = "partition"
@@ -56,6 +57,7 @@ class Reader:
     """Reads the common arguments. `groupings` maps a name to an argument that lists further columns to group by.
 
     Without `with_features`, rows have no features. A `source` replaces the argument of that name.
+    `label_columns` are about to be written, and so are no features.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class Reader:
         groupings: Mapping[str, str] | None = None,
         with_features: bool = True,
         source: Source | None = None,
+        label_columns: Collection[str] = (),
     ) -> None:
         arguments = call.arguments
         self.call = call
@@ -79,7 +82,7 @@ class Reader:
             given = arguments.text("source")
             source = open_source(call.caller, given, bound_params(arguments, given))
         self.source = source
-        self.key = choose_key(source, arguments.optional_text("id_column"))
+        self.key = choose_key(source, arguments.optional_text("id_column"), call.without_key)
         self.weight = self._role("weight_column", NUMBER_TYPES, "a number")
         self.time = self._role("time_column", ("date", "timestamp", "timestamptz"), "a date or a timestamp")
         self.time_eps = self._time_eps()
@@ -88,13 +91,31 @@ class Reader:
             for name, argument in {PARTITION: "partition_by", **(groupings or {})}.items()
             if arguments.given(argument)
         }
-        grouped = [column for grouping in self.groupings.values() for column in grouping.columns]
-        taken = {column.name for column in (*self.key.columns, self.weight, *grouped) if column}
         self.features: Features | None = None
+        # The feature columns in the order in which the caller gave them.
+        self.listed_features: list[Column] = []
         if with_features:
-            self.features = metrics.choose_features(source, arguments.text("features"), taken, self._metric)
+            self.listed_features = self._feature_columns(label_columns)
+            self.features = metrics.choose_features(self.listed_features, self._metric)
             if not isinstance(self.features, Spatial):
                 self._settle()
+
+    def _feature_columns(self, label_columns: Collection[str]) -> list[Column]:
+        listed = self.call.arguments.text("features")
+        if listed.strip() != "*":
+            return self.source.named(listed, "features")
+        roles = dict.fromkeys(label_columns, "a label")
+        for name, grouping in self.groupings.items():
+            roles |= {column.name: f"the {name}" for column in grouping.columns}
+        roles |= {column.name: "the id" for column in self.key.columns}
+        roles |= {self.weight.name: "the weight"} if self.weight else {}
+        return star_features(self.source, roles, self.call.job)
+
+    def deciding_columns(self) -> list[Column]:
+        """The columns whose values decide a row's label."""
+        grouped = [column for grouping in self.groupings.values() for column in grouping.columns]
+        used = (*self.listed_features, self.weight, self.time, *grouped)
+        return list(dict.fromkeys(column for column in used if column is not None))
 
     def _role(self, argument: str, types: Sequence[str], wanted: str) -> Column | None:
         listed = self.call.arguments.optional_text(argument)
@@ -153,7 +174,9 @@ class Reader:
 
     def fields(self) -> tuple[list[Field], str]:
         """What to read from the source as `s`, and the ORDER BY clause that it needs."""
-        fields, order = self.key.fields(self.source)
+        # Rows without a key of their own go by their values, so that no result depends on where they are stored.
+        is_keyless = not self.key.columns or (self.key.is_address and self.call.without_key == "address")
+        fields, order = self.key.fields(self.source, self.deciding_columns() if is_keyless else ())
         fields += self.features.fields() if self.features else []
         fields += [field for grouping in self.groupings.values() for field in grouping.fields]
         if self.weight:
@@ -199,10 +222,8 @@ class Reader:
         ids = self.key.decode(batch)
 
         def row_name(row: int) -> str:
-            return (
-                f'row with key "{json.loads(batch["key"])[row]}"'
-                if "key" in batch
-                else f"row with id {ids[row]}"
+            return self.key.row(
+                f'key "{json.loads(batch["key"])[row]}"' if "key" in batch else f"id {ids[row]}"
             )
 
         features = np.empty((len(ids), 0))

@@ -110,6 +110,7 @@ class SelfJoin:
         reader, source = self._reader, self._reader.source
         if (
             not (source.relation and source.relation.is_table)
+            or not reader.key.columns
             or reader.standardize
             or reader.missing == "mean"
         ):

@@ -53,6 +53,8 @@ class Relation:
     primary_key: list[str]
     # Whether it can be read a range of pages at a time.
     pageable: bool
+    # Whether it has partitions, or tables that inherit from it.
+    has_children: bool
 
     @property
     def is_table(self) -> bool:
@@ -78,6 +80,14 @@ class Source:
             raise InvalidParameter(f'{argument} must name one column, not "{listed}"')
         return columns[0]
 
+    def readable_columns(self) -> str:
+        """A select list of all the columns that the caller may read."""
+        if self.relation is None:
+            return "*"
+        listed = """SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
+                    WHERE attrelid = $1 AND attnum > 0 AND has_column_privilege(attrelid, attnum, 'SELECT')"""
+        return str(spi.scalar(listed, spi.Value("oid", self.relation.oid)) or "*")
+
     def query(self, statement: str) -> Any:
         """Run a statement that holds `sql`."""
         return self.caller.query(statement, *self.values)
@@ -99,7 +109,7 @@ def open_source(
     caller: spi.Caller, given: str, params: Sequence[str | None] = (), argument: str = "source"
 ) -> Source:
     if _RELATION_NAME.fullmatch(given):
-        return _open_relation(caller, given.strip())
+        return open_relation(caller, given.strip())
     first = _FIRST_WORD.match(given)
     word = first[1].lower() if first else ""
     if word in _WRITING:
@@ -116,7 +126,8 @@ def _writes(argument: str) -> ReadOnly:
     return ReadOnly(f"{argument} must not write", hint="Give a table name or one SELECT.")
 
 
-def _open_relation(caller: spi.Caller, name: str) -> Source:
+def open_relation(caller: spi.Caller, name: str) -> Source:
+    """A table or a view by its name."""
     oid = caller.query("SELECT pg_catalog.to_regclass($1)::pg_catalog.oid AS oid", spi.text(name))[0]["oid"]
     if oid is None:
         parts = spi.scalar("SELECT parse_ident($1)", spi.text(name))
@@ -127,6 +138,7 @@ def _open_relation(caller: spi.Caller, name: str) -> Source:
         SELECT format('%s.%I', relnamespace::regnamespace, relname) AS name, relkind::text AS kind,
                relkind IN ('r', 'm') AND NOT relhassubclass AND has_table_privilege(c.oid, 'SELECT')
                    AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap') AS pageable,
+               relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS has_children,
                ARRAY(SELECT attname::text
                      FROM pg_constraint k, unnest(conkey) WITH ORDINALITY key(number, place), pg_attribute a
                      WHERE conrelid = c.oid AND contype = 'p' AND attrelid = c.oid AND attnum = number
@@ -141,7 +153,7 @@ def _open_relation(caller: spi.Caller, name: str) -> Source:
     if not row or row[0]["kind"] not in "rmpvf":
         raise WrongObjectType(f'"{name}" is not a table or a view')
     found = row[0]
-    relation = Relation(oid, found["kind"], found["primary_key"], found["pageable"])
+    relation = Relation(oid, found["kind"], found["primary_key"], found["pageable"], found["has_children"])
     return Source(
         caller, found["name"], describe_columns(found["names"] or [], found["types"] or []), [], relation
     )

@@ -7,7 +7,6 @@ import numpy as np
 from pgclust_engine.errors import NullValue, RepeatedId
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.sorting import stable_sort
-from pgclust_engine.server import spi
 from pgclust_engine.server.keys import Key, repeated_id
 from pgclust_engine.server.reader import Chunk, Reader
 from pgclust_engine.server.source import Source
@@ -19,14 +18,15 @@ _BYTES_PER_ID = 40
 def is_constrained(source: Source, key: Key) -> bool:
     """Whether a primary key vouches for the ids. It does not cover tables that inherit from its own."""
     relation = source.relation
+    if relation is not None and relation.is_table and key.is_address:
+        return True
     if (
         relation is None
         or not relation.primary_key
         or set(relation.primary_key) - {c.name for c in key.columns}
     ):
         return False
-    has_children = "SELECT EXISTS (SELECT FROM pg_inherits WHERE inhparent = $1)"
-    return relation.kind == "p" or not spi.scalar(has_children, spi.Value("oid", relation.oid))
+    return relation.kind == "p" or not relation.has_children
 
 
 def require_unique(source: Source, key: Key) -> None:

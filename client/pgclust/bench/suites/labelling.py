@@ -15,8 +15,8 @@ def cluster_table(bench: Bench) -> Rows:
     dbscan = call("dbscan", table, **ARGUMENTS)
     label = f"SELECT * FROM {call('cluster_table', table, options=ARGUMENTS, output_table=labels)}"
     baseline = bench.sql(
-        "CREATE TABLE AS dbscan",
-        f"CREATE TABLE {by_hand} AS SELECT * FROM {dbscan}",
+        "CREATE TABLE AS dbscan, with a primary key",
+        f"CREATE TABLE {by_hand} AS SELECT * FROM {dbscan}; ALTER TABLE {by_hand} ADD PRIMARY KEY (id)",
         warm_up=whole_query(dbscan),
         before=f"DROP TABLE IF EXISTS {by_hand}",
     )

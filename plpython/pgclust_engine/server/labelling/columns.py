@@ -1,22 +1,26 @@
 """The label column and the kind column of a table, whether they exist yet or not."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pgclust_engine.algorithms.arguments import MAX_INTEGER, Arguments
-from pgclust_engine.errors import DuplicateColumn, InvalidParameter, WrongType
+from pgclust_engine.algorithms.arguments import Arguments
+from pgclust_engine.errors import DuplicateColumn, InvalidParameter, WrongState, WrongType
 from pgclust_engine.server import spi
-from pgclust_engine.server.catalog import INTEGER_TYPES, parse_names, type_name
-from pgclust_engine.server.labelling.marks import read_mark, write_mark
+from pgclust_engine.server.catalog import INTEGER_TYPES, Column, parse_names, table_oid, type_name
+from pgclust_engine.server.labelling import tables
+from pgclust_engine.server.labelling.marks import Mark, Role, read_marks, write_mark
 from pgclust_engine.server.source import Source
 
-_LABEL_MARK = re.compile(r"clusters \(next number (\d{1,10})\)")
-_KIND_MARK = "kinds"
+# For the label column and the kind column: its role, its column of pgclust.labels(), and its type when it is added.
+_ROLES: tuple[tuple[Role, str, str], ...] = (
+    ("clusters", "cluster", "pg_catalog.int4"),
+    ("kinds", "kind", "pg_catalog.text"),
+)
 
 
 @dataclass(frozen=True)
 class Written:
     name: str
+    role: Role
     # Its column of pgclust.labels().
     value: str
     type: str
@@ -40,38 +44,56 @@ def column_names(arguments: Arguments) -> list[str]:
     return names
 
 
-def holds_labels(table: Source, column: str) -> bool:
-    return _LABEL_MARK.match(read_mark(table, column, _label_mark(0))) is not None
-
-
 class LabelColumns:
-    """`table` is None where it has yet to be created."""
+    """Refuses columns that must not be written or added. `table` is None where it has yet to be created."""
 
     def __init__(self, names: list[str], table: Source | None, overwrite: bool) -> None:
         present = {column.name: column for column in table.columns} if table else {}
-        roles = [
-            ("cluster", "int4", INTEGER_TYPES, "an integer"),
-            ("kind", "text", ("text", "varchar"), "text"),
+        self.columns = [
+            Written(name, *role, exists=name in present) for name, role in zip(names, _ROLES, strict=False)
         ]
-        self.columns: list[Written] = []
-        # The first number that no run has used. None where the column holds no earlier run's numbers.
-        self.unused: int | None = None
-        for name, (value, created, allowed, wanted) in zip(names, roles, strict=False):
-            self.columns.append(Written(name, value, f"pg_catalog.{created}", name in present))
-            if table is None or name not in present:
-                continue
-            line = _label_mark(0) if value == "cluster" else _KIND_MARK
-            mark = read_mark(table, name, line)
-            if numbered := _LABEL_MARK.match(mark):
-                self.unused = min(int(numbered[1]), MAX_INTEGER + 1)
-            elif mark != _KIND_MARK and not overwrite:
-                raise DuplicateColumn(
-                    f'column "{name}" exists, and was not written by cluster_table',
-                    detail=f'Its comment lacks the line "pgclust: {line}".',
-                    hint="Name another column, or add overwrite => true to replace its values.",
-                )
-            if not present[name].is_builtin(*allowed):
-                raise WrongType(f'column "{name}" must be {wanted}, not {type_name(present[name])}')
+        self._table = table
+        marks = read_marks(table_oid(table.sql)) if table else {}
+        self._marks = {
+            column.name: marks[column.name]
+            for column in self.columns
+            if column.name in marks and marks[column.name].role == column.role
+        }
+        # Columns of the user's that are taken over because they hold nothing.
+        self._empty = [c for c in self.columns if c.exists and c.name not in self._marks and not overwrite]
+        # Whether a child table has values in a column that its parent lacks, and so cannot show.
+        self.hidden_values = False
+        self.require_empty()
+        for column in self.columns:
+            if column.exists:
+                _require_type(column, present[column.name])
+            elif table is not None:
+                self._check_addition(table, column, overwrite)
+
+    @property
+    def earlier(self) -> Mark | None:
+        """The label column's mark, if it holds an earlier run's numbers."""
+        return self._marks.get(self.label.name)
+
+    def require_empty(self) -> None:
+        """Refuse a column of the user's that has a value. A migration adds the kind column with or after the label."""
+        for column in self._empty:
+            assert self._table is not None
+            if not (self.label.exists and tables.has_no_row(self._table, f"{column.sql} IS NOT NULL")):
+                raise _not_ours(f'column "{column.name}"')
+
+    def _check_addition(self, table: Source, column: Written, overwrite: bool) -> None:
+        if child := tables.child_with_column(table, column.name):
+            if not overwrite:
+                raise _not_ours(f'column "{column.name}" of child table {child}')
+            self.hidden_values = True
+        if publication := tables.publication_of(table):
+            raise WrongState(
+                f'cannot add column "{column.name}" to a table in publication "{publication}"',
+                detail="Subscribers that lack the column would stop replicating.",
+                hint=f"Run ALTER TABLE {table.sql} ADD {column.sql} {column.type} on each subscriber and then here, "
+                "and repeat the call.",
+            )
 
     @property
     def label(self) -> Written:
@@ -97,12 +119,25 @@ class LabelColumns:
     def add_absent(self, caller: spi.Caller, table: str) -> None:
         if self.absent:
             caller.write(f"ALTER TABLE {table} {', '.join(f'ADD {c.sql} {c.type}' for c in self.absent)}")
-        self.columns = [Written(column.name, column.value, column.type, True) for column in self.columns]
+        self.columns = [replace(column, exists=True) for column in self.columns]
 
-    def mark(self, table: str, unused: int) -> None:
-        for column, mark in zip(self.columns, (_label_mark(unused), _KIND_MARK), strict=False):
-            write_mark(table, column.name, mark)
+    def mark(self, table: str, next_number: int) -> Mark:
+        """Mark the columns as cluster_table's, and return the label column's mark."""
+        for column in self.columns[1:]:
+            write_mark(table, column.name, column.role)
+        return write_mark(table, self.label.name, self.label.role, next_number)
 
 
-def _label_mark(unused: int) -> str:
-    return f"clusters (next number {unused})"
+def _require_type(column: Written, found: Column) -> None:
+    types, wanted = (
+        (INTEGER_TYPES, "an integer") if column.role == "clusters" else (("text", "varchar"), "text")
+    )
+    if not found.is_builtin(*types):
+        raise WrongType(f'column "{column.name}" must be {wanted}, not {type_name(found)}')
+
+
+def _not_ours(column: str) -> DuplicateColumn:
+    return DuplicateColumn(
+        f"{column} exists, and was not written by cluster_table",
+        hint="Name another column, or add overwrite => true to replace its values.",
+    )

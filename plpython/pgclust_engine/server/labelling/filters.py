@@ -2,20 +2,17 @@
 
 from pgclust_engine.errors import BadSyntax
 from pgclust_engine.server import spi
+from pgclust_engine.server.keys import Key
 from pgclust_engine.server.source import Source, parses
 
 
-def filtered_query(source: Source, condition: str) -> str:
+def filtered_query(source: Source, key: Key, condition: str) -> str:
+    """A SELECT of the rows that meet the condition, with their key."""
     table = source.sql if source.relation else f"{source.sql} s"
-    return f"SELECT {_readable_columns(source)} FROM {table} WHERE {_enclosed(condition)}"
-
-
-def _readable_columns(source: Source) -> str:
-    if source.relation is None:
-        return "*"
-    listed = """SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
-                WHERE attrelid = $1 AND attnum > 0 AND has_column_privilege(attrelid, attnum, 'SELECT')"""
-    return str(spi.scalar(listed, spi.Value("oid", source.relation.oid)) or "*")
+    address = [spi.quote(column.name) for column in key.columns if column not in source.columns]
+    return (
+        f"SELECT {', '.join([*address, source.readable_columns()])} FROM {table} WHERE {_enclosed(condition)}"
+    )
 
 
 def _enclosed(condition: str) -> str:

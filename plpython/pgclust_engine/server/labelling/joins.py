@@ -20,7 +20,7 @@ from pgclust_engine.server.source import Source
 LABELS = "pgclust.labels('computed_labels', '{}')"
 
 # These have a built-in equality, which can use the table's index.
-_COMPARABLE = (*NUMBER_TYPES, "oid", "uuid", "text", "varchar", "date", "timestamp", "timestamptz")
+_COMPARABLE = (*NUMBER_TYPES, "oid", "tid", "uuid", "text", "varchar", "date", "timestamp", "timestamptz")
 _BATCH_ROWS = 2**16
 
 offered: list[Outcome] = []

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgclust_engine.algorithms.base import NOISE, SKIPPED
+from pgclust_engine.errors import WrongState
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
@@ -38,6 +39,17 @@ class Outcome:
             self.noise += int(np.count_nonzero(codes & _KIND == NOISE))
             self.skipped += int(np.count_nonzero(codes & _KIND == SKIPPED))
             job.check()
+
+    def require_rows(self, loss: str, hint: str) -> None:
+        """Refuse a run in which no row could be clustered. `loss` says what it would do."""
+        if self.rows == self.skipped:
+            raise WrongState(
+                f"no row can be clustered, so {loss}",
+                detail=f"All {self.rows} rows have a missing value."
+                if self.rows
+                else "The source gave no rows.",
+                hint=hint,
+            )
 
     def summary(self) -> dict[str, float]:
         return {"rows": self.rows, "clusters": self.clusters, "noise": self.noise, "skipped": self.skipped}

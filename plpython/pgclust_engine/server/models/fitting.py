@@ -1,16 +1,17 @@
 """The steps that `cluster_fit` and `cluster_table` share."""
 
 from contextlib import ExitStack
-from functools import partial
 
 from pgclust_engine.algorithms.registry import algorithm_names, find_algorithm
 from pgclust_engine.errors import NotSupported
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import Fit
-from pgclust_engine.server.destination import Destination, claim
+from pgclust_engine.server.destination import Destination, claim, refuse_if_read
 from pgclust_engine.server.entry import handler
+from pgclust_engine.server.labelling.outcome import Outcome
 from pgclust_engine.server.models import storage
 from pgclust_engine.server.output import Result
+from pgclust_engine.server.source import Source
 from pgclust_engine.server.spool import Spool
 
 
@@ -28,7 +29,18 @@ def fit_model(call: Call, files: ExitStack) -> tuple[Fit, Result | Spool]:
     return fitted, result
 
 
-def claim_model(call: Call) -> Destination:
-    return claim(
-        call, "model", partial(storage.require_model, hint="Choose another name, or drop that table.")
-    )
+def claim_model(call: Call, source: Source) -> Destination:
+    def check(table: Source, name: str) -> None:
+        storage.require_model(table, name, "Choose another name.")
+        refuse_if_read(table, "model", name, source)
+
+    return claim(call, "model", check)
+
+
+def refuse_empty_replacement(model: Destination, outcome: Outcome) -> None:
+    """A late load must not leave a model that calls every row noise."""
+    if model.existing is not None:
+        outcome.require_rows(
+            f'model "{model.name}" would be replaced by an empty one',
+            "Run it again once the rows are there. The model is unchanged.",
+        )

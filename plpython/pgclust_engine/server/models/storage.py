@@ -14,7 +14,7 @@ import numpy as np
 import plpy
 
 from pgclust_engine.algorithms.model_arrays import DamagedModel, require
-from pgclust_engine.errors import UndefinedTable, WrongObjectType
+from pgclust_engine.errors import UndefinedTable, WrongObjectType, WrongState
 from pgclust_engine.kernels.arrays import Bytes
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.server import spi
@@ -66,8 +66,11 @@ def write_entries(call: Call, destination: Destination, entries: Mapping[str, En
             COMMENT ON TABLE {table} IS 'a pgclust model, for cluster_predict()'""")
     else:
         caller.write(f"DELETE FROM {table}")
+    _require_rows(caller, destination, 0)
+    written = 0
     for name, entry in entries.items():
         for piece, (items, data) in enumerate(_pieces(entry)):
+            written += 1
             caller.write(
                 f"INSERT INTO {table} ({', '.join(_COLUMNS)}) VALUES ($1, $2, $3::pg_catalog.jsonb, $4)",
                 spi.text(name),
@@ -75,6 +78,12 @@ def write_entries(call: Call, destination: Destination, entries: Mapping[str, En
                 spi.text(json.dumps(items, ensure_ascii=False)),
                 spi.Value("pg_catalog.bytea", data.tobytes()),
             )
+    _require_rows(caller, destination, written)
+
+
+def _require_rows(caller: spi.Caller, destination: Destination, count: int) -> None:
+    if caller.write(f"SELECT pg_catalog.count(*) FROM {destination.sql}")[0]["count"] != count:
+        raise WrongState(f'a policy, rule or trigger kept model "{destination.name}" from being stored')
 
 
 def _pieces(entry: Entry) -> Iterator[tuple[list[Any], Bytes]]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from pgclust_engine.algorithms.tiles.records import Records, column
 from pgclust_engine.server import spi
-from pgclust_engine.server.catalog import INTEGER_TYPES
 from pgclust_engine.server.missing import Gaps
 from pgclust_engine.server.reader import Reader
 from pgclust_engine.server.shards.messages import Message, require
@@ -58,7 +57,7 @@ class Step:
     """A function of schema pgclust that gets an order and the reader's packed columns, where the rows are."""
 
     def __init__(self, reader: Reader, shards: Sequence[Shard], function: str) -> None:
-        if not (reader.key.is_number and reader.key.columns[0].is_builtin(*INTEGER_TYPES)):
+        if not reader.key.is_integer:
             raise NotOnShards("The id is not an integer.")
         self._reader = reader
         self._function = function

@@ -126,7 +126,7 @@ class SpilledRows:
         assert self.reader.features is not None
 
         def row_name(row: int) -> str:
-            return f"row with {self.name(int(rows['id'][row]))}"
+            return self.reader.key.row(self.name(int(rows["id"][row])))
 
         if self.means is not None or self.scaling is not None:
             rows = rows.copy()

@@ -9,10 +9,15 @@ import plpy
 from pgclust_engine.errors import DuplicateTable
 from pgclust_engine.server import spi
 from pgclust_engine.server.call import Call
-from pgclust_engine.server.destination import require_writable
+from pgclust_engine.server.destination import left_unread, require_writable
 from pgclust_engine.server.labelling.outcome import Outcome
 from pgclust_engine.server.models import format, storage
-from pgclust_engine.server.models.fitting import claim_model, fit_model, require_predictor
+from pgclust_engine.server.models.fitting import (
+    claim_model,
+    fit_model,
+    refuse_empty_replacement,
+    require_predictor,
+)
 from pgclust_engine.server.named_algorithm import algorithm_call
 from pgclust_engine.server.shards.remote import watching_shards
 from pgclust_engine.server.source import bound_params, open_source
@@ -25,11 +30,14 @@ def records(call: Call) -> list[dict[str, Any]]:
     named = algorithm_call(call)
     require_predictor(named)
     with plpy.subtransaction(), ExitStack() as files:
-        destination = claim_model(call)
+        text = call.arguments.text("source")
+        source = open_source(call.caller, text, bound_params(named.arguments, text))
+        destination = claim_model(call, source)
         if destination.existing is not None and not replace:
             raise DuplicateTable(f'model "{destination.name}" already exists', hint="Add replace => true.")
-        text = call.arguments.text("source")
-        with watching_shards(open_source(call.caller, text, bound_params(named.arguments, text))):
+        with watching_shards(source), left_unread(destination):
             fitted, result = spi.stable(lambda: fit_model(named, files))
+        outcome = Outcome(result, call.job)
+        refuse_empty_replacement(destination, outcome)
         storage.write_entries(call, destination, format.encode(fitted))
-        return [Outcome(result, call.job).summary() | {"seconds": time.monotonic() - start}]
+        return [outcome.summary() | {"seconds": time.monotonic() - start}]

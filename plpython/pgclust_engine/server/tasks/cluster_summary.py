@@ -39,8 +39,7 @@ def summary_records(
     """`texts` names the labels. The iterator runs no SQL."""
     given.reader.call.job.reserve(200 * len(entries), "the medoids' ids")
     medoids, features = summary.medoids, summary.features
-    rows = medoids.rows[entries]
-    found = iter(given.identities.at(given.position(rows[rows >= 0]).tolist()))
+    found = iter(given.identify(medoids.rows[entries]))
     identity = "medoid_id" if given.identities.keys is None else "medoid_key"
     zoned = given.reader.time is not None and given.reader.time.type == "timestamptz"
 
@@ -57,7 +56,7 @@ def summary_records(
             "size": summary.size[entry],
             "weight": features.weight[entry],
             "centroid": None if np.isnan(positions[0]).any() else positions[0],
-            identity: None if label < 0 else next(found),
+            identity: next(found),
             "mean_distance": medoids.mean_distance[entry],
             "radius": medoids.radius[entry],
             "extent_low": positions[1],
