@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.syntax import Syntax
 from rich.table import Table
 
+from pgclust.connecting import open_connection
 from pgclust.deploy import databases
 from pgclust.deploy.private import PrivateServer
 from pgclust.deploy.progress import step
@@ -36,8 +37,7 @@ def run() -> None:
     private = PrivateServer()
     private.start()
     console = Console(markup=False, highlight=False)
-    with private.server.connect() as connection:
-        connection.execute("RESET search_path")
+    with open_connection(private.server.dsn) as connection:
         databases.create_extension(connection)
         _load_airports(connection)
         rows = databases.value(connection, "SELECT count(*) FROM demo_airports")

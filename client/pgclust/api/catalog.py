@@ -5,24 +5,26 @@ from dataclasses import dataclass
 from typing import Any
 
 import psycopg
-from psycopg.rows import tuple_row
 
 from pgclust.api.arguments import SchemaMap, prepare, quote
+from pgclust.api.connections import raw_cursor
 from pgclust.api.values import as_text
 from pgclust.deploy import SetupError
 
+# It runs under the caller's search_path, so each function is qualified and each operator an exact match.
 FUNCTIONS = """
     SELECT p.proname::text, n.nspname::text,
-           ARRAY(SELECT name FROM unnest(p.proargnames, p.proargmodes) AS a (name, mode)
-                 WHERE coalesce(mode, 'i') IN ('i', 'b', 'v')),
-           ARRAY(SELECT pg_catalog.format_type(type, NULL) FROM unnest(p.proargtypes::oid[]) AS type),
+           ARRAY(SELECT name FROM ROWS FROM (pg_catalog.unnest(p.proargnames), pg_catalog.unnest(p.proargmodes))
+                 AS a (name, mode)
+                 WHERE coalesce(mode, 'i') = ANY ('{i,b,v}')),
+           ARRAY(SELECT pg_catalog.format_type(type, NULL) FROM pg_catalog.unnest(p.proargtypes::oid[]) AS type),
            p.pronargs - p.pronargdefaults,
            pg_catalog.pg_get_function_arguments(p.oid),
            coalesce(pg_catalog.obj_description(p.oid, 'pg_proc'), '')
     FROM pg_catalog.pg_extension e
     JOIN pg_catalog.pg_namespace n ON n.oid = e.extnamespace
     JOIN pg_catalog.pg_depend d ON (d.refclassid, d.refobjid, d.classid, d.deptype)
-        = ('pg_catalog.pg_extension'::regclass, e.oid, 'pg_catalog.pg_proc'::regclass, 'e')
+        = (e.tableoid, e.oid, 'pg_catalog.pg_proc'::regclass::oid, 'e')
     JOIN pg_catalog.pg_proc p ON p.oid = d.objid AND p.pronamespace = n.oid AND p.prokind = 'f'
     WHERE e.extname = 'pgclust'
     ORDER BY p.proname, p.pronargs"""
@@ -80,8 +82,8 @@ class Function:
 def read_functions(connection: psycopg.Connection[Any]) -> dict[str, list[Function]]:
     """By name, with overloads from the fewest arguments to the most."""
     functions: dict[str, list[Function]] = {}
-    with psycopg.Cursor(connection, row_factory=tuple_row) as cursor:
-        for row in cursor.execute(FUNCTIONS):
+    with raw_cursor(connection) as cursor:
+        for row in cursor.execute(FUNCTIONS, prepare=False):
             functions.setdefault(row[0], []).append(Function(*row))
     if not functions:
         raise NotInstalledError(

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import psycopg
 from psycopg.errors import Diagnostic
-from psycopg.rows import tuple_row
 
 from pgclust.api.arguments import SchemaMap, from_sqlalchemy
 from pgclust.api.catalog import Function, read_functions
-from pgclust.api.connections import borrow, schema_map
+from pgclust.api.connections import borrow, raw_cursor, schema_map
 from pgclust.api.result import Result
+from pgclust.connecting import open_connection
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection, Engine
@@ -64,8 +64,7 @@ def connect(target: "Target | None" = None, **parameters: Any) -> "Client":
         # An explicit blank keeps PGHOSTADDR from leading to another server.
         target, parameters = PrivateServer().start(), {"hostaddr": ""}
     if target is None or isinstance(target, str):
-        defaults: dict[str, Any] = {"autocommit": True, "fallback_application_name": "pgclust"}
-        return Client(psycopg.connect(target or "", **defaults | parameters), owned=True)
+        return Client(open_connection(target or "", **parameters), owned=True)
     if parameters:
         raise TypeError("connection parameters only go with a connection string")
     return Client(target)
@@ -152,7 +151,7 @@ class Client:
 
         with (
             borrow(self.connection) as connection,
-            psycopg.RawCursor(connection, row_factory=tuple_row) as cursor,
+            raw_cursor(connection) as cursor,
         ):
             statement, values = _bind(
                 _find(connection, function), positional, named, schema_map(self.connection)

@@ -5,6 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
+from psycopg.pq import Format
+from psycopg.rows import tuple_row
 
 from pgclust.api.arguments import SchemaMap
 
@@ -36,6 +40,24 @@ def borrow(target: Any) -> Iterator[psycopg.Connection[Any]]:
     if not target.in_transaction():
         target.begin()
     yield driver_connection
+
+
+class _Utf8Loader(Loader):
+    def load(self, data: Buffer) -> str:
+        return str(data, "utf-8", "replace")
+
+
+class _BinaryUtf8Loader(_Utf8Loader):
+    format = Format.BINARY
+
+
+def raw_cursor(connection: psycopg.Connection[Any]) -> psycopg.RawCursor[tuple[Any, ...]]:
+    """A cursor that takes $1 and gives tuples, and text as `str` even where the caller's own would give bytes."""
+    cursor = psycopg.RawCursor(connection, row_factory=tuple_row)
+    if connection.info.encoding == "ascii":
+        for loader in _Utf8Loader, _BinaryUtf8Loader:
+            cursor.adapters.register_loader("text", loader)
+    return cursor
 
 
 def schema_map(target: Any) -> SchemaMap:

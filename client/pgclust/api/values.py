@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,9 @@ def as_text(value: Any) -> str | None:
         return json.dumps(_for_json(value), default=as_text)
     if isinstance(value, bytes | bytearray | memoryview):
         return "\\x" + value.hex()
+    if isinstance(value, timedelta) and value.days < 0:
+        # Under IntervalStyle sql_standard, a lone leading minus would apply to the time of day too.
+        return f"{value.days} days +{value.seconds}.{value.microseconds:06} seconds"
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         # An integer argument takes 10.0, and still refuses 10.5.
         return f"{value:.0f}"

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psycopg
 from numpy.typing import NDArray
 from psycopg import sql
 from psycopg.types.json import Jsonb
@@ -18,6 +17,8 @@ from pgclust.bench.agreement import Clustering
 from pgclust.bench.datasets import Dataset, Datasets, Shapes
 from pgclust.bench.results import Timing
 from pgclust.bench.scratch import Layout, Scratch, Table
+from pgclust.connecting import open_connection
+from pgclust.deploy import SetupError
 
 REPEATS = 3
 REPEAT_SECONDS = 4
@@ -70,10 +71,17 @@ def repeat(
 
 def connect(dsn: str, settings: Settings | None = None) -> wire.Connection:
     """A new connection in autocommit that sees the extensions, whichever schemas they are in."""
-    connection = psycopg.connect(dsn, autocommit=True, prepare_threshold=None)
+    connection = open_connection(dsn)
+    # A pooler makes up its own process id.
+    if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
+        connection.close()
+        raise SetupError(
+            "the benchmarks change settings, so they cannot run through a connection pooler\n"
+            "Connect to the server itself."
+        )
     connection.execute(
         """SELECT set_config('search_path', string_agg(schema, ', '), false) FROM (
-               SELECT quote_ident(unnest(current_schemas(false)))
+               SELECT quote_ident(pg_catalog.unnest(current_schemas(false)))
                UNION ALL
                SELECT extnamespace::regnamespace::text FROM pg_extension
                WHERE extname IN ('pgclust', 'cube', 'postgis', 'vector')

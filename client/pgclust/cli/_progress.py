@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 import psycopg
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from pgclust.connecting import open_connection
 from pgclust.deploy.progress import console
 
 POLL_SECONDS = 0.2
@@ -19,7 +20,7 @@ def _follow(bar: Progress, dsn: str, backend_pid: int, done: threading.Event) ->
     if done.wait(POLL_SECONDS):
         return
     # The call itself matters more than its bar, for which the server may have no connection left.
-    with suppress(psycopg.Error), psycopg.connect(dsn, autocommit=True, connect_timeout=2) as connection:
+    with suppress(psycopg.Error), open_connection(dsn, connect_timeout=2) as connection:
         while not done.is_set():
             query = "SELECT application_name FROM pg_stat_activity WHERE pid = %s"
             for (name,) in connection.execute(query, [backend_pid]):

@@ -10,6 +10,7 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
+from pgclust.connecting import open_connection
 from pgclust.deploy import SetupError
 from pgclust.deploy.account import Account
 from pgclust.deploy.release import RELOAD, python_list, version_key
@@ -23,19 +24,20 @@ class Server:
     system_user: str | None = None
 
     def connect(self, database: str | None = None) -> Connection:
+        """A connection inside one transaction, so that a pooler's next client inherits nothing. `with` commits it."""
         connection = self._log_in(database)
         # A database's owner chooses its search_path, and could have a superuser run look-alike objects.
-        connection.execute("SET search_path = pg_catalog, pg_temp")
+        connection.execute("SET LOCAL search_path = pg_catalog, pg_temp")
         return connection
 
     def _log_in(self, database: str | None) -> Connection:
         """Under sudo, peer authentication refuses root but accepts the server's own system user."""
         try:
-            return psycopg.connect(self.dsn, dbname=database, autocommit=True)
+            return open_connection(self.dsn, dbname=database, autocommit=False)
         except psycopg.OperationalError:
             if os.geteuid() == 0 and self.system_user:
                 with suppress(psycopg.OperationalError, SetupError), Account.named(self.system_user).acting():
-                    return psycopg.connect(self.dsn, dbname=database, autocommit=True)
+                    return open_connection(self.dsn, dbname=database, autocommit=False)
             raise
 
     def databases(self) -> list[str]:

@@ -88,7 +88,8 @@ def _extension(connection: Connection, release: Release) -> Iterator[Finding]:
 
 def _engine(connection: Connection) -> Iterator[Finding]:
     try:
-        report = value(connection, "SELECT pgclust.diagnose()")
+        with connection.transaction():
+            report = value(connection, "SELECT pgclust.diagnose()")
     except psycopg.errors.InsufficientPrivilege:
         yield Finding("warning", "engine", "this role may not see its files", "Connect as a superuser.")
         return
@@ -123,9 +124,12 @@ def _call(connection: Connection) -> Iterator[Finding]:
     schema = value(
         connection, "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pgclust'"
     )
-    query = f"SELECT array_agg(cluster ORDER BY id) FROM {schema.replace('%', '%%')}.dbscan(%s, 'x', 1.5, 2)"
+    # With the exact types, no other role's function of that name can be the closer match.
+    call = f"{schema.replace('%', '%%')}.dbscan(%s::text, 'x'::text, 1.5::float8, 2)"
+    query = f"SELECT array_agg(cluster ORDER BY id) FROM {call}"
     try:
-        labels = value(connection, query, _TWO_PAIRS_AND_A_STRAY)
+        with connection.transaction():
+            labels = value(connection, query, _TWO_PAIRS_AND_A_STRAY)
     except psycopg.Error as error:
         yield Finding(
             "FAILED", "dbscan", error.diag.message_primary or str(error), error.diag.message_hint or _REPAIR
