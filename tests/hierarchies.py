@@ -129,6 +129,17 @@ def single_link_levels(mutual):
     return levels[np.isfinite(levels)][::-1]
 
 
+def single_cluster_reach(exits, weights):
+    """From the level that holds half of the weight, outwards, as long as no step is more than tenfold."""
+    weights, finite = np.ones(len(exits)) if weights is None else weights, exits < np.inf
+    levels = np.unique(exits[finite])
+    reach = next((level for level in levels if weights[exits <= level].sum() >= weights[finite].sum() / 2), 0)
+    for level in levels:
+        if reach < level <= 10 * reach:
+            reach = level
+    return reach
+
+
 def hdbscan(matrix, min_size, min_points, *, weights=None, leaves=False, single=False, max_eps=np.inf):
     """Labels, the distance at which each row leaves the tree, and the tree's root."""
     mutual = mutual_reachability(matrix, core_distances(matrix, min_points, weights, max_eps), max_eps)
@@ -137,6 +148,8 @@ def hdbscan(matrix, min_size, min_points, *, weights=None, leaves=False, single=
     root = Cluster(mutual, np.arange(len(matrix)), np.inf, min_size, exact, exits, max_eps)
     for number, cluster in enumerate(root.best(leaves, single)):
         labels[cluster.rows] = number
+        if cluster is root:
+            labels[exits > single_cluster_reach(exits, weights)] = -1
     return np.where(exits < np.inf, labels, -1), exits, root
 
 

@@ -111,7 +111,11 @@ def sweep(rows: Rows, eps: float | None = None, *, ax: Axes | None = None) -> Ax
         )
     if eps is not None:
         ax.axvline(eps, color=ORANGE, label=f"eps {eps:g}")
-    ax.set(xscale="log", ylim=(-0.05, 1.05), xlabel="eps", ylabel="share")
+    if (values == 0).any() and values.any():
+        ax.set_xscale("symlog", linthresh=values[values > 0].min())
+    elif values.any():
+        ax.set_xscale("log")
+    ax.set(ylim=(-0.05, 1.05), xlabel="eps", ylabel="share")
     ticks = values[:: len(values) // 6 + 1]
     ax.set_xticks(ticks, [f"{value:g}" for value in ticks])
     ax.set_xticks([], minor=True)

@@ -83,6 +83,10 @@ class DuplicateTable(UserError):
     sqlstate = "42P07"
 
 
+class AmbiguousTable(UserError):
+    sqlstate = "42P09"
+
+
 class MemoryLimit(UserError):
     sqlstate = "53200"
 

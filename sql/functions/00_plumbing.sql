@@ -37,6 +37,16 @@ END
 $$;
 COMMENT ON FUNCTION pgclust.debug IS 'sends a message at level debug1';
 
+CREATE OR REPLACE FUNCTION pgclust.call_stack() RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    stack pg_catalog.text;
+BEGIN
+    GET DIAGNOSTICS stack = PG_CONTEXT;
+    RETURN stack;
+END
+$$;
+COMMENT ON FUNCTION pgclust.call_stack IS 'the functions and statements that are running, innermost first';
+
 CREATE OR REPLACE FUNCTION pgclust.fetch(portal text, row_count integer) RETURNS SETOF record
 LANGUAGE plpgsql STRICT AS $$
 BEGIN

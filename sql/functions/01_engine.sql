@@ -6,7 +6,7 @@ CREATE OR REPLACE FUNCTION pgclust.label_chunks(task text, arguments jsonb, call
 RETURNS TABLE (ids pgclust.packed_bigints, codes pgclust.packed_bigints, keys json, first pgclust.packed_floats,
                second pgclust.packed_floats, third pgclust.packed_floats, notes json, failure jsonb)
 LANGUAGE plpython3u STABLE ROWS 100
-SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on SET extra_float_digits = 3 AS $$
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on AS $$
 if not SD:
     @load@
     SD["loaded"] = True
@@ -17,7 +17,7 @@ COMMENT ON FUNCTION pgclust.label_chunks IS 'runs a task that labels rows, and r
 CREATE OR REPLACE FUNCTION pgclust.record_rows(task text, arguments jsonb, caller_path text)
 RETURNS TABLE (fields jsonb, failure jsonb)
 LANGUAGE plpython3u STABLE ROWS 100
-SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on SET extra_float_digits = 3 AS $$
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on AS $$
 if not SD:
     @load@
     SD["loaded"] = True
@@ -51,14 +51,15 @@ LANGUAGE sql STABLE BEGIN ATOMIC
                  json_array_elements_text(c.keys) AS key, unnest(pgclust.floats(c.first)) AS first,
                  unnest(pgclust.floats(c.second)) AS second, unnest(pgclust.floats(c.third)) AS third,
                  json_array_elements_text(c.notes) AS note
-          FROM pgclust.label_chunks(task, arguments, current_setting('search_path')) c
+          FROM pgclust.label_chunks(task, pgclust.checked_arguments(arguments), current_setting('search_path')) c
           WHERE pgclust.fail(c.failure) IS NOT TRUE) r;
 END;
 COMMENT ON FUNCTION pgclust.labels IS 'the common result of a task, with up to three measures and a note';
 
 CREATE OR REPLACE FUNCTION pgclust.records(task text, arguments jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE BEGIN ATOMIC
-    SELECT r.fields FROM pgclust.record_rows(task, arguments, current_setting('search_path')) r
+    SELECT r.fields FROM pgclust.record_rows(task, pgclust.checked_arguments(arguments),
+    current_setting('search_path')) r
     WHERE pgclust.fail(r.failure) IS NOT TRUE;
 END;
 COMMENT ON FUNCTION pgclust.records IS 'the rows of a task, for jsonb_to_record()';

@@ -11,7 +11,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('birch', pgclust.arguments(
         'source', source, 'features', features, 'k', k, 'threshold', threshold,
         'branching', branching, 'max_entries', max_entries, 'outliers', outliers, 'refine', refine,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'seed', seed, 'options', options)) r;
 END;
@@ -33,7 +33,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('birch', pgclust.arguments(
         'source', source, 'features', features, 'k', k, 'threshold', threshold,
         'branching', branching, 'max_entries', max_entries, 'outliers', outliers, 'refine', refine,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'seed', seed, 'options', options, 'table', 'centres')) r,
         jsonb_to_record(r) c(cluster integer, centre float8[], n bigint, weight float8, radius float8, partition text)

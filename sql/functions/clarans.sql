@@ -10,7 +10,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('clarans', pgclust.arguments(
         'source', source, 'features', features, 'k', k, 'num_local', num_local, 'max_neighbor', max_neighbor,
         'sample_rows', sample_rows,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options)) r;
 END;
@@ -32,7 +32,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('clarans', pgclust.arguments(
         'source', source, 'features', features, 'k', k, 'num_local', num_local, 'max_neighbor', max_neighbor,
         'sample_rows', sample_rows,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options, 'table', 'medoids')) r,
         jsonb_to_record(r) c(

@@ -9,7 +9,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('clique', pgclust.arguments(
         'source', source, 'features', features, 'intervals', intervals, 'density', density,
         'min_dimensions', min_dimensions, 'max_dimensions', max_dimensions,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'options', options)) r;
 END;
 COMMENT ON FUNCTION @extschema@.clique(
@@ -30,7 +31,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('clique', pgclust.arguments(
         'source', source, 'features', features, 'intervals', intervals, 'density', density,
         'min_dimensions', min_dimensions, 'max_dimensions', max_dimensions,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'options', options, 'table', 'clusters')) r,
         jsonb_to_record(r) c(
             cluster integer, dimensions integer, subspace text[], n bigint, weight float8, units integer,

@@ -9,7 +9,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT r.id, r.cluster, r.kind, r.key
     FROM pgclust.labels('dbclasd', pgclust.arguments(
         'source', source, 'features', features,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'standardize', standardize,
         'options', options)) r;
 END;
@@ -27,7 +27,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT c.*
     FROM pgclust.records('dbclasd', pgclust.arguments(
         'source', source, 'features', features,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'standardize', standardize,
         'options', options, 'table', 'clusters')) r,
         jsonb_to_record(r) c(

@@ -11,7 +11,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('dbscan', pgclust.arguments(
         'source', source, 'features', features, 'eps', eps, 'min_points', min_points,
         'method', method, 'rho', rho, 'borders', borders, 'time_column', time_column, 'time_eps', time_eps,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r;
 END;
@@ -29,7 +29,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT r.id, r.cluster, r.kind, r.key
     FROM pgclust.labels('dbscan_join', pgclust.arguments(
         'source', source, 'pairs', pairs, 'min_points', min_points, 'borders', borders,
-        'params', params, 'id_column', id_column, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'options', options)) r;
 END;
 COMMENT ON FUNCTION @extschema@.dbscan_join(text, text, integer, boolean, text[], text, text, text, text, jsonb) IS

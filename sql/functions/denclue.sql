@@ -11,7 +11,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('denclue', pgclust.arguments(
         'source', source, 'features', features, 'sigma', sigma, 'xi', xi,
         'influence', influence, 'multi_centre', multi_centre, 'borders', borders,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r;
 END;
@@ -33,7 +33,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('denclue', pgclust.arguments(
         'source', source, 'features', features, 'sigma', sigma, 'xi', xi,
         'influence', influence, 'multi_centre', multi_centre, 'borders', borders,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options, 'table', 'attractors')) r,
         jsonb_to_record(r) c(
@@ -58,7 +58,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('denclue', pgclust.arguments(
         'source', source, 'features', features, 'xi', xi, 'multi_centre', multi_centre,
         'influence', 'gaussian', 'borders', true,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options, 'table', 'levels')) r,
         jsonb_to_record(r) c(
@@ -82,7 +82,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT c.*
     FROM pgclust.records('denclue', pgclust.arguments(
         'source', source, 'features', features, 'xi', xi, 'influence', 'gaussian', 'borders', true,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options, 'table', 'hierarchy')) r,
         jsonb_to_record(r) c(

@@ -10,7 +10,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('k_distance', pgclust.arguments(
         'source', source, 'features', features, 'k', k, 'sample_size', sample_size, 'max_eps', max_eps,
         'time_column', time_column, 'time_eps', time_eps,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'seed', seed, 'options', options)) r;
 END;
@@ -30,9 +30,10 @@ RETURNS TABLE (eps float8, min_points integer, clusters bigint, core_rows bigint
 LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT r.*
     FROM pgclust.records('dbscan_sweep', pgclust.arguments(
-        'source', source, 'features', features, 'eps_values', eps_values, 'min_points', min_points,
+        'source', source, 'features', features, 'eps_values', pgclust.checked_list(eps_values, 'eps_values'),
+        'min_points', min_points,
         'borders', borders, 'time_column', time_column, 'time_eps', time_eps,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) fields,
         jsonb_to_record(fields) r(eps float8, min_points integer, clusters bigint, core_rows bigint,
@@ -54,7 +55,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('dbscan_suggest', pgclust.arguments(
         'source', source, 'features', features, 'min_points', min_points,
         'time_column', time_column, 'time_eps', time_eps,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) fields,
         jsonb_to_record(fields) r(min_points integer, eps float8, eps_low float8, eps_high float8, reason text);
@@ -83,7 +84,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('cluster_summary', pgclust.arguments(
         'source', source, 'features', features, 'label_column', label_column, 'noise_label', noise_label,
         'time_column', time_column,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) fields,
         jsonb_to_record(fields) r(cluster bigint, label text, kind text, size bigint, weight float8,
@@ -110,7 +111,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('cluster_score', pgclust.arguments(
         'source', source, 'features', features, 'label_column', label_column, 'truth_column', truth_column,
         'noise_label', noise_label, 'sample_size', sample_size,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'seed', seed, 'options', options)) fields,
         jsonb_to_record(fields) r(rows bigint, clusters bigint, noise_share float8, silhouette float8,

@@ -11,7 +11,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('gaussian_mixture', pgclust.arguments(
         'source', source, 'features', features, 'k', k, 'covariance', covariance, 'regularization', regularization,
         'starts', starts, 'max_iterations', max_iterations, 'tolerance', tolerance,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'seed', seed, 'options', options)) r;
 END;
 COMMENT ON FUNCTION @extschema@.gaussian_mixture(
@@ -34,7 +35,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('gaussian_mixture', pgclust.arguments(
         'source', source, 'features', features, 'k', k, 'covariance', covariance, 'regularization', regularization,
         'starts', starts, 'max_iterations', max_iterations, 'tolerance', tolerance,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'seed', seed, 'options', options,
         'table', 'components')) r,
         jsonb_to_record(r) c(

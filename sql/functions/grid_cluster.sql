@@ -8,7 +8,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT r.id, r.cluster, r.kind, r.key
     FROM pgclust.labels('grid_cluster', pgclust.arguments(
         'source', source, 'features', features, 'block_size', block_size, 'min_density', min_density,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options)) r;
 END;
 COMMENT ON FUNCTION @extschema@.grid_cluster(
@@ -27,7 +28,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT c.block, c.n, c.weight, c.density, c.lower, c.upper, c.cluster, c.partition
     FROM pgclust.records('grid_cluster', pgclust.arguments(
         'source', source, 'features', features, 'block_size', block_size, 'min_density', min_density,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options, 'table', 'blocks')) r,
         jsonb_to_record(r) c(
             block integer, n bigint, weight float8, density float8, lower float8[], upper float8[], cluster integer,
@@ -49,7 +51,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT c.step, c.block, c.density, c.absorbed, c.absorbed_by, c.absorbed_n, c.n, c.cluster, c.partition
     FROM pgclust.records('grid_cluster', pgclust.arguments(
         'source', source, 'features', features, 'block_size', block_size, 'min_density', min_density,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options, 'table', 'merges')) r,
         jsonb_to_record(r) c(
             step integer, block integer, density float8, absorbed integer, absorbed_by integer, absorbed_n bigint,

@@ -14,7 +14,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'source', source, 'features', features, 'min_cluster_size', min_cluster_size, 'min_points', min_points,
         'selection', selection, 'allow_single_cluster', allow_single_cluster, 'max_eps', max_eps, 'eps', eps,
         'time_column', time_column, 'time_eps', time_eps,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r;
 END;
@@ -40,7 +40,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'source', source, 'features', features, 'min_cluster_size', min_cluster_size, 'min_points', min_points,
         'selection', selection, 'allow_single_cluster', allow_single_cluster, 'max_eps', max_eps, 'eps', eps,
         'time_column', time_column, 'time_eps', time_eps,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r,
         jsonb_to_record(r) t(node integer, parent integer, row_id bigint, row_key text, distance float8,

@@ -10,7 +10,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('kmeans', pgclust.arguments(
         'source', source, 'features', features, 'k', k, 'starts', starts,
         'max_iterations', max_iterations, 'tolerance', tolerance,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'seed', seed, 'options', options)) r;
 END;
@@ -30,7 +30,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('kmeans', pgclust.arguments(
         'source', source, 'features', features, 'k', k, 'starts', starts,
         'max_iterations', max_iterations, 'tolerance', tolerance,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'seed', seed, 'options', options, 'table', 'centres')) r,
         jsonb_to_record(r) c(cluster integer, centre float8[], n bigint, weight float8, radius float8, partition text)

@@ -1,7 +1,7 @@
 CREATE OR REPLACE FUNCTION pgclust.write(task text, arguments jsonb, caller_path text)
 RETURNS TABLE (fields jsonb, failure jsonb)
 LANGUAGE plpython3u VOLATILE ROWS 1
-SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on SET extra_float_digits = 3 AS $$
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on AS $$
 if not SD:
     @load@
     SD["loaded"] = True
@@ -16,9 +16,10 @@ CREATE OR REPLACE FUNCTION @extschema@.cluster_fit(
 RETURNS TABLE (rows bigint, clusters integer, noise bigint, skipped bigint, seconds float8)
 LANGUAGE sql VOLATILE ROWS 1 BEGIN ATOMIC
     SELECT s.rows, s.clusters, s.noise, s.skipped, s.seconds
-    FROM pgclust.write('cluster_fit', pgclust.arguments(
+    FROM pgclust.write('cluster_fit', pgclust.checked_arguments(pgclust.arguments(
              'model', model, 'source', source, 'features', features, 'algorithm', algorithm,
-             'options', options::text, 'replace', replace, 'params', params), current_setting('search_path')) w,
+             'options', pgclust.checked_options(options)::text, 'replace', replace,
+             'params', pgclust.checked_list(params, 'params'))), current_setting('search_path')) w,
          jsonb_to_record(w.fields) s(rows bigint, clusters integer, noise bigint, skipped bigint, seconds float8)
     WHERE pgclust.fail(w.failure) IS NOT TRUE;
 END;
@@ -32,7 +33,8 @@ RETURNS TABLE (id bigint, cluster integer, kind text, key text)
 LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT r.id, r.cluster, r.kind, r.key
     FROM pgclust.labels('cluster_predict', pgclust.arguments(
-        'model', model, 'source', source, 'features', features, 'id_column', id_column, 'params', params,
+        'model', model, 'source', source, 'features', features, 'id_column', id_column,
+        'params', pgclust.checked_list(params, 'params'),
         'options', options, 'measures', false)) r;
 END;
 COMMENT ON FUNCTION @extschema@.cluster_predict(text, text, text, text, text[], jsonb) IS
@@ -45,7 +47,8 @@ RETURNS TABLE (id bigint, cluster integer, kind text, key text, measures jsonb)
 LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT r.id, r.cluster, r.kind, r.key, r.note::jsonb
     FROM pgclust.labels('cluster_predict', pgclust.arguments(
-        'model', model, 'source', source, 'features', features, 'id_column', id_column, 'params', params,
+        'model', model, 'source', source, 'features', features, 'id_column', id_column,
+        'params', pgclust.checked_list(params, 'params'),
         'options', options, 'measures', true)) r;
 END;
 COMMENT ON FUNCTION @extschema@.cluster_predict_measures(text, text, text, text, text[], jsonb) IS
@@ -58,10 +61,12 @@ CREATE OR REPLACE FUNCTION @extschema@.cluster_table(
 RETURNS TABLE (rows bigint, clusters integer, noise bigint, skipped bigint, changed bigint, seconds float8)
 LANGUAGE sql VOLATILE ROWS 1 BEGIN ATOMIC
     SELECT s.rows, s.clusters, s.noise, s.skipped, s.changed, s.seconds
-    FROM pgclust.write('cluster_table', pgclust.arguments(
-             'source', source, 'features', features, 'algorithm', algorithm, 'options', options::text,
+    FROM pgclust.write('cluster_table', pgclust.checked_arguments(pgclust.arguments(
+             'source', source, 'features', features, 'algorithm', algorithm,
+             'options', pgclust.checked_options(options)::text,
              'label_column', label_column, 'kind_column', kind_column, 'output_table', output_table, 'model', model,
-             'filter', filter, 'params', params, 'overwrite', overwrite), current_setting('search_path')) w,
+             'filter', filter, 'params', pgclust.checked_list(params, 'params'), 'overwrite', overwrite)),
+             current_setting('search_path')) w,
          jsonb_to_record(w.fields)
              s(rows bigint, clusters integer, noise bigint, skipped bigint, changed bigint, seconds float8)
     WHERE pgclust.fail(w.failure) IS NOT TRUE;

@@ -10,7 +10,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('neural_gas', pgclust.arguments(
         'source', source, 'features', features, 'max_units', max_units, 'max_age', max_age,
         'signals_per_unit', signals_per_unit,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options)) r;
 END;
@@ -31,7 +31,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('neural_gas', pgclust.arguments(
         'source', source, 'features', features, 'max_units', max_units, 'max_age', max_age,
         'signals_per_unit', signals_per_unit,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options, 'table', 'units')) r,
         jsonb_to_record(r) c(
@@ -56,7 +56,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('neural_gas', pgclust.arguments(
         'source', source, 'features', features, 'max_units', max_units, 'max_age', max_age,
         'signals_per_unit', signals_per_unit,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options, 'table', 'edges')) r,
         jsonb_to_record(r) c(

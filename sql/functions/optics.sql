@@ -14,7 +14,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
         'source', source, 'features', features, 'min_points', min_points, 'max_eps', max_eps,
         'eps', eps, 'xi', xi, 'min_cluster_size', min_cluster_size, 'borders', borders,
         'time_column', time_column, 'time_eps', time_eps,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r;
 END;

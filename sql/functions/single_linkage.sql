@@ -11,7 +11,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('single_linkage', pgclust.arguments(
         'source', source, 'features', features, 'distance', distance, 'k', k, 'min_points', min_points,
         'time_column', time_column, 'time_eps', time_eps,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
         'options', options)) r;
 END;

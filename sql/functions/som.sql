@@ -10,7 +10,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('som', pgclust.arguments(
         'source', source, 'features', features, 'width', width, 'height', height, 'k', k, 'epochs', epochs,
         'radius', radius,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options)) r;
 END;
@@ -33,7 +33,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('som', pgclust.arguments(
         'source', source, 'features', features, 'width', width, 'height', height, 'k', k, 'epochs', epochs,
         'radius', radius,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options, 'table', 'units')) r,
         jsonb_to_record(r) c(
@@ -59,7 +59,7 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('som', pgclust.arguments(
         'source', source, 'features', features, 'width', width, 'height', height, 'k', k, 'epochs', epochs,
         'radius', radius,
-        'params', params, 'id_column', id_column, 'metric', metric, 'missing', missing,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
         'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize, 'seed', seed,
         'options', options, 'table', 'edges')) r,
         jsonb_to_record(r) c(

@@ -10,7 +10,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('sting', pgclust.arguments(
         'source', source, 'features', features, 'eps', eps, 'min_points', min_points, 'cell_size', cell_size,
         'min_cells', min_cells,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options)) r;
 END;
 COMMENT ON FUNCTION @extschema@.sting(
@@ -33,7 +34,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('sting', pgclust.arguments(
         'source', source, 'features', features, 'eps', eps, 'min_points', min_points, 'cell_size', cell_size,
         'min_cells', min_cells,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options, 'table', 'cells')) r,
         jsonb_to_record(r) c(
             level integer, cell bigint, parent bigint, lower float8[], upper float8[], n bigint, weight float8,
@@ -58,7 +60,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('sting', pgclust.arguments(
         'source', source, 'features', features, 'eps', eps, 'min_points', min_points, 'cell_size', cell_size,
         'min_cells', min_cells,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options, 'table', 'regions')) r,
         jsonb_to_record(r) c(
             cluster integer, cells bigint, n bigint, weight float8, lower float8[], upper float8[], eps float8,

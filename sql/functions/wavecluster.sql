@@ -10,7 +10,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.labels('wavecluster', pgclust.arguments(
         'source', source, 'features', features, 'cell_size', cell_size, 'threshold', threshold, 'wavelet', wavelet,
         'level', level,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options)) r;
 END;
 COMMENT ON FUNCTION @extschema@.wavecluster(
@@ -32,7 +33,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('wavecluster', pgclust.arguments(
         'source', source, 'features', features, 'cell_size', cell_size, 'threshold', threshold, 'wavelet', wavelet,
         'level', level,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options, 'table', 'levels')) r,
         jsonb_to_record(r) c(
             level integer, component integer, parent integer, cluster integer, cells bigint, n bigint, weight float8,
@@ -55,7 +57,8 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     FROM pgclust.records('wavecluster', pgclust.arguments(
         'source', source, 'features', features, 'cell_size', cell_size, 'threshold', threshold, 'wavelet', wavelet,
         'level', level,
-        'params', params, 'id_column', id_column, 'missing', missing, 'partition_by', partition_by,
+        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'missing', missing,
+        'partition_by', partition_by,
         'weight_column', weight_column, 'standardize', standardize, 'options', options, 'table', 'cells')) r,
         jsonb_to_record(r) c(
             cell bigint[], value float8, cluster integer, lower float8[], upper float8[], partition text);

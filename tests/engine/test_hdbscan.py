@@ -50,9 +50,16 @@ def assert_follows_definition(data, matrix, seed, max_eps, job):
         homes[node.rows] = number
         assert all(table["parent"][clusters.index(child)] == number for child in node.children), seed
     assert table["parent"][len(clusters) :].tolist() == homes.tolist(), seed
+    finest = min([*exits[exits > 0], *(node.birth for node in clusters)])
+    if (
+        root.best(leaves, single) in ([], [root])
+        and hierarchies.single_cluster_reach(exits, data.weights) == 0
+    ):
+        finest = 0
     for row, level in enumerate(exits):
-        around = exits[clusters[homes[row]].rows]
-        score = 1 if level == np.inf else 0 if level == 0 else 1 - around[around > 0].min() / level
+        # Copies are as dense as the densest finite level.
+        densest = max(exits[clusters[homes[row]].rows].min(), finest)
+        score = 1 if level == np.inf else 0 if level == 0 else 1 - densest / level
         assert result.measures["outlier_score"][row] == pytest.approx(score), seed
     assert ((result.measures["probability"] > 0) == (labels >= 0)).all(), seed
 
@@ -121,6 +128,31 @@ def test_tied_edges_are_cut_together_in_every_row_order(job):
     for values in list(permutations([0.0, 1, 2, 6, 10, 11, 12]))[::41]:
         labels = cluster(Dataset(Space(np.array(values)[:, None])), Parameters(3, 2), job).labels
         assert canonical(labels[np.argsort(values)]) == [0, 0, 0, -1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "others",
+    [[0] * 10 + [1] * 10, [4] * 12, [*[800] * 10, *np.linspace(0, 1, 20)]],
+    ids=["two crowds", "one crowd", "a crowd nearby and a cluster"],
+)
+def test_a_far_row_is_an_outlier_beside_identical_rows_too(others, job):
+    result = cluster(Dataset(Space(np.array([*others, 900.0])[:, None])), Parameters(5, 5), job)
+    assert result.measures["outlier_score"][-1] > 0.99
+    assert result.measures["probability"][-1] < 0.01
+    assert result.measures["outlier_score"][0] == 0
+
+
+@pytest.mark.parametrize(
+    "others", [[4.0] * 12, np.random.default_rng(0).normal(size=12)], ids=["copies", "a blob"]
+)
+def test_a_far_row_is_no_member_of_a_single_cluster(others, job):
+    data, parameters = Dataset(Space(np.array([*others, 900])[:, None])), Parameters(7, 7, "eom", True)
+    result = cluster(data, parameters, job)
+    assert result.labels.tolist() == [0] * 12 + [-1]
+    assert result.measures["probability"][-1] == 0
+    assert HDBSCAN(7, allow_single_cluster=True, copy=True).fit_predict(data.space.features)[-1] == -1
+    new = Dataset(Space(np.array([[others[0]], [900], [400]])))
+    assert prepare(result.model(), new, parameters, job)(new).labels.tolist() == [0, -1, -1]
 
 
 def test_whole_weights_equal_repeated_rows(job):

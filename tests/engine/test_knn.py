@@ -7,6 +7,7 @@ import hierarchies
 import oracles
 from pgclust_engine.neighbors.density import mass_of
 from pgclust_engine.neighbors.knn import core_distances, k_nearest
+from pgclust_engine.neighbors.row_index import RowIndex
 from pgclust_engine.neighbors.space import Metric, Space
 
 
@@ -69,3 +70,14 @@ def test_core_distances_at_the_end_of_the_range_of_a_float(job):
     points = (np.arange(300.0)[:, None] - 150) * step
     found = core_distances(Space(points), mass_of(None, 3), job, starts=np.array([0, 300]))
     assert found.tolist() == [2 * step, *[step] * 298, 2 * step]
+
+
+@pytest.mark.parametrize("count", [49_000, 50_000, 98_304])
+@pytest.mark.parametrize("outlier", [0, 1e6])
+def test_a_few_places_in_one_time_window_are_cut_apart_before_time_is(count, outlier, job):
+    """A tree that cuts time first has every place in every node, and so prunes nothing."""
+    rows = np.arange(count)
+    places = np.where(rows % 5000 == 1, outlier, rows % 3)[:, None].astype(float)
+    tree = RowIndex(Space(places, times=rows * 1e6, time_eps=7 * 86400e6), rows, job).tree
+    depth_six = slice(*tree.levels[6:8])
+    assert (tree.low[depth_six, 0] == tree.high[depth_six, 0]).all()

@@ -222,7 +222,7 @@ def test_a_degenerate_result_raises_one_notice(sql):
         ("k_distance", {"k": -1}, "k must be at least 0"),
         ("k_distance", {"weight_column": "x0"}, "k must be given with weight_column"),
         ("k_distance", {"sample_size": 0}, "sample_size must be at least 1"),
-        ("dbscan_sweep", {"eps_values": "{1, 0}"}, "each of eps_values must be positive and finite, not 0"),
+        ("dbscan_sweep", {"eps_values": "{1, -1}"}, "each of eps_values must be at least 0, not -1"),
         ("dbscan_sweep", {"eps_values": "{NaN}"}, "not NaN"),
         ("dbscan_sweep", {"eps_values": "{1, NULL}"}, "each of eps_values must not be null"),
         ("dbscan_sweep", {"eps_values": "{}"}, "at least one number"),

@@ -18,7 +18,7 @@ def postgis_matrix(connection, distance):
 @pytest.mark.parametrize("metric", ["geodesic", "haversine"])
 @pytest.mark.parametrize("method", METHODS)
 def test_the_antimeridian_and_the_poles(sql, metric, method):
-    places = [(179.9999, 10), (-179.9999, 10), (540, 10), (0, 90), (123, 90), (-60, 89.9999), (0, -90)]
+    places = [(179.9999, 10), (-179.9999, 10), (-180, 10), (0, 90), (123, 90), (-60, 89.9999), (0, -90)]
     fill_points(sql, places)
     found = labels(sql, "t", "x0, x1", 30, 3, metric=metric, method=method)
     assert found == [CORE0] * 3 + [(1, "core")] * 3 + [NOISE]
@@ -147,10 +147,10 @@ def test_a_border_shape_joins_the_nearer_cluster(sql, indexed):
 
 @postgis
 @pytest.mark.parametrize("second", ["POINT Z (1 0 900)", "LINESTRING Z (1 0 900, 2 0 900)"])
-def test_z_is_ignored_and_empty_shapes_are_skipped(sql, second):
+def test_z_can_be_ignored_and_empty_shapes_are_skipped(sql, second):
     empty = f"{second.split()[0]} EMPTY"
     fill(sql, "g", "id int, g geometry", enumerate(["POINT Z (0 0 0)", second, empty, None, "POINT(NaN 1)"]))
-    assert labels(sql, "g", "g", 1, 2) == [CORE0, CORE0, SKIPPED, SKIPPED, SKIPPED]
+    assert labels(sql, "g", "g", 1, 2, options='{"z": false}') == [CORE0, CORE0, SKIPPED, SKIPPED, SKIPPED]
 
 
 @postgis

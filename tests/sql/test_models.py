@@ -180,7 +180,7 @@ def test_options_are_read_as_the_sql_function_would(sql):
         ({"eps": 1, "min_points": 2.5}, 'option "min_points" must be of type integer, not "2.5"'),
         (LINE | {"time_column": "x", "time_eps": 7}, "needs a unit"),
         ([1], "must be a JSON object"),
-        ({"eps": 0}, "eps must be positive"),
+        ({"eps": -1}, "eps must be at least 0"),
     ],
 )
 def test_bad_options_are_named(sql, options, message):

@@ -229,3 +229,9 @@ def test_an_output_table_has_its_key_as_the_primary_key_if_that_can_be_indexed(t
     assert t.execute(identity).fetchall() == [(expected,)]
     add(t, 23)
     assert label(t, source, options={"id_column": key}, output_table="o")[4] == 1
+
+
+def test_no_hint_advises_replacing_a_model_whose_numbers_are_a_columns(t):
+    label(t, model="m")
+    with refused(t, errors.DuplicateTable, "HINT:  It predicts the numbers in public.t.*cluster_table"):
+        t.execute("SELECT cluster_fit('m', 't', 'x')")

@@ -96,3 +96,19 @@ def test_a_restore_fills_it_again(server, db, dsn):
     subprocess.run(restore, input=dump.stdout, check=True)
     with server.connect("restored_view") as restored:
         assert rows(restored, "TABLE kept") == rows(db, "SELECT * FROM dbscan('t', 'x, y', 1)")
+
+
+def test_a_restore_fills_a_view_after_the_view_that_it_clusters(server, db, dsn):
+    """By their names alone, they would be filled in the wrong order."""
+    db.execute(f"""{TABLES}; CREATE MATERIALIZED VIEW z AS SELECT id, x, y FROM t;
+        CREATE MATERIALIZED VIEW a AS SELECT * FROM dbscan('z'::regclass::text, 'x, y', 1);
+        CREATE MATERIALIZED VIEW b AS SELECT * FROM cluster_predict(
+            'm'::regclass::text, format('SELECT * FROM %s WHERE x < 15', 'z'::regclass))""")
+    db.execute("CREATE DATABASE restored_pair")
+    dump = subprocess.run([server.bin / "pg_dump", "--format=custom", dsn], check=True, capture_output=True)
+    restore = [server.bin / "pg_restore", "--single-transaction", "-d", server.url("restored_pair")]
+    subprocess.run(restore, input=dump.stdout, check=True)
+    with server.connect("restored_pair") as restored:
+        for view, count in (("a", 90), ("b", 60)):
+            assert rows(restored, f"TABLE {view}") == rows(db, f"TABLE {view}")
+            assert len(rows(restored, f"TABLE {view}")) == count

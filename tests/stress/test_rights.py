@@ -110,6 +110,8 @@ def test_every_way_of_reading_and_writing_under_a_hostile_search_path(user, host
                v::real[] AS reals, (g / 2.0)::float8 AS half FROM t;
         CREATE TABLE keyed AS TABLE kinds; ALTER TABLE keyed DROP id, ADD PRIMARY KEY (name, day);
         CREATE INDEX ON kinds USING gist (p); CREATE INDEX ON kinds USING gist (c);
+        CREATE TABLE keyless AS SELECT x, p, repeat(g::text, 200) AS long FROM t;
+        CREATE RULE quiet AS ON UPDATE TO keyless DO ALSO NOTHING;
         CREATE TABLE many AS SELECT id, md5(id::text) AS name, id % 100 AS x, id / 100 AS y
         FROM generate_series(1, 9000) id""")
     roles = [
@@ -132,6 +134,11 @@ def test_every_way_of_reading_and_writing_under_a_hostile_search_path(user, host
     queries += [
         "SELECT * FROM dbscan('SELECT * FROM t LIMIT $1;', 'x', 1, params => '{50}')",
         "SELECT * FROM cluster_predict('m', 'keyed')",
+        "WITH c AS (SELECT) SELECT * FROM dbscan('SELECT id, x, y FROM t', '*', 1)",
+        "SELECT * FROM dbscan('keyless', 'x', 1, id_column => 'ctid', partition_by => 'long')",
+        "SELECT * FROM kmeans_centres('keyless', 'p', 2, partition_by => 'long')",
+        """SELECT b.* FROM cluster_table('keyless', '*', options => '{"eps": 1}') a,
+                cluster_table('keyless', 'x', options => '{"eps": 0.01}', filter => 'true') b""",
         "SELECT * FROM cluster_predict('m', 'TABLE many', id_column => 'name')",
         "SELECT * FROM dbscan_join('t', 'SELECT name, name FROM t', 1, id_column => 'name')",
         """SELECT * FROM cluster_table('keyed', 'x, y', options => '{"eps": 1}', kind_column => 'k', model => 'm2')""",

@@ -34,16 +34,16 @@ def report(
     weight_column: Annotated[str | None, _as_in_sql("A row counts as this many rows.")] = None,
     time_column: Annotated[str | None, _as_in_sql("Goes with --time-eps.")] = None,
     time_eps: Annotated[str | None, _as_in_sql("An interval, such as '7 days'.")] = None,
+    z: Annotated[bool | None, _as_in_sql("For points that differ in Z: whether it counts.")] = None,
     dsn: Dsn = None,
 ) -> None:
     """Write one HTML page with a table's clusters, and advice on eps. The table is only read."""
-    if eps is not None and not 0 < eps < math.inf:
-        raise typer.BadParameter(f"{eps:g} is not positive and finite", param_hint="--eps")
+    if eps is not None and not 0 <= eps < math.inf:
+        raise typer.BadParameter(f"{eps:g} is negative or not finite", param_hint="--eps")
     if not out.parent.is_dir():
         raise typer.BadParameter(f"there is no folder {out.parent}", param_hint="--out")
-    import psycopg
-
     from pgclust.cli._progress import progress_bar
+    from pgclust.connecting import open_connection
     from pgclust.report import write_report
 
     arguments = {
@@ -59,11 +59,12 @@ def report(
         "weight_column": weight_column,
         "time_column": time_column,
         "time_eps": time_eps,
+        "options": None if z is None else {"z": z},
     }
     given = {name: value for name, value in arguments.items() if value is not None}
     dsn = resolve_dsn(dsn)
     with (
-        psycopg.connect(dsn, autocommit=True, fallback_application_name="pgclust") as connection,
+        open_connection(dsn) as connection,
         progress_bar(dsn, connection.info.backend_pid),
     ):
         findings = write_report(connection, given, out)

@@ -1,6 +1,7 @@
 """What the server finds out about the table, and the SQL that continues from there."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +14,7 @@ from psycopg.errors import Diagnostic
 from psycopg.types.json import Jsonb, set_json_loads
 
 from pgclust.api.catalog import read_functions
+from pgclust.api.connections import raw_cursor
 
 FINER_STEPS = 7
 
@@ -36,13 +38,12 @@ def examine(connection: psycopg.Connection[Any], arguments: Mapping[str, Any]) -
 
     # As in SQL, every argument is passed, with null for one that was left out.
     passed = {"metric": None, "time_eps": None, "standardize": False, **arguments}
-    cursor = connection.cursor()
+    cursor = raw_cursor(connection)
     set_json_loads(partial(json.loads, parse_int=_whole_number), cursor)
     connection.add_notice_handler(record)
     try:
-        ((facts, on_path),) = cursor.execute(
-            "SELECT pgclust.records('report', %s), %s = ANY (current_schemas(false))", [Jsonb(passed), schema]
-        )
+        statement = "SELECT pgclust.records('report', $1), $2::name = ANY (pg_catalog.current_schemas(false))"
+        ((facts, on_path),) = cursor.execute(statement, [Jsonb(passed), schema], prepare=False)
     finally:
         connection.remove_notice_handler(record)
     return Findings(arguments, facts, notices, _next_steps(arguments, facts, None if on_path else schema))
@@ -64,7 +65,10 @@ def _next_steps(arguments: Mapping[str, Any], facts: Mapping[str, Any], schema: 
         listed = ", ".join(f"{name} => {_literal(value)}" for name, value in named.items())
         return f"SELECT * FROM {prefix}{function}({source},\n    {listed});"
 
-    low, high = min(facts["suggestion"]["eps_low"], eps), max(facts["suggestion"]["eps_high"], eps)
+    low, high = (
+        min(facts["suggestion"]["eps_low"], eps or math.inf),
+        max(facts["suggestion"]["eps_high"], eps),
+    )
     finer = ", ".join(
         dict.fromkeys(f"{float(f'{value:.3g}'):.15g}" for value in np.geomspace(low, high, FINER_STEPS))
     )
@@ -80,6 +84,8 @@ def _next_steps(arguments: Mapping[str, Any], facts: Mapping[str, Any], schema: 
 
 
 def _literal(value: object) -> str:
+    if isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False)
     return (
         f"{value:.15g}"
         if isinstance(value, float) and float(f"{value:.15g}") == value

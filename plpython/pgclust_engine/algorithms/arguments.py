@@ -7,6 +7,8 @@ from typing import Any
 from pgclust_engine.errors import InvalidParameter, NullValue, unrecognized
 
 MAX_INTEGER = 2**31 - 1
+# Options of every function that has features. They are read after the unknown ones have been rejected.
+_READER_OPTIONS = ("z",)
 _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
@@ -16,19 +18,23 @@ class Arguments:
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.values = values
         self._asked: dict[str, None] = {}
+        self._asked_later: tuple[str, ...] = ()
         self._options: Arguments | None = None
 
     @property
     def options(self) -> "Arguments":
         if self._options is None:
             self._options = parse_options(self.values.get("options"))
+            if "features" in self.values:
+                self._options._asked_later = _READER_OPTIONS
         return self._options
 
     def reject_unknown(self) -> None:
         """Fail on a key that nothing has asked for."""
+        known = self._asked | dict.fromkeys(self._asked_later)
         for key in self.values:
-            if key not in self._asked:
-                raise unrecognized("option", key, self._asked)
+            if key not in known:
+                raise unrecognized("option", key, known)
 
     def given(self, name: str) -> bool:
         self._asked[name] = None

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgclust_engine.algorithms.arguments import Arguments
+from pgclust_engine.errors import UserError
 from pgclust_engine.kernels.arrays import Bytes, Floats, Ints, Matrices, Matrix
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.density import IndexJoin
@@ -20,6 +21,16 @@ Parameters = TypeVar("Parameters")
 
 # The order of the names in pgclust.labels().
 NOISE, CORE, BORDER, MEMBER, SKIPPED = range(5)
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """Features that lost digits on their way to float8, where that may matter."""
+
+    # The most by which a distance can be off.
+    error: float
+    # To raise if that could change the result.
+    refusal: UserError
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,8 @@ class Dataset:
     join: IndexJoin | None = None
     # Microseconds since 2000, with a time_column. The space has them only if there is a time_eps too.
     times: Floats | None = None
+    # Only for an algorithm that `checks_rounding`. Any other call has been refused.
+    rounding: Rounding | None = None
 
     def __len__(self) -> int:
         return len(self.space)
@@ -134,6 +147,15 @@ class Clustering:
 
 
 @dataclass(frozen=True)
+class Advice:
+    """What to change when all rows are noise, and when nearly all are in one cluster."""
+
+    all_noise: str
+    one_cluster: str
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
 class Algorithm(Generic[Parameters]):
     # Checks the algorithm's own arguments and options, before any row is read.
     parse: Callable[[Arguments], Parameters]
@@ -148,6 +170,10 @@ class Algorithm(Generic[Parameters]):
     takes_partitions: bool = False
     # In place of `predict`, which is called for each batch of new rows: builds an index once, given the first batch.
     prepare: Callable[[Model, Dataset, Parameters, Job], Callable[[Dataset], Clustering]] | None = None
+    # Whether it finds out for itself if a dataset's `rounding` could change its result.
+    checks_rounding: bool = False
+    # For an algorithm that finds the number of clusters itself: the hints of the NOTICE about a degenerate result.
+    advice: Advice | None = None
 
     @property
     def has_model(self) -> bool:

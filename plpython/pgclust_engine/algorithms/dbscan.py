@@ -13,7 +13,8 @@ from pgclust_engine.algorithms import model_arrays
 from pgclust_engine.algorithms.arguments import Arguments, show
 from pgclust_engine.algorithms.base import BORDER, CORE, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.algorithms.dbscan_model import Predictor, build_model
-from pgclust_engine.algorithms.diagnostics.flags import notice_if_degenerate
+from pgclust_engine.algorithms.diagnostics.flags import dbscan_advice, notice_if_degenerate
+from pgclust_engine.algorithms.numbering import cluster_numbers
 from pgclust_engine.errors import InvalidParameter, NotSupported
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.density import Density, DensityQuery, mass_of
@@ -42,7 +43,7 @@ def parse(arguments: Arguments) -> Parameters:
         raise InvalidParameter(
             f'method "{method}" does not take rho', hint="Use method => 'grid' for the approximation."
         )
-    eps = arguments.positive("eps") if arguments.given("eps") else None
+    eps = arguments.number("eps", 0) if arguments.given("eps") else None
     return Parameters(eps, parse_min_points(arguments), method, rho, arguments.boolean("borders"))
 
 
@@ -118,13 +119,31 @@ def _suggested(data: Dataset, min_points: int | None, job: Job) -> tuple[float, 
     return found.eps, found.min_points
 
 
+def _rounding_could_decide(data: Dataset, parameters: Parameters, error: float, job: Job) -> bool:
+    """Clusters only grow with eps. So if they are the same at eps - error and eps + error, they are the true ones."""
+    assert parameters.eps is not None
+    if error == math.inf or not data.metric.is_flat:
+        return True
+    job.reserve(64 * len(data), "the labels")
+    wide = find_density(data, replace(parameters, eps=parameters.eps + error), job)
+    if error > parameters.eps:
+        # Not even equal floats are surely neighbours.
+        return bool(wide.core.any())
+    narrow = find_density(data, replace(parameters, eps=parameters.eps - error), job)
+    numbers = [cluster_numbers(found.component, None, job)[found.component] for found in (narrow, wide)]
+    return not (np.array_equal(narrow.core, wide.core) and np.array_equal(numbers[0], numbers[1]))
+
+
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     if parameters.eps is None:
         eps, min_points = _suggested(data, parameters.min_points, job)
     else:
         eps, min_points = parameters.eps, parameters.min_points or default_min_points(data)
-    density = find_density(data, replace(parameters, eps=eps, min_points=min_points), job)
-    notice_if_degenerate(data, density, eps, min_points, job)
+    chosen = replace(parameters, eps=eps, min_points=min_points)
+    density = find_density(data, chosen, job)
+    if data.rounding is not None and _rounding_could_decide(data, chosen, data.rounding.error, job):
+        raise data.rounding.refusal
+    notice_if_degenerate(data, density.component, dbscan_advice(eps, min_points), job)
 
     def model() -> Model:
         # Given values are stored with the call's arguments.
@@ -135,8 +154,12 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
 
 def prepare(model: Model, first_rows: Dataset, parameters: Parameters, job: Job) -> Predictor:
-    eps = parameters.eps or float(model_arrays.floats(model, "eps", (1,), math.ulp(0))[0])
+    eps = parameters.eps
+    if eps is None:
+        eps = float(model_arrays.floats(model, "eps", (1,), math.ulp(0))[0])
     return Predictor(model, first_rows, eps, job)
 
 
-ALGORITHM = Algorithm(parse, cluster, prepare=prepare, takes_shapes=True, takes_partitions=True)
+ALGORITHM = Algorithm(
+    parse, cluster, prepare=prepare, takes_shapes=True, takes_partitions=True, checks_rounding=True
+)

@@ -19,7 +19,7 @@ def parse_radii(arguments: Arguments) -> tuple[float, float | None]:
         not arguments.given("max_eps") or as_number("max_eps", arguments.values["max_eps"]) == math.inf
     )
     max_eps = math.inf if unbounded else arguments.positive("max_eps")
-    eps = arguments.positive("eps") if arguments.given("eps") else None
+    eps = arguments.number("eps", 0) if arguments.given("eps") else None
     if eps is not None and eps > max_eps:
         raise InvalidParameter(f"eps must be at most max_eps, which is {show(max_eps)}, not {show(eps)}")
     return max_eps, eps

@@ -14,6 +14,9 @@ from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.job import Job
 
+# The relative step between neighbouring values of a type.
+FLOAT8_PRECISION, FLOAT4_PRECISION = 2.0**-52, 2.0**-23
+
 _BLOCK_VALUES = 1 << 19
 # A term of at most 1 is split into three whole numbers of this size, so 2**33 terms fit.
 _DIGIT = 2.0**30
@@ -22,15 +25,24 @@ _DIGIT = 2.0**30
 Block = tuple[NDArray[Any], Ints, Floats | None]
 
 
+def is_rounding(deviation: Any, size: Any, precision: Floats | float = FLOAT8_PRECISION) -> Any:
+    """Whether values of some size differ only in their last bits, as 0.3 and 0.1 + 0.2 do."""
+    return deviation <= size * (2 * precision)
+
+
 class Scaling(NamedTuple):
     """One row per partition. A standardized feature is (x - mean) / deviation."""
 
     mean: Matrix
     deviation: Matrix
 
-    def without_zeros(self) -> "Scaling":
-        """A constant feature keeps its scale."""
-        return Scaling(self.mean, np.where(self.deviation > 0, self.deviation, 1.0))
+    def without_zeros(self, precision: Floats | float = 0.0) -> "Scaling":
+        """Keep a constant feature from being blown up. One that varies only within its `precision` is constant."""
+        size = np.abs(self.mean)
+        deviation = np.where(
+            is_rounding(self.deviation, size, precision), np.maximum(size, 1), self.deviation
+        )
+        return Scaling(self.mean, np.where(self.deviation > 0, deviation, 1.0))
 
     def apply(self, features: Matrix, partition: Ints) -> Matrix:
         # Halved first, because the difference of two huge values can overflow.

@@ -11,7 +11,7 @@ import numpy as np
 
 from pgclust_engine.algorithms import dbscan
 from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset
+from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset
 from pgclust_engine.algorithms.hierarchy import landscape_of
 from pgclust_engine.errors import InvalidParameter, NotSupported, NullValue
 from pgclust_engine.kernels.arrays import Floats
@@ -36,7 +36,7 @@ def parse(arguments: Arguments) -> Parameters:
     min_points = dbscan.parse_min_points(arguments) or 1
     if arguments.given("k"):
         return Parameters(k=arguments.integer("k", 1), min_points=min_points)
-    return Parameters(arguments.positive("distance"), min_points=min_points)
+    return Parameters(arguments.number("distance", 0), min_points=min_points)
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
@@ -80,4 +80,8 @@ def _level_for(k: int, cores: Floats, merges: Floats, job: Job) -> tuple[float, 
     return float(levels[best]), int(counts[best])
 
 
-ALGORITHM = Algorithm(parse, cluster, takes_shapes=True)
+_ADVICE = Advice(
+    all_noise="Raise distance or lower min_points.",
+    one_cluster="Lower distance, or raise min_points so that no thin bridge joins clusters.",
+)
+ALGORITHM = Algorithm(parse, cluster, takes_shapes=True, advice=_ADVICE)

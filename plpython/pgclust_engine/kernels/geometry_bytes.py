@@ -1,7 +1,8 @@
 """Points from PostGIS's stored form, which is several times faster than calling ST_X, ST_Y and ST_SRID.
 
-A value is a length word, three bytes of SRID, a byte of flags, optional extended flags and box, the type, the
-number of points, and the coordinates. Anything unexpected is reported as "not a point", and left to PostGIS.
+A value is a length word, three bytes of SRID, a byte of flags, optional extended flags and box, and then its parts.
+Each part is a type and a count, followed in a point by the coordinates and in a collection by its own parts. Anything
+unexpected is reported as "not a point", and left to PostGIS.
 """
 
 import math
@@ -11,32 +12,47 @@ from pgclust_engine.kernels.arrays import Bytes, Floats, Ints, Matrix, Words
 from pgclust_engine.kernels.jit import kernel
 
 _Z, _M, _BOX, _GEODETIC, _EXTENDED, _VERSION_2, _LATER_VERSION = 1, 2, 4, 8, 16, 64, 128
-_POINT = 1
+_POINT, _MULTIPOINT, _COLLECTION = 1, 4, 7
 _LENGTH_SHIFT = 2 if sys.byteorder == "little" else 0
 
 
 @kernel
-def read_points(raw: Bytes, words: Words, floats: Floats, points: Matrix, srids: Ints) -> bool:
-    """Whether all values were points. The three inputs are views of one buffer. An empty point gets SRID -1."""
-    start = 0
+def read_points(
+    raw: Bytes, words: Words, floats: Floats, points: Matrix, heights: Floats, srids: Ints
+) -> tuple[bool, bool, bool, bool]:
+    """Read values that each hold at most one point. The three inputs are views of one buffer.
+
+    An empty value gets NaN and SRID -1, and `heights` is written only where a point has a Z. Returns whether all
+    values could be read, whether any has another type than point, and whether any point has and any lacks a Z.
+    """
+    start, other_types, with_z, without_z = 0, False, False, False
     for row in range(len(points)):
         if start + 16 > len(raw):
-            return False
-        size, flags = words[start // 4] >> _LENGTH_SHIFT, int(raw[start + 7])
-        body = start + 8 + (8 if flags & _VERSION_2 and flags & _EXTENDED else 0)
+            return False, other_types, with_z, without_z
+        end, flags = start + (words[start // 4] >> _LENGTH_SHIFT), int(raw[start + 7])
+        ordinates = 2 + (flags & _Z > 0) + (flags & _M > 0)
+        part = start + 8 + (8 if flags & _VERSION_2 and flags & _EXTENDED else 0)
         if flags & _BOX:
-            body += 8 * (3 if flags & _GEODETIC else 2 + (flags & _Z > 0) + (flags & _M > 0))
-        if (
-            flags & _LATER_VERSION
-            or start + size > len(raw)
-            or body + 8 > start + size
-            or words[body // 4] != _POINT
-        ):
-            return False
-        if words[body // 4 + 1] == 0 or body + 24 > start + size:
+            part += 8 * (3 if flags & _GEODETIC else ordinates)
+        if flags & _LATER_VERSION or end > len(raw) or part + 8 > end:
+            return False, other_types, with_z, without_z
+        point = -1
+        while part + 8 <= end:
+            kind, count = words[part // 4], words[part // 4 + 1]
+            part += 8
+            other_types |= kind != _POINT
+            if kind == _POINT and count > 0 and point < 0 and part + 8 * ordinates <= end:
+                point, part = part // 8, part + 8 * ordinates
+            elif count > 0 and not _MULTIPOINT <= kind <= _COLLECTION:
+                return False, other_types, with_z, without_z
+        if point < 0:
             points[row, 0], points[row, 1], srids[row] = math.nan, math.nan, -1
         else:
-            points[row, 0], points[row, 1] = floats[body // 8 + 1], floats[body // 8 + 2]
+            points[row, 0], points[row, 1] = floats[point], floats[point + 1]
             srids[row] = (raw[start + 4] & 0x1F) << 16 | raw[start + 5] << 8 | raw[start + 6]
-        start += (size + 7) // 8 * 8
-    return True
+            if flags & _Z:
+                heights[row], with_z = floats[point + 2], True
+            else:
+                without_z = True
+        start = (end + 7) // 8 * 8
+    return True, other_types, with_z, without_z

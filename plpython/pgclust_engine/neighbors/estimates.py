@@ -4,75 +4,110 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Matrix32
+from pgclust_engine.kernels.arrays import Floats, Ints, Matrix32
 from pgclust_engine.kernels.distance import EUCLIDEAN, MANHATTAN, Ruler
 from pgclust_engine.kernels.intrinsics import unsigned
-from pgclust_engine.kernels.jit import kernel
+from pgclust_engine.kernels.jit import inline, kernel
 from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sampling import sample_rows
+from pgclust_engine.neighbors.space import Space
+from pgclust_engine.neighbors.wide_rows import WideRows, wide_rows
 
 _FLOAT32_ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-30
-_MAX_SIZE = 1e30
+# Larger offsets could overflow a float32 product.
+_MAX_OFFSET = 2.0**50
 # The float64 rounding of a cosine.
 _COSINE_ROUNDING = 1e-10
-_BLOCK_VALUES = 1 << 18
+_BLOCK_VALUES = 1 << 17
 _PRODUCT_STEP = 1 << 29
 _DIFFERENCE_STEP = 1 << 26
 _STRIP = 256
 
 
-class Vectors(NamedTuple):
+class Bounds(NamedTuple):
     """With e an entry of `estimate`, a pair's proxy is from `base + base + e` to that plus `slack + slack`."""
 
-    values: Matrix32
     base: Floats
     slack: Floats
 
 
 class Estimator:
-    """`ruler` is the one under which the estimates are proxies."""
+    """Estimates towards the rows of a space. `ruler` is the one under which they are proxies.
 
-    def __init__(self, coords: Matrix, ruler: Ruler, job: Job) -> None:
+    It works on offsets from the middle, which keep more digits than the features would. They are made a block at a
+    time, and never kept.
+    """
+
+    def __init__(self, space: Space, ruler: Ruler, job: Job) -> None:
         self._job = job
         self.ruler = ruler
+        self.rows = wide_rows(space, job)
         self._squares = ruler.metric <= EUCLIDEAN
-        # Offsets from the middle keep more digits than the features would.
-        sample = coords[:: max(1, coords.size // _BLOCK_VALUES), : ruler.dims]
+        self._step = max(1, _BLOCK_VALUES // ruler.dims)
+        job.reserve(4 * _BLOCK_VALUES * job.threads, "the rows in float4")
+        sample = space.select(sample_rows(len(space), self._step)).lay_out()[:, : ruler.dims]
         self._centre = np.median(sample * ruler.scale, axis=0)
+        _write_offsets.load()
+        _differences.load()
 
-    def vectors(self, coords: Matrix, rows: Ints) -> Vectors:
-        dims = self.ruler.dims
-        values, sizes = np.empty((len(rows), dims), np.float32), np.empty(len(rows))
-        step = max(1, _BLOCK_VALUES // dims)
-        for start in range(0, len(rows), step):
-            part = slice(start, start + step)
-            with np.errstate(over="ignore"):
-                offsets = coords[rows[part], :dims] * self.ruler.scale - self._centre
-                sizes[part] = np.vecdot(offsets, offsets) if self._squares else np.abs(offsets).sum(axis=1)
-            offsets[sizes[part] > _MAX_SIZE] = 0
-            values[part] = offsets
+    def offsets(self, source: WideRows, rows: Ints) -> Matrix32:
+        """A few rows in float32. Several threads may call this at once."""
+        values = np.empty((len(rows), self.ruler.dims), np.float32)
+        _write_offsets(self.ruler.scale, source, rows, self._centre, values)
+        return values
+
+    def bounds(self, source: WideRows, rows: Ints) -> Bounds:
+        sizes = np.empty(len(rows))
+        for start in range(0, len(rows), self._step):
+            offsets = self.offsets(source, rows[start : start + self._step]).astype(np.float64)
+            size = np.vecdot(offsets, offsets) if self._squares else np.abs(offsets).sum(axis=1)
+            sizes[start : start + self._step] = np.where(
+                np.abs(offsets).max(axis=1) < _MAX_OFFSET, size, np.inf
+            )
             self._job.check()
         # Nothing is known about a row that float32 cannot hold.
-        error = np.where(sizes > _MAX_SIZE, 1e300, sizes * ((dims + 8) * _FLOAT32_ROUNDING * 1.01))
+        error = np.where(sizes == np.inf, 1e300, sizes * ((self.ruler.dims + 12) * _FLOAT32_ROUNDING * 1.01))
         error += _COSINE_ROUNDING if self.ruler.metric < EUCLIDEAN else _UNDERFLOW
-        return Vectors(values, np.minimum(sizes, _MAX_SIZE) * self._squares - error, 2 * error)
+        return Bounds(np.where(sizes == np.inf, 0, sizes) * self._squares - error, 2 * error)
 
-    def estimate(self, left: Matrix32, right: Matrix32, out: Matrix32) -> None:
-        """Fill `out[i, j]` for each row i of `left` and j of `right`."""
+    def estimate(self, left: Matrix32, right: Ints, out: Matrix32) -> None:
+        """Fill `out[i, j]` for each row i of `left` and each of the space's rows `right[j]`."""
         work = (_PRODUCT_STEP if self._squares else _DIFFERENCE_STEP) // left.size
         step = max(min(work, -(-len(right) // self._job.threads)), 16)
         doubled = left * np.float32(-2)
-        _differences.load()
 
-        def fill(start: int) -> None:
-            part = right[start : start + step]
-            if self._squares:
-                np.matmul(doubled, part.T, out=out[: len(left), start : start + len(part)])
-            else:
-                _differences(self.ruler.metric == MANHATTAN, left, part.T.copy(), start, out)
+        def fill(first: int) -> None:
+            last = min(first + step, len(right))
+            for start in range(first, last, self._step):
+                part = self.offsets(self.rows, right[start : min(start + self._step, last)])
+                if self._squares:
+                    np.matmul(doubled, part.T, out=out[: len(left), start : start + len(part)])
+                else:
+                    _differences(self.ruler.metric == MANHATTAN, left, part.T.copy(), start, out)
 
         for _ in self._job.map(fill, range(0, len(right), step)):
             pass
+
+
+@kernel
+def _write_offsets(scale: float, source: WideRows, rows: Ints, centre: Floats, out: Matrix32) -> None:
+    for at in range(len(rows)):
+        row, first, second = unsigned(rows[at]), scale, 1.0
+        if len(source.factors):
+            first, second = source.factors[row, 0], source.factors[row, 1] / source.factors[row, 2]
+        if len(source.singles):
+            for k in range(len(centre)):
+                out[at, k] = _clipped(source.singles[row, k] * first * second - centre[k])
+        else:
+            for k in range(len(centre)):
+                out[at, k] = _clipped(source.doubles[row, k] * first * second - centre[k])
+
+
+@inline
+def _clipped(offset: float) -> float:
+    offset = offset if offset < _MAX_OFFSET else _MAX_OFFSET
+    return offset if offset > -_MAX_OFFSET else -_MAX_OFFSET
 
 
 @kernel

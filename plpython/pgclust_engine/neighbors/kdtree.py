@@ -64,7 +64,7 @@ def build_tree(
     starts = np.array([0, len(index)]) if starts is None else starts
     # A time gap of time_eps weighs as much as a distance of eps. Without eps, time is cut first.
     side = math.inf if eps is None else axis_gap(ruler, outer_proxy(ruler, eps))
-    time_weight = min(side / max(ruler.time_eps, 0.5), 1e250)
+    time_weight = min(max(side / max(ruler.time_eps, 0.5), 1e-300), 1e250)
 
     start, end, parent = starts[:-1].copy(), starts[1:].copy(), np.full(len(starts) - 1, -1)
     built: list[tuple[Ints, Ints, Ints, Ints, Matrix, Matrix]] = []

@@ -12,7 +12,6 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix, Matrix32, Stop
 from pgclust_engine.kernels.distance import (
     Ruler,
-    distance,
     distance_from_proxy,
     near_proxy,
     outer_proxy,
@@ -24,13 +23,14 @@ from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, stable_order, take
 from pgclust_engine.neighbors.density import Mass
 from pgclust_engine.neighbors.duplicates import first_copies
-from pgclust_engine.neighbors.estimates import Vectors
+from pgclust_engine.neighbors.estimates import Bounds
 from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree
 from pgclust_engine.neighbors.row_index import LARGEST, RowIndex, is_wide
 from pgclust_engine.neighbors.space import Space
+from pgclust_engine.neighbors.wide_rows import WideRows, distance_to_row, lay_out_row, wide_rows
 
 _HEAP_ENTRIES = 1 << 21
-_BLOCK_QUERIES = 256
+_BLOCK_QUERIES, _WIDE_GRAIN = 256, 8
 
 
 def core_distances(
@@ -142,18 +142,23 @@ class _Search(NamedTuple):
 
 
 def search(
-    index: RowIndex, mass: Mass, queries: Ints, *, listed: bool = False, coords: Matrix | None = None
+    index: RowIndex, mass: Mass, queries: Ints, *, listed: bool = False, others: Space | None = None
 ) -> tuple[Floats, IntMatrix, Matrix]:
     """The core distance of any rows of the space among the index's members, whose `mass` is given by place.
 
-    If `listed`, members count once each, and the lists of `k_nearest` follow. Given `coords`, the queries are rows
-    of those instead, and search the first partition.
+    If `listed`, members count once each, and the lists of `k_nearest` follow. Given `others`, the queries are rows
+    of that space instead, and search the first partition.
     """
-    starts = index.starts if coords is None else index.starts[:1]
-    coords = index.coords if coords is None else coords
     job, found = index.job, np.empty(len(queries))
+    starts = index.starts if others is None else index.starts[:1]
+    if index.tree is None:
+        source = index.estimator.rows if others is None else wide_rows(others, job)
+        # Each piece of work lays out a query and a member here, two rows at a time.
+        coords = np.empty((2 * _BLOCK_QUERIES // _WIDE_GRAIN, index.space.width))
+    else:
+        coords = index.coords if others is None else others.coords(job)
     capacity = 1 + (mass.need if listed else _most_rows_needed(mass, len(index.rows)))
-    grain = 8 if index.tree is None else max(1, min(2048, len(queries) // 64))
+    grain = _WIDE_GRAIN if index.tree is None else max(1, min(2048, len(queries) // 64))
     heaps = len(queries) if listed else max(job.threads, min(_HEAP_ENTRIES // 8 // capacity, 1024))
     step = heaps * grain
     if index.tree is None:
@@ -174,19 +179,17 @@ def search(
                 roots = np.searchsorted(starts, some, "right") - 1
                 job.split(_search_tree, len(some), grain, state, index.tree, roots)
             else:
-                vectors = index.estimator.vectors(coords, some)
-                index.estimator.estimate(vectors.values, index.vectors.values, estimates)
-                reach = outer_proxy(index.estimator.ruler, index.radius)
+                estimator = index.estimator
+                estimator.estimate(estimator.offsets(source, some), index.rows, estimates)
+                rows = (source, estimator.rows, estimator.bounds(source, some), index.bounds)
                 job.split(
                     _search_block,
                     len(some),
                     grain,
                     state,
-                    index.coords,
-                    vectors,
-                    index.vectors,
+                    *rows,
                     estimates,
-                    reach,
+                    outer_proxy(estimator.ruler, index.radius),
                 )
     return found, places[:, :-1], gaps[:, :-1]
 
@@ -307,17 +310,19 @@ def _search_block(
     start: int,
     end: int,
     search: _Search,
-    stored: Matrix,
-    own: Vectors,
-    members: Vectors,
+    asking: WideRows,
+    stored: WideRows,
+    own: Bounds,
+    members: Bounds,
     estimates: Matrix32,
     reach: float,
 ) -> None:
     """A first round on upper bounds finds a radius that suffices; the second measures what may lie within it."""
-    ruler, coords = search.ruler, search.coords
+    ruler, coords, slot = search.ruler, search.coords, 2 * (start // search.grain)
     for query in range(start, end):
         heap = query if search.listed else start // search.grain
         gaps, places, row = search.gaps[heap], search.places[heap], search.queries[query]
+        lay_out_row(ruler, asking, row, coords, slot)
         size, total, bound, base, line = 0, 0, reach, own.base[query], estimates[query]
         for exact in range(2):
             size, total = 0, 0
@@ -329,14 +334,12 @@ def _search_block(
                     return
                 other = search.rows[place]
                 if exact:
-                    gap = distance(ruler, coords, row, stored, other)
+                    gap = distance_to_row(ruler, coords, slot, stored, other)
                     if gap > search.radius:
                         continue
                 else:
                     gap = least + own.slack[query] + members.slack[place]
-                    if ruler.time_eps < math.inf and (
-                        abs(coords[row, ruler.dims] - stored[other, ruler.dims]) > ruler.time_eps
-                    ):
+                    if len(stored.times) and abs(asking.times[row] - stored.times[other]) > ruler.time_eps:
                         continue
                 size, total = _offer(search, gaps, places, size, total, gap, place)
                 if total >= search.mass.need and not exact:

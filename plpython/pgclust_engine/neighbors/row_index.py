@@ -7,6 +7,7 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Ints, Matrix
 from pgclust_engine.kernels.distance import Ruler
 from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.neighbors.estimates import Estimator
 from pgclust_engine.neighbors.kdtree import KDTree, build_tree
 from pgclust_engine.neighbors.scan import WIDE_DIMS
@@ -31,49 +32,49 @@ class RowIndex:
         self.job = job
         self.radius = min(float(radius), LARGEST)
         self.starts = np.array([0, len(space)]) if starts is None else starts
-        self.coords = space.coords(job)
+        self.space = space
         unit_ruler = space.ruler()
-        self.ruler = _spanning(unit_ruler, self.coords) if space.metric.is_flat else unit_ruler
+        sample = space.select(sample_rows(len(space), max(_SAMPLE_VALUES // space.width, 16))).lay_out()
+        self.ruler = _spanning(unit_ruler, sample) if space.metric.is_flat else unit_ruler
         self.tree: KDTree | None = None
         # The members in the index's own order, which numbers their *places*.
         self.rows = members
         if is_wide(space):
-            job.reserve(len(members) * (4 * space.dims + 32), "the rows in float4")
-            self.estimator = Estimator(self.coords, unit_ruler, job)
-            self.vectors = self.estimator.vectors(self.coords, members)
+            job.reserve(32 * len(members), "the bounds of the distances")
+            self.estimator = Estimator(space, unit_ruler, job)
+            self.bounds = self.estimator.bounds(self.estimator.rows, members)
         else:
+            self.coords = space.coords(job)
             self.tree = build_tree(
                 self.coords,
                 self.ruler,
                 job,
                 starts=np.searchsorted(members, self.starts),
                 rows=members,
-                eps=None if space.times is None else min(radius, _spacing(space, self.coords)),
+                eps=None if space.times is None else min(radius, _spacing(space, sample)),
                 leaf_rows=_LEAF_ROWS,
             )
             self.rows = self.tree.origin
 
 
-def _sample(coords: Matrix) -> Matrix:
-    return coords[:: max(1, min(coords.size // _SAMPLE_VALUES, len(coords) // 16))]
-
-
-def _spanning(ruler: Ruler, coords: Matrix) -> Ruler:
+def _spanning(ruler: Ruler, sample: Matrix) -> Ruler:
     """Put the squares of the largest distances just below overflow, which leaves most room for the small ones.
 
     A few rows that lie farther out than even that allows become infinitely far, rather than all others equal.
     """
     exponent = math.frexp(ruler.scale)[1] + 507 - ruler.dims.bit_length()
-    sizes = np.abs(_sample(coords)[:, : ruler.dims])
+    sizes = np.abs(sample[:, : ruler.dims])
     if sizes.any():
         exponent = max(exponent, -470 - math.frexp(np.quantile(sizes[sizes > 0], 0.5, method="lower"))[1])
     return ruler._replace(scale=math.ldexp(1.0, min(exponent, 1000)))
 
 
-def _spacing(space: Space, coords: Matrix) -> float:
+def _spacing(space: Space, sample: Matrix) -> float:
     """About how far apart the rows of one time window are, which tells the tree how to weigh time."""
-    sample = _sample(coords)
-    extent, span = float(np.ptp(sample[:, : space.dims] / 2, axis=0).max()), np.ptp(sample[:, space.dims])
+    # Far outliers say nothing about the others, unless those are all alike.
+    low, inner_low, inner_high, high = np.quantile(sample / 2, [0, 0.05, 0.95, 1], axis=0, method="nearest")
+    extent = float((inner_high - inner_low)[: space.dims].max() or (high - low)[: space.dims].max())
+    span = 2 * (inner_high - inner_low)[space.dims]
     in_window = len(space) * min(1.0, (space.time_eps + 1) / (float(span) + 1))
     spacing = extent / math.pow(max(in_window / _LEAF_ROWS, 1.0), 1 / space.dims)
     return (spacing * spacing / 2 if space.metric is Metric.cosine else spacing) or math.inf

@@ -65,8 +65,11 @@ class Space:
         """A ruler for distances of about `typical`; by default, of about the size of the features."""
         scale = 1.0
         if self.metric.is_flat:
-            if typical is None or not 0 < typical < math.inf:
+            if typical is None or typical == math.inf:
                 typical = max(float(self.features.max(initial=0)), -float(self.features.min(initial=0)))
+            elif typical == 0:
+                # No difference may vanish in its square.
+                typical = math.ulp(0)
             scale = math.ldexp(1.0, min(max(-math.frexp(typical)[1], -1022), 1000))
         return Ruler(self.metric.value, self.dims, scale, math.inf if self.times is None else self.time_eps)
 
@@ -89,9 +92,8 @@ class Space:
         if self.metric.in_metres:
             position = earth_centred(features, self.metric)
         elif self.metric is Metric.cosine:
-            exponents = np.frexp(np.abs(features).max(axis=1, keepdims=True))[1]
-            vectors = [np.ldexp(features, -exponents)]
-            position = vectors[0] / np.sqrt(np.square(vectors[0]).sum(axis=1, keepdims=True))
+            _, scaled, lengths = direction_factors(features)
+            position, vectors = scaled / lengths, [scaled]
         return np.hstack([position, *([] if self.times is None else [self.times[:, None]]), *vectors])
 
     def distances(self, ruler: Ruler, a: Ints, b: Ints, job: Job) -> Floats:
@@ -104,6 +106,13 @@ class Space:
             rows = np.arange(len(left))
             job.split(pair_distances, len(rows), 4096, ruler, left, rows, right, rows, found[part])
         return found
+
+
+def direction_factors(vectors: Matrix) -> tuple[NDArray[np.int32], Matrix, Matrix]:
+    """For each vector: the exponent of its largest value, the vector over that power of two, and its length then."""
+    exponents = np.frexp(np.abs(vectors).max(axis=1, keepdims=True))[1]
+    scaled = np.ldexp(vectors, -exponents)
+    return exponents, scaled, np.sqrt(np.square(scaled).sum(axis=1, keepdims=True))
 
 
 def earth_centred(degrees: Matrix, metric: Metric) -> Matrix:

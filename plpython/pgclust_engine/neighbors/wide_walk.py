@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Matrix32, Stop
-from pgclust_engine.kernels.distance import Ruler, distance, outer_proxy
+from pgclust_engine.kernels.distance import Ruler, outer_proxy
 from pgclust_engine.kernels.intrinsics import stopped, unsigned
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.job import Job
@@ -27,6 +27,7 @@ from pgclust_engine.neighbors.walk import (
     unfinished,
     visit,
 )
+from pgclust_engine.neighbors.wide_rows import WideRows, distance_to_row, lay_out_row
 
 _CACHE_BYTES = 1 << 27
 _MAX_LINES = 2048
@@ -39,6 +40,8 @@ class _Rows(NamedTuple):
     estimate_ruler: Ruler
     radius: float
     mutual: bool
+    values: WideRows
+    # Room to lay out the visited row and one other.
     coords: Matrix
     # By place.
     rows: Ints
@@ -56,17 +59,21 @@ class _Cache(NamedTuple):
 
 def wide_walk(landscape: Landscape, index: RowIndex, job: Job, *, mutual: bool) -> Ordering:
     """With `mutual`, a row is never reached below its own core distance, which gives a minimum spanning tree."""
-    walk, count, vectors = new_walk(landscape, job), len(index.rows), index.vectors
-    job.reserve(vectors.values.nbytes + 64 * count, "the rows in float4")
+    walk, count, estimator, base = (
+        new_walk(landscape, job),
+        len(index.rows),
+        index.estimator,
+        index.bounds.base,
+    )
+    job.reserve(72 * count, "the order of the rows")
     capacity = min(max(min(_CACHE_BYTES, job.budget.free // 4) // (4 * count), 8), _MAX_LINES, count)
     block = min(_BLOCK_LINES, capacity if capacity == count else capacity // 2)
     job.reserve(4 * count * (2 * capacity + block), "the distances")
-    rows = _Rows(
-        index.ruler, index.estimator.ruler, index.radius, mutual, index.coords, index.rows, vectors.base
-    )
-    limits = outer_proxy(rows.estimate_ruler, index.radius) - vectors.base
+    coords = np.empty((2, index.space.width))
+    rows = _Rows(index.ruler, estimator.ruler, index.radius, mutual, estimator.rows, coords, index.rows, base)
+    limits = outer_proxy(rows.estimate_ruler, index.radius) - base
     cache = _Cache(np.empty((capacity, count), np.float32), np.full(count, -1), np.arange(count), limits)
-    columns, place = vectors.values, -1
+    columns, place = index.rows, -1
     while (place := job.run(_advance, walk, rows, cache, place)) >= 0:
         waiting = walk.reach[cache.places] != DONE
         if 0 < np.count_nonzero(waiting) < 0.8 * len(waiting):
@@ -75,7 +82,7 @@ def wide_walk(landscape: Landscape, index: RowIndex, job: Job, *, mutual: bool) 
             columns = take(columns, kept, job)
         wanted = _admit(walk, cache.lines, place, capacity, block)
         fresh = np.empty((len(wanted), len(columns)), np.float32)
-        index.estimator.estimate(vectors.values[wanted], columns, fresh)
+        estimator.estimate(estimator.offsets(estimator.rows, index.rows[wanted]), columns, fresh)
         cache.estimates[cache.lines[wanted]] = fresh
     return walk.ordering
 
@@ -112,6 +119,7 @@ def _advance(stop: Stop, walk: Walk, rows: _Rows, cache: _Cache, source: int) ->
                 return source
             continue
         line, base, core = cache.estimates[cache.lines[source]], rows.base[source], walk.cores[source]
+        lay_out_row(rows.ruler, rows.values, rows.rows[source], rows.coords, 0)
         for strip in range(0, len(line), _STRIP):
             end = min(strip + _STRIP, len(line))
             # This loop is vectorized, and clears most strips.
@@ -128,7 +136,7 @@ def _advance(stop: Stop, walk: Walk, rows: _Rows, cache: _Cache, source: int) ->
                 if walk.reach[place] <= floor:
                     limits[column] = -math.inf
                 elif core < walk.reach[place]:
-                    gap = distance(rows.ruler, rows.coords, rows.rows[source], rows.coords, rows.rows[place])
+                    gap = distance_to_row(rows.ruler, rows.coords, 0, rows.values, rows.rows[place])
                     if gap <= rows.radius:
                         offer(walk, source, place, max(gap, core, floor))
                         limits[column] = (

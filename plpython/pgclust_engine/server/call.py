@@ -12,7 +12,7 @@ import plpy
 from pgclust_engine.algorithms.arguments import Arguments
 from pgclust_engine.errors import InvalidParameter, LimitExceeded
 from pgclust_engine.kernels.job import Host, Job
-from pgclust_engine.server import encoding, spi
+from pgclust_engine.server import encoding, process, spi
 from pgclust_engine.server.keys import WithoutKey
 from pgclust_engine.server.settings import current_limits
 
@@ -20,12 +20,14 @@ MAX_NESTING = 16
 
 _POLL_SECONDS = 0.01
 _REPORT_SECONDS = 0.1
+# Longer arguments count against the budget, with their copies.
+_SHORT_ARGUMENTS, _ARGUMENT_COPIES = 2**14, 4
 
 _running: list[Job] = []
 
 
 class Backend(Host):
-    """Shows progress as the application_name, and each phase's time at debug1."""
+    """Shows progress in pg_stat_activity, and each phase's time at debug1."""
 
     def __init__(self, task: str) -> None:
         self._task = task
@@ -37,10 +39,10 @@ class Backend(Host):
     def poll(self, done: float | None) -> None:
         now = time.monotonic()
         if now - self._reported >= _REPORT_SECONDS:
-            self._reported = self._polled = now
+            self._reported = now
             percent = "" if done is None else f" {min(done, 1):.0%}"
-            spi.set_local("application_name", f"pgclust {self._task}: {self._phase}{percent}")
-        elif now - self._polled >= _POLL_SECONDS:
+            process.show_activity(f"pgclust {self._task}: {self._phase}{percent}")
+        if now - self._polled >= _POLL_SECONDS:
             self._polled = now
             # Any statement makes PostgreSQL act on a pending cancel.
             plpy.execute(self._nudge)
@@ -79,6 +81,8 @@ class Call:
     caller: spi.Caller
     job: Job
     without_key: WithoutKey = "refuse"
+    # The argument of the functions that read a CF-tree, which is too large for JSON.
+    tree: bytes | None = None
 
 
 @contextmanager
@@ -97,14 +101,14 @@ def begin(task: str, arguments: str | None, search_path: str | None) -> Iterator
     # A source that calls pgclust again shares the outer call's memory.
     memory = min(limits.max_memory, _running[-1].budget.free) if _running else limits.max_memory
     backend = Backend(task)
-    with (
-        encoding.any_bytes_cross(),
-        spi.local_setting("application_name", f"pgclust {task}: starting"),
-        Job(limits.threads, memory, backend) as job,
-    ):
+    with encoding.any_bytes_cross(), Job(limits.threads, memory, backend) as job:
+        if arguments is not None and len(arguments) > _SHORT_ARGUMENTS:
+            job.reserve(_ARGUMENT_COPIES * len(arguments), "the arguments")
         _running.append(job)
+        process.show_activity(f"pgclust {task}: starting")
         try:
             yield Call(task, Arguments(values), spi.Caller(search_path), job)
         finally:
             _running.pop()
+            process.show_activity(None)
         backend.report_phases()

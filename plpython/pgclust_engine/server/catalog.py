@@ -3,16 +3,19 @@
 import difflib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pgclust_engine.errors import AmbiguousColumn, BadSyntax, InvalidParameter, UndefinedColumn
+from pgclust_engine.errors import AmbiguousColumn, BadSyntax, InvalidParameter, LimitExceeded, UndefinedColumn
 from pgclust_engine.server import spi
 
 INTEGER_TYPES = ("int2", "int4", "int8")
 NUMBER_TYPES = (*INTEGER_TYPES, "float4", "float8", "numeric")
+TIME_TYPES = ("date", "timestamp", "timestamptz")
 
 _NAME = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^\W\d][\w$]*))\s*(,|\Z)')
 _MAX_NAME_BYTES = 63
+# PostgreSQL's own limit for a query.
+_MAX_COLUMNS = 1664
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,17 @@ class Column:
     is_enum: bool
     # For a cast: qualified, without a length.
     declared: str
+    # Whether the source has it in another type, so that it is cast as it is read.
+    is_converted: bool = False
 
     def sql(self, alias: str = "s") -> str:
-        return f"{alias}.{spi.quote(self.name)}"
+        return f"{alias}.{spi.quote(self.name)}" + f"::{self.declared}" * self.is_converted
+
+    def in_time_type(self, wanted: str | None) -> "Column":
+        """A date or a timestamp, converted to another of these types as PostgreSQL would. Others stay as they are."""
+        if wanted not in TIME_TYPES or wanted == self.type or not self.is_builtin(*TIME_TYPES):
+            return self
+        return replace(self, type=wanted, declared=f"pg_catalog.{wanted}", is_converted=True)
 
     def is_builtin(self, *types: str) -> bool:
         return self.extension is None and not self.is_array and self.type in types
@@ -50,10 +61,9 @@ def describe_columns(names: Sequence[str], types: Sequence[int]) -> list[Column]
             FROM unwrapped JOIN pg_type t ON t.oid = type
             WHERE t.typtype = 'd' OR t.typsubscript = 'array_subscript_handler'::regproc)
         SELECT DISTINCT ON (place) t.typname::text AS type,
-               CASE WHEN t.typnamespace <> 'pg_catalog'::regnamespace THEN coalesce((
-                   SELECT e.extname::text FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
-                   WHERE d.classid = 'pg_type'::regclass AND d.objid = t.oid AND d.deptype = 'e'), '')
-               END AS extension,
+               coalesce((SELECT e.extname::text FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
+                         WHERE d.classid = 'pg_type'::regclass AND d.objid = t.oid AND d.deptype = 'e'),
+                        CASE WHEN t.typnamespace <> 'pg_catalog'::regnamespace THEN '' END) AS extension,
                t.typnamespace::regnamespace::text AS schema, is_array, t.typtype = 'e' AS is_enum,
                (SELECT format('%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE oid = declared)
                    AS declared
@@ -92,6 +102,8 @@ def parse_names(listed: str, argument: str) -> list[str]:
         if name in names:
             raise InvalidParameter(f'column "{name}" is named twice in {argument}')
         names.append(name)
+        if len(names) > _MAX_COLUMNS:
+            raise LimitExceeded(f"{argument} names more than the limit of {_MAX_COLUMNS} columns")
         position = match.end()
     return names
 

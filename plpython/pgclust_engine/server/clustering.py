@@ -1,7 +1,7 @@
 """The path that every algorithm shares: check, read, cluster, number."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,9 +20,9 @@ from pgclust_engine.algorithms.base import (
     Table,
 )
 from pgclust_engine.algorithms.numbering import cluster_numbers
-from pgclust_engine.algorithms.partitions import Part, combine, run_algorithm
+from pgclust_engine.algorithms.partitions import Part, Wanted, combine, run_algorithm
 from pgclust_engine.algorithms.registry import find_algorithm
-from pgclust_engine.errors import NotSupported, unrecognized
+from pgclust_engine.errors import InvalidParameter, NotSupported
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.sorting import put, stable_order, take
 from pgclust_engine.server.call import Call
@@ -31,6 +31,9 @@ from pgclust_engine.server.groups import Group
 from pgclust_engine.server.output import Result
 from pgclust_engine.server.reader import Reader
 
+# What a table takes as users see it: for each column, and for the numbers and ids of each row.
+_COLUMN_BYTES, _RECORD_BYTES = 128, 96
+
 
 def parse(algorithm: Algorithm[Any], call: Call) -> Any:
     parameters = algorithm.parse(call.arguments)
@@ -38,24 +41,22 @@ def parse(algorithm: Algorithm[Any], call: Call) -> Any:
     return parameters
 
 
-def fit(call: Call, *, for_model: bool = False) -> "Fit":
+def fit(call: Call, wanted: Wanted) -> "Fit":
     algorithm = find_algorithm(call.task)
     parameters = parse(algorithm, call)
-    return fit_in_memory(algorithm, parameters, Reader(call, algorithm.metrics), for_model=for_model)
+    return fit_in_memory(algorithm, parameters, Reader(call, algorithm.metrics), wanted)
 
 
-def fit_in_memory(
-    algorithm: Algorithm[Any], parameters: Any, reader: Reader, *, for_model: bool = False
-) -> "Fit":
-    given, job = load(reader, algorithm.takes_shapes), reader.call.job
-    if for_model and given.data.shapes:
+def fit_in_memory(algorithm: Algorithm[Any], parameters: Any, reader: Reader, wanted: Wanted) -> "Fit":
+    given, job = load(reader, algorithm.takes_shapes, algorithm.checks_rounding), reader.call.job
+    if wanted.model and given.data.shapes:
         raise no_shapes()
     job.phase("clustering")
-    return Fit(given, run_algorithm(algorithm, given.data, parameters, job))
+    return Fit(given, run_algorithm(algorithm, given.data, parameters, job, wanted))
 
 
 def fit_with_labels(call: Call) -> tuple["Fit", Result]:
-    fitted = fit(call, for_model=True)
+    fitted = fit(call, Wanted(model=True))
     return fitted, fitted.result()
 
 
@@ -67,26 +68,25 @@ def no_shapes() -> NotSupported:
 
 
 def labels(call: Call) -> Result:
-    return fit(call).result()
+    return fit(call, Wanted()).result()
 
 
 def records(call: Call) -> Iterator[dict[str, Any]]:
     """The algorithm's further table that the argument "table" names."""
     name = call.arguments.text("table")
-
-    def table_of(part: Part) -> Table:
-        if name not in part.clustering.tables:
-            raise unrecognized("table", name, part.clustering.tables)
-        return part.clustering.tables[name]()
-
-    return table_rows(fit(call), table_of)
+    return table_rows(fit(call, Wanted(table=name)), name)
 
 
-def table_rows(fitted: "Fit", table_of: Callable[[Part], Table]) -> Iterator[dict[str, Any]]:
-    tables = []
+def table_rows(fitted: "Fit", name: str) -> Iterator[dict[str, Any]]:
+    """The rows of each part's table of that name. The iterator runs no SQL."""
+    job, tables = fitted.given.reader.call.job, []
     for part in fitted.parts:
-        tables.append(fitted.columns(part, table_of(part)))
-        fitted.given.reader.call.job.check()
+        if name not in part.clustering.tables:
+            raise InvalidParameter(f'{fitted.given.reader.call.task} has no table "{name}"')
+        columns = fitted.columns(part, part.clustering.tables[name]())
+        job.reserve(len(columns) * _COLUMN_BYTES + len(columns["partition"]) * _RECORD_BYTES, "the result")
+        tables.append(columns)
+        job.check()
     return (
         dict(zip(table, row, strict=True)) for table in tables for row in zip(*table.values(), strict=True)
     )

@@ -23,9 +23,7 @@ from pgclust_engine.server.missing import Gaps
 from pgclust_engine.server.reader import PARTITION, Reader
 from pgclust_engine.server.rows import Identities, Rows, read_rows, reorder
 from pgclust_engine.server.self_join import SelfJoin
-
-_UNEVEN_SCALES = 100
-_SCALE_SAMPLE = 4096
+from pgclust_engine.server.uneven_scales import suggest_standardize
 
 
 @dataclass(frozen=True)
@@ -57,13 +55,17 @@ class Input:
                 hint="Give id_column to have them named.",
             )
             return [None] * len(rows)
-        found = iter(self.identities.at(self.position(rows[rows >= 0]).tolist()))
+        found = iter(self.identities.at(self.position(rows[rows >= 0]), self.reader.call.job))
         return [next(found) if row >= 0 else None for row in rows.tolist()]
 
 
-def load(reader: Reader, takes_shapes: bool = False) -> Input:
+def load(reader: Reader, takes_shapes: bool = False, checks_rounding: bool = False) -> Input:
+    """Read all rows, and prepare them. The flags are those of `Algorithm`."""
     job = reader.call.job
     rows = read_rows(reader, takes_shapes)
+    rounding = reader.rounding.significant() if reader.rounding else None
+    if rounding is not None and not checks_rounding:
+        raise rounding.refusal
     job.phase("preparing")
     arranged = _Arranged(rows, reader, job)
     gaps = Gaps(reader)
@@ -82,7 +84,7 @@ def load(reader: Reader, takes_shapes: bool = False) -> Input:
             job.reserve(8 * rows.features.size, "the standardized features")
             rows.features = rows.features.astype(np.float64)
         starts = arranged.starts()
-        scaling = measure(rows.features, rows.weights, starts, job).without_zeros()
+        scaling = reader.usable_scaling(measure(rows.features, rows.weights, starts, job))
         apply_scaling(rows.features, scaling, starts, job)
         if reader.metric is Metric.cosine:
             usable = np.ones(len(rows.features), np.bool_)
@@ -92,7 +94,7 @@ def load(reader: Reader, takes_shapes: bool = False) -> Input:
             scaling = Scaling(scaling.mean[surviving], scaling.deviation[surviving])
             arranged.keep(usable)
     elif "standardize" in reader.call.arguments.values:
-        _suggest_standardize(rows, reader, job)
+        suggest_standardize(rows.features, arranged.starts(), reader)
     gaps.warn()
 
     space = Space(
@@ -107,6 +109,7 @@ def load(reader: Reader, takes_shapes: bool = False) -> Input:
         isinstance(reader.features, Shapes),
         SelfJoin(reader, rows, arranged.positions, space, starts),
         rows.times,
+        rounding,
     )
     further = {name: codes for name, codes in rows.groups.items() if name != PARTITION}
     partitions = arranged.partitions()
@@ -154,24 +157,3 @@ class _Arranged:
         if codes is None:
             return self._groups
         return [self._groups[code] for code in codes[self.starts()[:-1]].tolist()] if len(codes) else []
-
-
-def _suggest_standardize(rows: Rows, reader: Reader, job: Job) -> None:
-    if reader.features is None or len(reader.features.columns) < 2 or not reader.metric.is_flat:
-        return
-    if len(rows.features) < 2:
-        return
-    sample = rows.features[:: max(1, len(rows.features) // _SCALE_SAMPLE)]
-    largest = np.abs(sample).max(axis=0).clip(min=1e-300)
-    deviations = np.where(
-        sample.min(axis=0) < sample.max(axis=0), (sample / largest).std(axis=0) * largest, 0
-    )
-    varying = np.flatnonzero(deviations > 0)
-    if len(varying) > 1 and deviations.max() / _UNEVEN_SCALES >= deviations[varying].min():
-        wide, narrow = int(deviations.argmax()), int(varying[deviations[varying].argmin()])
-        job.notice(
-            f'feature "{reader.features.columns[wide].name}" spreads '
-            f"{float(deviations[wide]) / float(deviations[narrow]):.0f} times as widely as "
-            f'"{reader.features.columns[narrow].name}", and will decide the distances',
-            hint="Add standardize => true to weigh the features equally.",
-        )

@@ -36,11 +36,15 @@ def label_chunks(task: str, arguments: str, search_path: str) -> Iterator[output
     return _serve(run, lambda failure: output.Chunk(failure=failure))
 
 
-def record_rows(task: str, arguments: str, search_path: str) -> Iterator[tuple[str | None, str | None]]:
+def record_rows(
+    task: str, arguments: str, search_path: str, tree: bytes | None = None
+) -> Iterator[tuple[str | None, str | None]]:
     def run() -> Iterable[tuple[str | None, str | None]]:
         with begin(task, arguments, search_path) as call:
             returns_ids = call.arguments.values.get("ids") is True
-            records = handler(task, "records")(call if returns_ids else replace(call, without_key="no ids"))
+            records = handler(task, "records")(
+                replace(call, without_key="refuse" if returns_ids else "no ids", tree=tree)
+            )
         return ((json.dumps(output.plain(record), ensure_ascii=False), None) for record in records)
 
     return _serve(run, lambda failure: (None, failure))

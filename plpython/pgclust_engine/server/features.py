@@ -1,7 +1,6 @@
 """The kinds of feature column: what to read for each, and how its bytes become a matrix with NaN for NULL."""
 
 import math
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -9,27 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgclust_engine.algorithms.scaling import FLOAT4_PRECISION, FLOAT8_PRECISION
 from pgclust_engine.errors import InvalidParameter, LimitExceeded, RaggedArray
+from pgclust_engine.kernels.arrays import Floats
 from pgclust_engine.server import packed
-from pgclust_engine.server.batches import Batch, Field, joined_bytes
-from pgclust_engine.server.catalog import Column
+from pgclust_engine.server.batches import Batch, Field
+from pgclust_engine.server.catalog import INTEGER_TYPES, Column
 
 MAX_DIMS = 4096
 
 # Names a row of the batch for a message, such as "row with id 7".
 RowName = Callable[[int], str]
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LONGITUDE = {"lon", "lng", "long", "longitude"}
-_LATITUDE = {"lat", "latitude"}
-
-
-def axis_by_name(name: str) -> str | None:
-    """Whether a name such as `lng`, `pickup_lat` or `decimalLatitude` says which coordinate it is."""
-    words = {word.lower() for word in _WORD.findall(name)}
-    if bool(words & _LONGITUDE) == bool(words & _LATITUDE):
-        return None
-    return "longitude" if words & _LONGITUDE else "latitude"
+_PRECISIONS = dict.fromkeys(INTEGER_TYPES, 0.0) | dict.fromkeys(
+    ("float4", "vector", "halfvec"), FLOAT4_PRECISION
+)
 
 
 class Features(ABC):
@@ -54,6 +47,12 @@ class Features(ABC):
 
     @abstractmethod
     def dimension(self, axis: int, alias: str = "") -> str: ...
+
+    def precision(self, dims: int) -> Floats:
+        """For each dimension, the relative step by which its type rounds. Whole numbers are exact."""
+        return np.array(
+            [_PRECISIONS.get(self.column_of(axis).type, FLOAT8_PRECISION) for axis in range(dims)]
+        )
 
     def column_of(self, axis: int) -> Column:
         return self.columns[min(axis, len(self.columns) - 1)]
@@ -122,8 +121,20 @@ class Vectors(Features):
         fits = f"pgclust.is_between({self.length()}, 1, {MAX_DIMS})"
         return [
             Field("length", self.length(), "pg_catalog.int4"),
-            Field("vector", f"CASE WHEN {fits} THEN {self.encoded()} END", "pg_catalog.bytea", joined_bytes),
+            Field("vector", f"CASE WHEN {fits} THEN {self.encoded()} END", "pg_catalog.bytea", self._joined),
         ]
+
+    def _joined(self, expression: str) -> str:
+        """SQL that aggregates the rows. One that is longer than the first is an error, and must not swell the batch."""
+        dims = self.dims or MAX_DIMS
+        # An array may have a bitmap of NULLs.
+        most = self.header + dims * np.dtype(self.element).itemsize + dims // 8 + 16
+        fits = f"pg_catalog.octet_length({expression}) OPERATOR(pg_catalog.<=) {most}"
+        return f"pg_catalog.string_agg({expression}, '') FILTER (WHERE {fits})"
+
+    def rows(self, raw: bytes, count: int, layout: np.dtype[np.void]) -> NDArray[Any]:
+        """The numbers of `count` rows."""
+        return np.frombuffer(raw, layout)["values"]
 
     def decode(self, batch: Batch, row_name: RowName) -> NDArray[Any]:
         lengths, name = packed.unpack(batch["length"], np.int32, 0), self.column.name
@@ -145,7 +156,8 @@ class Vectors(Features):
             )
         layout = np.dtype([("header", f"V{self.header}"), ("values", self.element, (self.dims,))])
         matrix = np.full((len(lengths), self.dims), math.nan, self.dtype)
-        matrix[slice(None) if present.all() else present] = np.frombuffer(batch["vector"], layout)["values"]
+        count = int(np.count_nonzero(present))
+        matrix[slice(None) if present.all() else present] = self.rows(batch["vector"], count, layout)
         return matrix
 
 
@@ -166,6 +178,16 @@ class Arrays(Vectors):
     def encoded(self) -> str:
         element = "pg_catalog.float4" if self.dtype is np.float32 else "pg_catalog.float8"
         return f"pgclust.bytes(pg_catalog.array_replace({self.column.sql()}::{element}[], NULL, 'NaN'::{element}))"
+
+    def rows(self, raw: bytes, count: int, layout: np.dtype[np.void]) -> NDArray[Any]:
+        if len(raw) == count * layout.itemsize:
+            return super().rows(raw, count, layout)
+        # An array that once held a NULL keeps its bitmap of NULLs, and so has its numbers further on.
+        size, pieces, end = layout["values"].itemsize, [], 0
+        for _ in range(count):
+            start = end + packed.data_offset(raw, end)
+            pieces.append(raw[start : (end := start + size)])
+        return np.frombuffer(b"".join(pieces), layout["values"])
 
 
 class Embeddings(Vectors):

@@ -1,21 +1,34 @@
-"""PostGIS columns. Points become two coordinates; lines and polygons stay in PostgreSQL. Z and M are ignored."""
+"""PostGIS columns. Points become coordinates; lines and polygons stay in PostgreSQL. M is ignored."""
 
 import math
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgclust_engine.errors import InvalidParameter
+from pgclust_engine.kernels.geodesy import EQUATORIAL_RADIUS
 from pgclust_engine.kernels.geometry_bytes import read_points
 from pgclust_engine.server import packed, spi
 from pgclust_engine.server.batches import Batch, Field, texts
 from pgclust_engine.server.catalog import Column
 from pgclust_engine.server.features import Features, RowName
 
-# No point is stored in more bytes, even with Z, M and a box.
-_POINT_BYTES = 96
+# No point is stored in more bytes, even with Z, M, a box and a few collections around it.
+_POINT_BYTES = 128
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_SPHEROID = re.compile(r'(?:SPHEROID|ELLIPSOID)\["[^"]*", *(\d+(?:\.\d*)?), *(\d+(?:\.\d*)?)')
+_WGS84_BY_NAME = re.compile(r"\+(?:ellps|datum)=(?:WGS84|GRS80|NAD83)\b")
+_INVERSE_FLATTENING = 298.257223563
+
+
+class ReferenceSystem(NamedTuple):
+    """What an SRID's definition says."""
+
+    in_degrees: bool
+    # GRS80 counts, as it differs by a tenth of a millimetre.
+    on_wgs84: bool
 
 
 class NotOnlyPoints(Exception):
@@ -39,12 +52,24 @@ class Spatial(Features):
         return plain if cast in (None, self.column.type) else f"{plain}::{self.column.schema}.{cast}"
 
     def dimension(self, axis: int, alias: str = "") -> str:
-        return f"{self.column.schema}.st_{'xy'[axis]}({self.value(alias, 'geometry')})"
+        return f"{self.column.schema}.st_{'xyz'[axis]}({self.value(alias, 'geometry')})"
+
+    def system(self) -> ReferenceSystem | None:
+        """None for an SRID that spatial_ref_sys lacks."""
+        texts = "coalesce(srtext, '') AS wkt, coalesce(proj4text, '') AS proj"
+        query = f"SELECT {texts} FROM {self.column.schema}.spatial_ref_sys WHERE srid = $1"
+        for row in spi.execute(query, spi.Value("int4", self.srid)):
+            on_wgs84 = bool(_WGS84_BY_NAME.search(row["proj"]))
+            if axes := _SPHEROID.search(row["wkt"]):
+                on_wgs84 = (
+                    float(axes[1]) == EQUATORIAL_RADIUS and abs(float(axes[2]) - _INVERSE_FLATTENING) < 1e-5
+                )
+            return ReferenceSystem("+proj=longlat" in row["proj"] or row["wkt"].startswith("GEOG"), on_wgs84)
+        return None
 
     def in_degrees(self) -> bool:
         """Whether the SRID is one of longitude and latitude."""
-        known = f"SELECT proj4text LIKE '%+proj=longlat%' OR srtext ~ '^GEOG' FROM {self.column.schema}.spatial_ref_sys"
-        return self.is_geography or bool(spi.scalar(f"{known} WHERE srid = $1", spi.Value("int4", self.srid)))
+        return self.is_geography or ((system := self.system()) is not None and system.in_degrees)
 
     def check_srids(self, srids: NDArray[Any], row_name: RowName) -> None:
         """`srids` holds -1 for rows without a value."""
@@ -61,6 +86,31 @@ class Spatial(Features):
 
 
 class SpatialPoints(Spatial):
+    """`z` says whether Z is a third feature. If it is None, all points must have the same Z."""
+
+    def __init__(self, column: Column, z: bool | None) -> None:
+        super().__init__(column)
+        self.z = z
+        self.dims = 3 if z else 2
+        self._heights: set[float] = set()
+        self._has_collections = False
+
+    def dimension(self, axis: int, alias: str = "") -> str:
+        if not self._has_collections:
+            return super().dimension(axis, alias)
+        # ST_X takes nothing but a point.
+        schema = self.column.schema
+        return f"{schema}.st_{'xyz'[axis]}min({schema}.box3d({self.value(alias, 'geometry')}))"
+
+    def require_choice_of_z(self) -> None:
+        """Refuse planar points whose Z differs, once all are known to be points."""
+        if len(self._heights) > 1:
+            raise InvalidParameter(
+                f'option "z" must be given, as the points in column "{self.column.name}" differ in Z',
+                detail="ST_ClusterKMeans would use Z, and ST_ClusterDBSCAN would not.",
+                hint="""Add '{"z": true}' to options to measure in three dimensions, or '{"z": false}' to ignore Z.""",
+            )
+
     def fields(self) -> list[Field]:
         # A large shape could swell a batch without bound, so a small one stands in for it.
         large = f"pg_catalog.pg_column_size({self.column.sql()}) OPERATOR(pg_catalog.>) {_POINT_BYTES}"
@@ -70,12 +120,22 @@ class SpatialPoints(Spatial):
     def decode(self, batch: Batch, row_name: RowName) -> NDArray[Any]:
         count, present, data = packed.split(batch["point"])
         stored = count if present is None else int(present.sum())
-        points, srids = np.empty((stored, 2)), np.empty(stored, np.int64)
-        raw = np.frombuffer(data, np.uint8).copy()
-        if not read_points(raw, raw.view(np.uint32), raw.view(np.float64), points, srids):
+        points, heights = np.empty((stored, 2)), np.full(stored, math.nan)
+        srids, raw = np.empty(stored, np.int64), np.frombuffer(data, np.uint8).copy()
+        found = read_points(raw, raw.view(np.uint32), raw.view(np.float64), points, heights, srids)
+        only_points, has_collections, with_z, without_z = found
+        if not only_points:
             raise NotOnlyPoints
+        self._has_collections |= has_collections
+        if self.z:
+            points = np.column_stack([points, heights])
+        elif self.z is None and not self.is_geography:
+            # To PostGIS, a point without Z is at 0.
+            self._heights |= {0.0} if without_z else set()
+            known = heights[~np.isnan(heights)] if with_z else heights[:0]
+            self._heights |= {float(known.min()), float(known.max())} if len(known) else set()
         if present is not None:
-            all_points, all_srids = np.full((count, 2), math.nan), np.full(count, -1)
+            all_points, all_srids = np.full((count, points.shape[1]), math.nan), np.full(count, -1)
             all_points[present], all_srids[present] = points, srids
             points, srids = all_points, all_srids
         self.check_srids(srids, row_name)
@@ -91,7 +151,6 @@ class Shapes(Spatial):
     def __init__(self, column: Column, keep: bool) -> None:
         super().__init__(column)
         self.keep = keep
-        self.fixed_width = not keep
 
     def fields(self) -> list[Field]:
         schema, geometry = self.column.schema, self.value(cast="geometry")
@@ -100,7 +159,11 @@ class Shapes(Spatial):
             for name in _CORNERS
         ]
         shape = Field(
-            "shape", f"{schema}.st_asbinary({schema}.st_force2d({geometry}))", "pg_catalog.bytea", texts
+            "shape",
+            f"{schema}.st_asbinary({schema}.st_force2d({geometry}))",
+            "pg_catalog.bytea",
+            texts,
+            is_unbounded=True,
         )
         srid = Field("srid", f"{schema}.st_srid({self.value()})", "pg_catalog.int4")
         return [*corners, srid, *([shape] if self.keep else [])]

@@ -1,7 +1,9 @@
 """Columns whose values only say which rows belong together: partitions, and given labels."""
 
+import sys
 from collections import defaultdict
-from itertools import count
+from itertools import chain, count, islice
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from pgclust_engine.kernels.job import Job
 from pgclust_engine.server import spi
 from pgclust_engine.server.batches import Batch, Field, texts
 from pgclust_engine.server.catalog import INTEGER_TYPES, Column
-from pgclust_engine.server.keys import as_text, can_sort
+from pgclust_engine.server.keys import as_text, can_sort, has_short_text
 from pgclust_engine.server.source import Source
 
 # A group's value in each column, as text that does not depend on settings. NULL is None.
@@ -28,7 +30,8 @@ _EQUAL_AS_TEXT = (
     "numeric",
 )
 _STRINGS = ("text", "varchar", "bpchar")
-_BYTES_PER_GROUP = 250
+# Beside its texts.
+_BYTES_PER_GROUP = 200
 
 
 class Grouping:
@@ -38,7 +41,13 @@ class Grouping:
         self.columns = columns
         self.needs_window = False
         self.fields = [
-            Field(f"{name}_{place}", self._text(column, source), "pg_catalog.text", texts)
+            Field(
+                f"{name}_{place}",
+                self._text(column, source),
+                "pg_catalog.text",
+                texts,
+                not has_short_text(column),
+            )
             for place, column in enumerate(columns)
         ]
         self._codes: dict[Group | str | None, int] = defaultdict(count().__next__)
@@ -63,7 +72,9 @@ class Grouping:
         values = columns[0] if len(columns) == 1 else zip(*columns, strict=True)
         known = len(self._codes)
         codes = np.fromiter(map(self._codes.__getitem__, values), np.int64, batch["count"])
-        job.reserve((len(self._codes) - known) * _BYTES_PER_GROUP * len(columns), "the groups")
+        new: list[Any] = list(islice(reversed(self._codes), len(self._codes) - known))
+        held = sum(map(sys.getsizeof, new if len(columns) == 1 else chain.from_iterable(new)))
+        job.reserve(held + len(new) * _BYTES_PER_GROUP, "the groups")
         return codes
 
     def groups(self) -> list[Group]:

@@ -9,6 +9,7 @@ from pgclust_engine.errors import NoPrivilege, ReadOnly, UserError
 from pgclust_engine.kernels.arrays import Ints, Matrix
 from pgclust_engine.kernels.distance import axis_gap, reach_of
 from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import stable_order
 from pgclust_engine.neighbors.kdtree import build_tree
 from pgclust_engine.neighbors.space import Space
@@ -116,9 +117,14 @@ def _lattice(space: Space, rows: Ints, eps: float, job: Job) -> Matrix:
     """The most widely spread coordinates of the rows, in units of eps."""
     ruler = space.ruler(eps)
     unit = min(axis_gap(ruler, reach_of(ruler, eps).outer), 1.7e308)
-    sample = space.select(rows[:: max(1, len(rows) // 256)]).lay_out()[:, : space.dims]
+    sample = space.select(rows[sample_rows(len(rows), 256)]).lay_out()[:, : space.dims]
     low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0, method="nearest")
     axes = np.argsort(low / 2 - high / 2, kind="stable")[:_INDEXED_DIMS]
+    # With eps 0, any unit will do that keeps most different rows apart.
+    unit = (
+        unit
+        or max(float(np.ptp(sample / 2, axis=0).max()), float(np.abs(middle).max()) / 2**20, 1e-290) / 2**30
+    )
     job.reserve(8 * len(rows) * len(axes), "the index")
     lattice = np.empty((len(rows), len(axes)))
     step = 2**19 // space.width

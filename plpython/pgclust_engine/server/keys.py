@@ -1,8 +1,9 @@
 """A row's identity. Numbers stay numbers; any other key becomes its rank, and travels as text beside it."""
 
 import json
+import sys
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -11,9 +12,10 @@ import plpy
 
 from pgclust_engine.errors import AmbiguousColumn, NullValue, RepeatedId, UndefinedColumn
 from pgclust_engine.kernels.arrays import Ints
+from pgclust_engine.kernels.job import Job
 from pgclust_engine.server import packed
 from pgclust_engine.server.batches import Batch, Field, json_list
-from pgclust_engine.server.catalog import INTEGER_TYPES, NUMBER_TYPES, Column, find_column
+from pgclust_engine.server.catalog import INTEGER_TYPES, NUMBER_TYPES, TIME_TYPES, Column, find_column
 from pgclust_engine.server.failures import sqlstate
 from pgclust_engine.server.source import Source
 
@@ -32,14 +34,22 @@ _SETTING_FREE_TYPES = (
     "name",
     "uuid",
 )
+_SHORT_TYPES = (*INTEGER_TYPES, *TIME_TYPES, "float4", "float8", "oid", "tid", "bool", "name", "uuid")
 _CTID = Column("ctid", "tid", None, "pg_catalog", False, False, "pg_catalog.tid")
 _TABLEOID = Column("tableoid", "oid", None, "pg_catalog", False, False, "pg_catalog.oid")
 # A statement has room for few sort keys, so further columns are compared as one row.
 _SORT_KEYS = 8
+_RUN_BYTES = 2**20
 
 
 def _ignores_settings(column: Column) -> bool:
     return column.is_builtin(*_SETTING_FREE_TYPES) or (column.is_enum and not column.is_array)
+
+
+def has_short_text(*columns: Column) -> bool:
+    """Whether the text of these columns together surely fits a row's place in a batch."""
+    first, *more = columns
+    return not more and (first.is_builtin(*_SHORT_TYPES) or (first.is_enum and not first.is_array))
 
 
 def as_text(column: Column, value: str) -> str:
@@ -113,7 +123,10 @@ class Key:
             return [Field("id", f"pg_catalog.row_number() OVER ({order})", "pg_catalog.int8")], order
         order = f"ORDER BY {', '.join([*keys, self.order(source)])}"
         rank = Field("id", f"pg_catalog.dense_rank() OVER ({order})", "pg_catalog.int8")
-        return [rank, Field("key", self.text(), "pg_catalog.text", json_list)], order
+        return [
+            rank,
+            Field("key", self.text(), "pg_catalog.text", json_list, not has_short_text(*self.columns)),
+        ], order
 
     def decode(self, batch: Batch) -> Ints:
         _, present, data = packed.split(batch["id"])
@@ -184,23 +197,46 @@ def _no_key(source: Source) -> UndefinedColumn:
     )
 
 
+def in_bounded_runs(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Cut texts into runs of about a megabyte."""
+    run: list[str] = []
+    size = 0
+    for text in texts:
+        run.append(text)
+        size += len(text) + 16
+        if size >= _RUN_BYTES:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
+
+
 @dataclass
 class KeyTexts:
     """The keys in rank order, as the JSON lists in which they arrived and in which they return."""
 
     lists: list[str] = field(default_factory=list)
     starts: list[int] = field(default_factory=lambda: [0])
+    _parsed: list[str] = field(default_factory=list)
+
+    def parsed(self, job: Job) -> list[str]:
+        """All keys as Python's strings, which it keeps."""
+        for listed in self.lists[bisect_right(self.starts, len(self._parsed)) - 1 :]:
+            texts = json.loads(listed)
+            job.reserve(sum(map(sys.getsizeof, texts)) + 16 * len(texts), "the keys")
+            self._parsed += texts
+            job.check()
+        return self._parsed
 
     def append(self, listed: str, count: int) -> None:
         self.lists.append(listed)
         self.starts.append(self.starts[-1] + count)
 
-    def at(self, positions: Sequence[int]) -> list[str]:
-        found: dict[int, str] = {}
-        number, texts = -1, []
-        for position in sorted(set(positions)):
-            if position >= self.starts[number + 1]:
-                number = bisect_right(self.starts, position) - 1
-                texts = json.loads(self.lists[number])
-            found[position] = texts[position - self.starts[number]]
-        return [found[position] for position in positions]
+    def extend(self, keys: Iterable[str]) -> None:
+        """Append keys, in lists of a bounded size."""
+        for run in in_bounded_runs(keys):
+            self.append(json.dumps(run, ensure_ascii=False), len(run))
+
+    def at(self, position: int) -> str:
+        number = bisect_right(self.starts, position) - 1
+        return str(json.loads(self.lists[number])[position - self.starts[number]])

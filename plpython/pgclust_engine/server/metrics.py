@@ -6,7 +6,9 @@ from pgclust_engine.algorithms.arguments import Arguments
 from pgclust_engine.errors import InvalidParameter, NotSupported, WrongType
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.server import spi
 from pgclust_engine.server.catalog import NUMBER_TYPES, Column, type_name
+from pgclust_engine.server.coordinates import LATITUDE, LONGITUDE, axes_by_name
 from pgclust_engine.server.features import (
     Arrays,
     Cubes,
@@ -14,7 +16,6 @@ from pgclust_engine.server.features import (
     Features,
     NativePoints,
     Scalars,
-    axis_by_name,
 )
 from pgclust_engine.server.geometry import Shapes, Spatial, SpatialPoints
 
@@ -34,11 +35,14 @@ def _listed(metrics: Sequence[Metric]) -> str:
     return ", ".join(metric.name for metric in metrics)
 
 
-def choose_features(columns: list[Column], metric: Metric | None) -> Features:
+def choose_features(columns: list[Column], z: bool | None) -> Features:
+    """How to read the feature columns. `z` is the option of that name."""
+    if z and not (len(columns) == 1 and columns[0].is_from("postgis", "geometry")):
+        raise InvalidParameter('option "z" needs a feature of type geometry', hint="Leave it out.")
     if all(column.is_builtin(*NUMBER_TYPES) for column in columns):
-        return Scalars(_longitude_first(columns) if metric and metric.in_metres else columns)
+        return Scalars(columns)
     column = next(column for column in columns if not column.is_builtin(*NUMBER_TYPES))
-    features = _single_column(column)
+    features = _single_column(column, z)
     if len(columns) > 1:
         raise WrongType(
             f'column "{column.name}" of type {type_name(column)} must be the only feature',
@@ -47,17 +51,18 @@ def choose_features(columns: list[Column], metric: Metric | None) -> Features:
     return features
 
 
-def _single_column(column: Column) -> Features:
+def _single_column(column: Column, z: bool | None) -> Features:
     if column.is_array and column.extension is None and column.type in NUMBER_TYPES:
         return Arrays(column)
     if column.is_builtin("point"):
         return NativePoints(column)
     if column.is_from("cube", "cube"):
+        _require_binary_cubes(column)
         return Cubes(column)
     if column.is_from("vector", "vector", "halfvec"):
         return Embeddings(column)
     if column.is_from("postgis", "geometry", "geography"):
-        return SpatialPoints(column)
+        return SpatialPoints(column, z)
     raise WrongType(
         f'column "{column.name}" of type {type_name(column)} cannot be a feature',
         hint="Use numbers, a numeric array, point, cube, vector, halfvec, geometry or geography; cast in the "
@@ -65,13 +70,14 @@ def _single_column(column: Column) -> Features:
     )
 
 
-def _longitude_first(columns: list[Column]) -> list[Column]:
-    axes = [axis_by_name(column.name) for column in columns]
-    if len(columns) == 2 and axes[0] and axes[0] == axes[1]:
-        raise InvalidParameter(
-            f'columns "{columns[0].name}" and "{columns[1].name}" are both named like a {axes[0]}'
+def _require_binary_cubes(column: Column) -> None:
+    has_send = "SELECT typsend::oid <> 0 FROM pg_type WHERE oid = $1::regtype"
+    if not spi.scalar(has_send, spi.text(f"{column.schema}.cube")):
+        raise NotSupported(
+            f'column "{column.name}" cannot be read with this version of the cube extension',
+            detail="pgclust needs cube 1.5 or later.",
+            hint="Run ALTER EXTENSION cube UPDATE.",
         )
-    return columns[::-1] if axes[0] == "latitude" or axes[-1] == "longitude" else columns
 
 
 def is_settled(features: Features) -> bool:
@@ -107,21 +113,44 @@ def default_metric(features: Features, allowed: Sequence[Metric], can_choose: bo
 def _in_degrees(features: Features) -> bool:
     if isinstance(features, Spatial):
         return features.in_degrees()
-    return {axis_by_name(column.name) for column in features.columns} >= {"longitude", "latitude"}
+    return set(axes_by_name([column.name for column in features.columns])) >= {LONGITUDE, LATITUDE}
 
 
-def check_metric(features: Features, metric: Metric) -> None:
+def check_metric(features: Features, metric: Metric, fitted_srid: int | None) -> None:
+    """Refuse features that the metric cannot measure. Rows in a model's own SRID are measured as its fit was."""
+    if metric.in_metres and isinstance(features, SpatialPoints) and features.z:
+        raise InvalidParameter(
+            f'option "z" cannot be used with metric "{metric.name}", which follows the surface'
+        )
     if metric.in_metres and features.dims not in (None, 2):
         raise InvalidParameter(
             f'metric "{metric.name}" needs a longitude and a latitude, not {features.dims} features'
         )
-    if metric.in_metres and isinstance(features, Spatial) and features.srid and not features.in_degrees():
-        raise InvalidParameter(
-            f'metric "{metric.name}" needs longitude and latitude, but SRID {features.srid} is projected',
-            hint="Use metric => 'euclidean' for the SRID's own unit, or ST_Transform to 4326 in the source query.",
-        )
+    if metric.in_metres and isinstance(features, Spatial) and features.srid not in (None, 0, fitted_srid):
+        _require_the_globe(features, metric)
     if isinstance(features, Shapes) and not (metric.in_metres or metric is Metric.euclidean):
         raise NotSupported(
             f'metric "{metric.name}" cannot measure lines or polygons',
             hint="Use one of euclidean, geodesic, haversine.",
+        )
+
+
+def _require_the_globe(features: Spatial, metric: Metric) -> None:
+    system, needs = features.system(), f'metric "{metric.name}" needs longitude and latitude'
+    if system is None:
+        raise InvalidParameter(
+            f"{needs}, but SRID {features.srid} is unknown",
+            detail="It is not in spatial_ref_sys.",
+            hint="Add it there, or give the rows their true SRID with ST_SetSRID in the source query.",
+        )
+    if not system.in_degrees:
+        raise InvalidParameter(
+            f"{needs}, but SRID {features.srid} is projected",
+            hint="Use metric => 'euclidean' for the SRID's own unit, or ST_Transform to 4326 in the source query.",
+        )
+    if not system.on_wgs84:
+        raise NotSupported(
+            f"{needs} on the WGS84 spheroid, but SRID {features.srid} has another",
+            hint="For places on the earth, use ST_Transform to 4326 in the source query. Otherwise project them, "
+            "and use metric => 'euclidean'.",
         )

@@ -13,6 +13,7 @@ from pgclust_engine.server import packed
 from pgclust_engine.server.rows import Identities
 
 _CHUNK_ROWS = 2**16
+_CHUNK_TEXT = 2**20
 # pgclust.labels() takes a code apart again.
 KIND_BITS = 3
 
@@ -45,20 +46,28 @@ class Result:
 
     def chunks(self) -> Iterator[Chunk]:
         """It runs no SQL, as PostgreSQL may abandon it at any row."""
+        longest_note = max((len(note or "") for note in self.notes or ()), default=0)
         keys = self.identities.keys
-        if keys is not None and self.positions is None:
-            for listed, start, end in zip(keys.lists, keys.starts, keys.starts[1:], strict=False):
-                yield self._chunk(slice(start, end), None, listed)
-            return
-        for start in range(0, len(self.clusters), _CHUNK_ROWS):
-            part = slice(start, start + _CHUNK_ROWS)
-            if keys is not None and self.positions is not None:
-                yield self._chunk(
-                    part, None, json.dumps(keys.at(self.positions[part].tolist()), ensure_ascii=False)
-                )
-            else:
+        if keys is None:
+            for part in _parts(0, len(self.clusters), longest_note):
                 yield self._chunk(
                     part, self.identities.ids[part if self.positions is None else self.positions[part]], None
+                )
+            return
+        for listed, start, end in zip(keys.lists, keys.starts, keys.starts[1:], strict=False):
+            if self.positions is None and len(_parts(start, end, longest_note)) == 1:
+                yield self._chunk(slice(start, end), None, listed)
+                continue
+            texts = json.loads(listed)
+            first, last = (
+                (start, end) if self.positions is None else np.searchsorted(self.positions, [start, end])
+            )
+            for part in _parts(first, last, longest_note + max(map(len, texts))):
+                rows = (
+                    range(part.start, part.stop) if self.positions is None else self.positions[part].tolist()
+                )
+                yield self._chunk(
+                    part, None, json.dumps([texts[row - start] for row in rows], ensure_ascii=False)
                 )
 
     def _chunk(self, part: slice, ids: Ints | None, keys: str | None) -> Chunk:
@@ -74,6 +83,12 @@ class Result:
             notes = json.dumps([None if number < 0 else self.notes[number] for number in clusters.tolist()])
         codes = packed.pack(clusters << KIND_BITS | self.kinds[part])
         return Chunk(None if ids is None else packed.pack(ids), codes, keys, first, second, third, notes)
+
+
+def _parts(start: int, end: int, text_length: int) -> list[slice]:
+    """Cut entries into chunks, given the longest text that one of them carries."""
+    step = max(1, min(_CHUNK_ROWS, _CHUNK_TEXT // max(text_length, 1)))
+    return [slice(first, min(first + step, end)) for first in range(start, end, step)]
 
 
 def plain(value: Any) -> Any:

@@ -29,6 +29,12 @@ def split(raw: bytes) -> tuple[int, Mask | None, memoryview]:
     return length, present, memoryview(raw)[offset - _LENGTH_WORD :]
 
 
+def data_offset(raw: bytes, start: int) -> int:
+    """How far after its start the elements of an array of one dimension begin."""
+    offset: int = HEADER.unpack_from(raw, start)[1]
+    return offset - _LENGTH_WORD if offset else HEADER.size
+
+
 def unpack(raw: bytes, dtype: DTypeLike, null: float) -> NDArray[Any]:
     """The elements, with `null` for NULL. The result may be a read-only view."""
     length, present, data = split(raw)

@@ -61,6 +61,8 @@ def run_where_it_fits(
             # Its frames hold the rows.
             traceback.clear_frames(error.__traceback__)
             refusal = error.with_traceback(None)
+    # It holds the partitions that it has seen.
+    del reader
 
     def check(dims: int) -> None:
         if dims > most_dims_on_disk and refusal is not None:

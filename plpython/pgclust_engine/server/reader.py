@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Generator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,27 +12,42 @@ from numpy.typing import NDArray
 
 from pgclust_engine.algorithms.arguments import show
 from pgclust_engine.algorithms.registry import check_dimensions
+from pgclust_engine.algorithms.scaling import Scaling
 from pgclust_engine.errors import InvalidParameter, NotSupported, OutOfRange, WrongType
 from pgclust_engine.kernels.arrays import Floats, Ints
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.server import metrics, packed, spi
-from pgclust_engine.server.batches import Batch, Cursor, Field, page_batches
+from pgclust_engine.server.batches import TEXT_BYTES, Batch, Cursor, Field, page_batches
 from pgclust_engine.server.call import Call
-from pgclust_engine.server.catalog import NUMBER_TYPES, Column, type_name
-from pgclust_engine.server.features import Features, RowName
-from pgclust_engine.server.geometry import Shapes, Spatial
+from pgclust_engine.server.catalog import NUMBER_TYPES, TIME_TYPES, Column, type_name
+from pgclust_engine.server.coordinates import longitude_first
+from pgclust_engine.server.features import MAX_DIMS, Features, RowName
+from pgclust_engine.server.geometry import Shapes, Spatial, SpatialPoints
 from pgclust_engine.server.groups import Grouping
 from pgclust_engine.server.keys import choose_key
+from pgclust_engine.server.rounding import RoundingWatch
 from pgclust_engine.server.source import Source, bound_params, open_source
 from pgclust_engine.server.star import star_features
 
 MISSING = ("skip", "error", "mean")
 PARTITION = "partition"
+# Longitudes are written from -180 or from 0. One beyond a full turn is a placeholder or in another unit.
+DEGREE_LIMITS = (360, 90)
 
 _BATCH_BYTES = 2**21
 _MAX_BATCH_ROWS = 2**16
-_FIRST_BATCH_ROWS = 256
+_USUAL_DIMS = 128
 _NO_TIME = np.iinfo(np.int64).min
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """How a model's rows were read, so that new rows are read alike. Their features are in the model's order."""
+
+    srid: int | None
+    # The type of the time column and of each partition column, where the model says.
+    time_type: str | None
+    partition_types: Sequence[str]
 
 
 @dataclass
@@ -69,14 +85,16 @@ class Reader:
         with_features: bool = True,
         source: Source | None = None,
         label_columns: Collection[str] = (),
+        fitted: Fitted | None = None,
     ) -> None:
         arguments = call.arguments
         self.call = call
         self.missing = arguments.choice("missing", MISSING) if "missing" in arguments.values else "skip"
         self.standardize = "standardize" in arguments.values and arguments.boolean("standardize")
         self._allowed = allowed
+        self._fitted = fitted
         self._metric = metrics.given_metric(arguments, allowed, call.task)
-        self._settled = self._dimensions_checked = False
+        self._settled = self._dimensions_checked = self._has_read = False
 
         if source is None:
             given = arguments.text("source")
@@ -84,21 +102,35 @@ class Reader:
         self.source = source
         self.key = choose_key(source, arguments.optional_text("id_column"), call.without_key)
         self.weight = self._role("weight_column", NUMBER_TYPES, "a number")
-        self.time = self._role("time_column", ("date", "timestamp", "timestamptz"), "a date or a timestamp")
+        self.time = self._role("time_column", TIME_TYPES, "a date or a timestamp")
+        if self.time and fitted:
+            self.time = self.time.in_time_type(fitted.time_type)
         self.time_eps = self._time_eps()
         self.groupings = {
-            name: Grouping(name, source.named(arguments.text(argument), argument), source)
+            name: Grouping(name, self._grouped_columns(argument), source)
             for name, argument in {PARTITION: "partition_by", **(groupings or {})}.items()
             if arguments.given(argument)
         }
         self.features: Features | None = None
+        self.rounding: RoundingWatch | None = None
         # The feature columns in the order in which the caller gave them.
         self.listed_features: list[Column] = []
         if with_features:
             self.listed_features = self._feature_columns(label_columns)
-            self.features = metrics.choose_features(self.listed_features, self._metric)
+            by_name = self.metric.in_metres and fitted is None
+            columns = longitude_first(self.listed_features) if by_name else self.listed_features
+            z = arguments.options.boolean("z") if arguments.options.given("z") else None
+            self.features = metrics.choose_features(columns, z)
+            self.rounding = RoundingWatch(self.features, arguments, self.standardize, is_fit=fitted is None)
             if not isinstance(self.features, Spatial):
                 self._settle()
+
+    def _grouped_columns(self, argument: str) -> list[Column]:
+        columns = self.source.named(self.call.arguments.text(argument), argument)
+        types = self._fitted.partition_types if self._fitted else ()
+        return [
+            column.in_time_type(types[at] if at < len(types) else None) for at, column in enumerate(columns)
+        ]
 
     def _feature_columns(self, label_columns: Collection[str]) -> list[Column]:
         listed = self.call.arguments.text("features")
@@ -146,6 +178,16 @@ class Reader:
             )
         return float(seconds * 1_000_000)
 
+    def usable_scaling(self, measured: Scaling) -> Scaling:
+        """What `standardize` divides by, given the features' own means and deviations."""
+        assert self.features is not None
+        return measured.without_zeros(self.features.precision(measured.mean.shape[1]))
+
+    @property
+    def is_keyless(self) -> bool:
+        """Whether the rows have no ids, or only the addresses by which they are labelled in place."""
+        return not self.key.columns or (self.key.is_address and self.call.without_key == "address")
+
     @property
     def metric(self) -> Metric:
         """For a geometry it depends on the SRID, so ask after the first chunk."""
@@ -156,7 +198,7 @@ class Reader:
         if self._metric is None:
             can_choose = "metric" in self.call.arguments.values
             self._metric = metrics.default_metric(self.features, self._allowed, can_choose, self.call.job)
-        metrics.check_metric(self.features, self._metric)
+        metrics.check_metric(self.features, self._metric, self._fitted.srid if self._fitted else None)
         if self._metric.in_metres and self.standardize:
             raise InvalidParameter(
                 f'standardize cannot be used with metric "{self._metric.name}", which is in metres'
@@ -169,14 +211,17 @@ class Reader:
 
     def read_as_shapes(self, keep: bool) -> None:
         assert isinstance(self.features, Spatial)
+        if isinstance(self.features, SpatialPoints) and self.features.z:
+            raise NotSupported(
+                'option "z" cannot be used with lines or polygons', hint="Leave it out to ignore Z."
+            )
         self.features = Shapes(self.features.column, keep)
         self._settled = False
 
     def fields(self) -> tuple[list[Field], str]:
         """What to read from the source as `s`, and the ORDER BY clause that it needs."""
-        # Rows without a key of their own go by their values, so that no result depends on where they are stored.
-        is_keyless = not self.key.columns or (self.key.is_address and self.call.without_key == "address")
-        fields, order = self.key.fields(self.source, self.deciding_columns() if is_keyless else ())
+        # Rows without a key go by their values, so that no result depends on where they are stored.
+        fields, order = self.key.fields(self.source, self.deciding_columns() if self.is_keyless else ())
         fields += self.features.fields() if self.features else []
         fields += [field for grouping in self.groupings.values() for field in grouping.fields]
         if self.weight:
@@ -188,38 +233,46 @@ class Reader:
 
     def chunks(self) -> Generator[Chunk, None, None]:
         """Every reading within one call sees the same snapshot. Raises `NotOnlyPoints` at the first shape."""
-        fields, order = self.fields()
-        relation = self.source.relation
-        windows = order or any(grouping.needs_window for grouping in self.groupings.values())
-        if (
-            relation
-            and relation.pageable
-            and not windows
-            and (self.features is None or self.features.fixed_width)
-        ):
-            for batch, done in page_batches(self.source, fields, self.batch_rows()):
+        with closing(self._batches()) as batches:
+            for batch, done in batches:
                 yield self.decode(batch, done)
+        if isinstance(self.features, SpatialPoints) and not self.metric.in_metres:
+            self.features.require_choice_of_z()
+
+    def _batches(self) -> Generator[tuple[Batch, float | None], None, None]:
+        fields, order = self.fields()
+        source, budget = self.source, self.call.job.budget
+        windows = order or any(grouping.needs_window for grouping in self.groupings.values())
+        fixed_width = self.features is None or self.features.fixed_width
+        if source.relation and source.relation.pageable and fixed_width and not windows:
+            yield from page_batches(source, fields, self.batch_rows(), budget)
             return
-        rest = f"FROM {self.source.sql} s {order}"
-        with Cursor(self.source.caller.read, fields, rest, self.source.values) as cursor:
+        with Cursor(
+            source.caller.read, fields, f"FROM {source.sql} s {order}", source.values, budget
+        ) as cursor:
             for batch in cursor.batches(self.batch_rows):
-                yield self.decode(batch, None)
+                yield batch, None
 
     def batch_rows(self) -> int:
-        if self.features is None:
-            return _MAX_BATCH_ROWS
-        if self.features.dims is None or (isinstance(self.features, Shapes) and self.features.keep):
-            return _FIRST_BATCH_ROWS
-        # A batch is copied several times on its way, so a small memory limit makes it smaller.
-        size = min(_BATCH_BYTES, self.call.job.budget.limit // 32)
-        rows = max(1, min(size // (8 * self.features.dims), _MAX_BATCH_ROWS))
-        # Later rows may be ragged, and as long as the limit allows.
-        return rows if self.features.fixed_width else min(rows, 4096)
+        """How many rows to read next. A batch is copied several times on its way, so a small limit makes it smaller."""
+        # Until a row has given the length of an array, the longest is assumed, and after rows of NULL a usual one.
+        dims = (self.features.dims or (_USUAL_DIMS if self._has_read else MAX_DIMS)) if self.features else 1
+        keeps_shapes = isinstance(self.features, Shapes) and self.features.keep
+        texts = (
+            (not self.key.is_number)
+            + keeps_shapes
+            + sum(len(each.columns) for each in self.groupings.values())
+        )
+        within_budget = self.call.job.budget.limit // 32 // (8 * dims + TEXT_BYTES * texts)
+        fixed_width = self.features is None or self.features.fixed_width
+        return max(
+            1, min(within_budget, _BATCH_BYTES // (8 * dims), _MAX_BATCH_ROWS if fixed_width else 4096)
+        )
 
     def decode(self, batch: Batch, done: float | None) -> Chunk:
         job = self.call.job
         job.check(done)
-        ids = self.key.decode(batch)
+        ids, self._has_read = self.key.decode(batch), True
 
         def row_name(row: int) -> str:
             return self.key.row(
@@ -234,6 +287,8 @@ class Reader:
                 self._dimensions_checked = True
             if not self._settled and metrics.is_settled(self.features):
                 self._settle()
+        if self.rounding:
+            self.rounding.see(features)
         weights = packed.unpack(batch["weight"], np.float64, math.nan) if self.weight else None
         self.check_values(features, weights, row_name)
         return Chunk(
@@ -247,15 +302,25 @@ class Reader:
             done,
         )
 
+    def refuse_rounding(self, values: NDArray[Any] | None = None) -> None:
+        """Refuse if rounding to float8 may matter, in the rows read so far or in `values` read elsewhere."""
+        if self.rounding and values is not None:
+            self.rounding.see(values)
+        if self.rounding and (rounding := self.rounding.significant()):
+            raise rounding.refusal
+
     def check_values(self, features: NDArray[Any], weights: Floats | None, row_name: RowName) -> None:
         if self.metric.in_metres and features.shape[1]:
-            outside = np.isfinite(features[:, 1]) & (np.abs(features[:, 1]) > 90)
-            if outside.any():
-                row = int(outside.argmax())
-                raise OutOfRange(
-                    f"latitude {show(features[row, 1])} is out of range in the {row_name(row)}",
-                    hint="Latitudes run from -90 to 90, and longitude comes first.",
-                )
+            for axis, name in ((1, "latitude"), (0, "longitude")):
+                outside = np.isfinite(features[:, axis]) & (np.abs(features[:, axis]) > DEGREE_LIMITS[axis])
+                if outside.any():
+                    row = int(outside.argmax())
+                    raise OutOfRange(
+                        f"{name} {show(features[row, axis])} is out of range in the {row_name(row)}",
+                        detail="Latitudes run from -90 to 90, and longitudes from -360 to 360.",
+                        hint="Unless the columns' names say otherwise, longitude comes first. Turn a placeholder for "
+                        "an unknown place into NULL in the source query.",
+                    )
         if weights is not None and (negative := weights < 0).any():
             row = int(negative.argmax())
             raise InvalidParameter(f"weight {show(weights[row])} is negative in the {row_name(row)}")

@@ -1,7 +1,7 @@
 """All rows of a source in memory, in id order."""
 
 import math
-from collections.abc import Sequence
+import sys
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,12 +31,14 @@ class Identities:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def at(self, positions: Sequence[int]) -> list[int] | list[str]:
-        return self.ids[list(positions)].tolist() if self.keys is None else self.keys.at(positions)
+    def at(self, positions: Ints, job: Job) -> list[int] | list[str]:
+        if self.keys is None:
+            return self.ids[positions].tolist()  # type: ignore[no-any-return]
+        texts = self.keys.parsed(job)
+        return [texts[position] for position in positions.tolist()]
 
     def name(self, position: int) -> str:
-        found = self.at([position])[0]
-        return f"id {found}" if self.keys is None else f'key "{found}"'
+        return f"id {self.ids[position]}" if self.keys is None else f'key "{self.keys.at(position)}"'
 
 
 @dataclass
@@ -116,7 +118,9 @@ def _collect(reader: Reader, job: Job) -> Rows:
                 job.budget.require((array_bytes + need) / chunk.done - array_bytes, "the rows")
             array_bytes += need
             job.reserve(
-                need + len(chunk.keys or "") + sum(len(shape or b"") + 41 for shape in chunk.shapes or ()),
+                need
+                + sys.getsizeof(chunk.keys)
+                + sum(len(shape or b"") + 41 for shape in chunk.shapes or ()),
                 "the rows",
             )
             for name, array in arrays.items():

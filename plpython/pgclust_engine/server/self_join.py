@@ -121,7 +121,7 @@ class SelfJoin:
         )
         if copy_is_better and not obstacle_to_copying():
             return None
-        # PostGIS would measure on the SRID's own spheroid, while a copy is on WGS84.
+        # PostGIS would measure on the SRID's own spheroid, which may differ from WGS84 in the last digits.
         srid = reader.features.srid if isinstance(reader.features, Spatial) else 0
         if self._space.metric.in_metres and srid not in (0, _WGS84):
             return None
@@ -161,7 +161,9 @@ class SelfJoin:
     def _point_condition(self, eps: float) -> Condition | None:
         """A condition that holds for every pair within $1, and that an index on the features could answer."""
         features, metric = self._reader.features, self._space.metric
-        largest = max(float(self._space.features.max()), -float(self._space.features.min()), eps, 1 / eps)
+        largest = max(
+            float(self._space.features.max()), -float(self._space.features.min()), eps, 1 / (eps or 1)
+        )
         if metric is Metric.cosine or largest > _MAX_MAGNITUDE:
             return None
         if metric.in_metres:

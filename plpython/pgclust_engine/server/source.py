@@ -18,6 +18,7 @@ from pgclust_engine.errors import (
 )
 from pgclust_engine.server import encoding, spi
 from pgclust_engine.server.catalog import Column, describe_columns, find_column, parse_names
+from pgclust_engine.server.ctes import refuse_hidden_ctes
 from pgclust_engine.server.failures import sqlstate
 
 _COMMENTS = r"(?>(?:\s|--[^\n]*|/\*.*?\*/)*)"
@@ -109,7 +110,9 @@ def open_source(
     caller: spi.Caller, given: str, params: Sequence[str | None] = (), argument: str = "source"
 ) -> Source:
     if _RELATION_NAME.fullmatch(given):
-        return open_relation(caller, given.strip())
+        source = open_relation(caller, given.strip())
+        refuse_hidden_ctes(caller, f"TABLE {given}")
+        return source
     first = _FIRST_WORD.match(given)
     word = first[1].lower() if first else ""
     if word in _WRITING:
@@ -172,6 +175,7 @@ def _open_query(caller: spi.Caller, given: str, params: Sequence[str | None], ar
             message = encoding.from_server(str(error))
             raise UndefinedTable(message, hint=caller.lookup_hint(_NOT_FOUND)) from None
         raise
+    refuse_hidden_ctes(caller, query, values)
     return Source(caller, sql, describe_columns(empty.colnames(), empty.coltypes()), values)
 
 
@@ -232,8 +236,10 @@ def _bind(caller: spi.Caller, query: str, params: Sequence[str | None], argument
     if len(types) > len(params):
         raise InvalidParameter(f"{argument} uses ${len(types)}, but params has {len(params)} values")
     names = [column.declared for column in describe_columns([""] * len(types), types)]
-    # Through SQL, because PL/Python would take the text 'false' for a true boolean.
-    return [
-        spi.Value(name, caller.query(f"SELECT $1::{name} AS value", spi.text(value))[0]["value"])
-        for name, value in zip(names, params, strict=True)
-    ]
+    # Through SQL, because PL/Python would take the text 'false' for a true boolean. Most values come back as text,
+    # so that must keep every digit, and give a time zone as an offset: an abbreviation such as CST is ambiguous.
+    with spi.local_setting("DateStyle", "ISO"), spi.local_setting("extra_float_digits", "3"):
+        return [
+            spi.Value(name, caller.query(f"SELECT $1::{name} AS value", spi.text(value))[0]["value"])
+            for name, value in zip(names, params, strict=True)
+        ]

@@ -120,7 +120,8 @@ class Caller(NamedTuple):
         if self.search_path not in _BARE_PATHS:
             return otherwise
         return (
-            "Qualify names with their schema: a materialized view or a restore does not use your search_path."
+            "Qualify names with their schema, as 'name'::regclass::text does: a materialized view or a restore "
+            "does not use your search_path."
         )
 
     def read(self, action: Callable[[], R], *, utility: bool = False) -> R:
@@ -135,6 +136,8 @@ class Caller(NamedTuple):
         return self.read(lambda: execute(statement, *values))
 
     def write(self, statement: str, *values: Value) -> Any:
+        # An audit trigger may look its own session up in pg_stat_activity.
+        process.show_activity(None)
         return self._run("SELECT pgclust.resume_volatile()", lambda: execute(statement, *values))
 
     def _run(self, entry: str, action: Callable[[], R]) -> R:

@@ -12,8 +12,12 @@ from pgclust_engine.server.source import Source
 
 _KEY, _LABEL = "a key", "a label"
 _NAME = r'"(?:[^"]|"")+"|[^\W\d][\w$]*'
-# How a plan shows a table's column: perhaps after its alias, and perhaps in a cast.
-_REFERENCE = re.compile(rf"\(?(?:({_NAME})\.)?({_NAME})(?:\)::[\w ]+)?")
+# How a plan shows a column: perhaps in a cast, and as part of a step's output perhaps without its alias.
+_COLUMN = rf"\(+(?:(?P<alias>{_NAME})\.)?(?P<name>{_NAME})(?:\)::[\w ]+)?"
+_OUTPUT = re.compile(rf"{_COLUMN}\)+")
+# A condition that names the column that it is about by a number, which no other condition is likely to hold.
+_TRACER = -1_234_559_999
+_TRACED = re.compile(rf"{_COLUMN} <> '(?P<tracer>-123455\d{{4}})'")
 
 # The tables, their parents, and what those that are materialized views were made from.
 _RELATED = """
@@ -52,38 +56,54 @@ def star_features(source: Source, roles: Mapping[str, str], job: Job) -> list[Co
 
 
 def _keys_and_labels(source: Source, columns: list[Column]) -> dict[str, str]:
-    """Which columns hold a key or a label of some table, by their names.
-
-    The plan of a view or a query shows which table's column each is. Where it shows more than that, the name decides.
-    """
+    """Which columns hold a key or a label of some table. Where a column's origin is unknown, its name decides."""
     if source.relation is not None and source.relation.is_table:
-        aliases, outputs = {"s": source.relation.oid}, [column.sql() for column in columns]
+        tables = {source.relation.oid}
+        origins = {column.name: [(source.relation.oid, column.name)] for column in columns}
     else:
-        listed = ", ".join(column.sql() for column in columns)
-        # Unlike the last step of a UNION, a limit always lists its columns.
-        plan = plans.explain(source, f"SELECT {listed} FROM {source.sql} s LIMIT 1")
-        aliases, outputs = plans.scanned_tables(plan), plan.get("Output", [])
-    by_table = _roles_by_table(set(aliases.values()))
-    by_name = {name: role for roles in by_table.values() for name, role in roles.items()}
+        tables, origins = _trace(source, columns)
+    by_table = _roles_by_table(tables)
     found = {}
-    for column, output in zip(columns, outputs, strict=False):
-        roles, name = by_name, column.name
-        if reference := _REFERENCE.fullmatch(output):
-            if reference[1] is None and len(aliases) == 1:
-                name = _unquoted(reference[2])
-            elif reference[1] is not None and _unquoted(reference[1]) in aliases:
-                roles, name = by_table[aliases[_unquoted(reference[1])]], _unquoted(reference[2])
-        role = roles.get(name)
-        # A key that the source gives a second time, under another name, is meant as a value.
-        if role == _KEY and name != column.name and any(other.name == name for other in source.columns):
-            role = None
+    for column in columns:
+        for table, name in origins.get(column.name) or [(table, column.name) for table in tables]:
+            role = by_table[table].get(name)
+            # A key that the source gives a second time, under another name, is meant as a value.
+            is_copy = (
+                role == _KEY and name != column.name and any(other.name == name for other in source.columns)
+            )
+            if role is not None and not is_copy:
+                found[column.name] = role
         if column.name == "id":
-            role = _KEY
+            found[column.name] = _KEY
         elif column.name == "cluster" and column.is_builtin(*INTEGER_TYPES):
-            role = _LABEL
-        if role is not None:
-            found[column.name] = role
+            found[column.name] = _LABEL
     return found
+
+
+def _trace(source: Source, columns: list[Column]) -> tuple[set[int], dict[str, list[tuple[int, str]]]]:
+    """The tables that a view or a query reads, and the tables' columns that each of its columns passes on.
+
+    The planner moves a condition on a column down through views, joins and unions, as far as it can. So the plan of
+    a query with one such condition for each column shows where they come from.
+    """
+    tracers = (f"{column.sql()} OPERATOR(pg_catalog.<>) {_TRACER + at}" for at, column in enumerate(columns))
+    plan = plans.explain(source, f"SELECT FROM {source.sql} s WHERE {' AND '.join(['true', *tracers])}")
+    aliases = plans.scanned_tables(plan)
+    origins: dict[str, list[tuple[int, str]]] = {}
+    for node in plans.nodes(plan):
+        for traced in _TRACED.finditer(f"{node.get('Filter')} {node.get('Join Filter')}"):
+            if not 0 <= (at := int(traced["tracer"]) - _TRACER) < len(columns):
+                continue
+            found: re.Match[str] | None = traced
+            if node["Node Type"] == "Subquery Scan" and node["Alias"] == "s":
+                # A limit or a window keeps it outside the source, whose own plan then lists the columns in order.
+                outputs: list[str] = next(
+                    (step["Output"] for step in plans.nodes(node["Plans"][-1]) if "Output" in step), []
+                )
+                found = _OUTPUT.fullmatch(f"({''.join(outputs[source.columns.index(columns[at]) :][:1])})")
+            if found and (alias := _unquoted(found["alias"] or next(iter(aliases), ""))) in aliases:
+                origins.setdefault(columns[at].name, []).append((aliases[alias], _unquoted(found["name"])))
+    return set(aliases.values()), origins
 
 
 def _roles_by_table(oids: Collection[int]) -> dict[int, dict[str, str]]:

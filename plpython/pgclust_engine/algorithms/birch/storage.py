@@ -11,6 +11,8 @@ from pgclust_engine.algorithms.kmeans.units import LARGEST_EXPONENT, shifted
 from pgclust_engine.errors import NotSupported, UserError
 
 VERSION = 1
+# Of a stored tree while it is read: in PostgreSQL, as bytes, as an array, and for checking it.
+COPIES = 4
 _MAGIC = b"PGCF"
 # The SHA-256 of all that follows it. The type cftree checks the same, so every version keeps this envelope.
 DIGEST = slice(4, 36)

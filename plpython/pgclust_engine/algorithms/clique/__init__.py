@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Labels, Model, Table
+from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Labels, Model, Table
 from pgclust_engine.algorithms.cells.frame import bounding_box, require_dimensions
 from pgclust_engine.algorithms.cells.sparse import ROUNDING, typical_weight
 from pgclust_engine.algorithms.cells.summary import totals
@@ -23,6 +23,7 @@ from pgclust_engine.algorithms.clique.intervals import interval_codes, interval_
 from pgclust_engine.algorithms.clique.search import Search
 from pgclust_engine.algorithms.clique.stored import build_model, stored_units
 from pgclust_engine.algorithms.clique.units import Locator
+from pgclust_engine.algorithms.scaling import is_rounding
 from pgclust_engine.errors import InvalidParameter
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
@@ -64,8 +65,13 @@ def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | 
     points, rows, unit = data.matrix(job), len(data), typical_weight(data.weights)
     job.reserve(17 * rows, "the memberships")
     box = bounding_box(points, job)
-    axes = np.flatnonzero(box.low < box.high).tolist() or [0]
+    axes = np.flatnonzero((box.low < box.high) & ~is_rounding(box.half_sides, np.abs(box.low))).tolist() or [
+        0
+    ]
     intervals = parameters.intervals or default_intervals(points, axes)
+    # The descriptions speak of float8 values, so they hold unless rounding is as coarse as the intervals.
+    if data.rounding is not None and data.rounding.error / 2 > box.half_sides[axes].min() / intervals:
+        raise data.rounding.refusal
     edges = interval_edges(box, intervals, job)
     locator = Locator(interval_codes(points, edges, job), job)
     total = rows if data.weights is None else float(data.weights.sum())
@@ -125,4 +131,8 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     return Clustering(labels, measures={"dimensions": dimensions})
 
 
-ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,))
+_ADVICE = Advice(
+    all_noise="Lower density, intervals or min_dimensions.",
+    one_cluster="Raise density or intervals.",
+)
+ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,), checks_rounding=True, advice=_ADVICE)

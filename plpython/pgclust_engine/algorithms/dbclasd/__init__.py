@@ -12,7 +12,17 @@ import math
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import BORDER, CORE, NOISE, Algorithm, Clustering, Dataset, Labels, Table
+from pgclust_engine.algorithms.base import (
+    BORDER,
+    CORE,
+    NOISE,
+    Advice,
+    Algorithm,
+    Clustering,
+    Dataset,
+    Labels,
+    Table,
+)
 from pgclust_engine.algorithms.bounding_box import trimmed_box
 from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, grow
 from pgclust_engine.algorithms.dbclasd.pieces import settle
@@ -130,4 +140,10 @@ def cluster(data: Dataset, parameters: None, job: Job) -> Clustering:
     return Clustering(labels, kinds, tables={"clusters": table})
 
 
-ALGORITHM = Algorithm(lambda _: None, cluster, metrics=(Metric.euclidean, Metric.geodesic, Metric.haversine))
+_ADVICE = Advice(
+    all_noise="The rows may have no evenly filled regions. Try hdbscan.",
+    one_cluster="The rows may be evenly spread. Try hdbscan.",
+)
+ALGORITHM = Algorithm(
+    lambda _: None, cluster, metrics=(Metric.euclidean, Metric.geodesic, Metric.haversine), advice=_ADVICE
+)

@@ -20,6 +20,7 @@ from pgclust_engine.algorithms.base import (
     BORDER,
     CORE,
     NOISE,
+    Advice,
     Algorithm,
     Clustering,
     Dataset,
@@ -236,4 +237,8 @@ def prepare(
     return lambda new: labeller(_points(new, job), parameters.borders, job)
 
 
-ALGORITHM = Algorithm(parse, cluster, metrics=(Metric.euclidean,), prepare=prepare)
+_ADVICE = Advice(
+    all_noise="Lower xi or raise sigma. denclue_levels() shows other values of sigma.",
+    one_cluster="Lower sigma or raise xi. denclue_levels() shows other values of sigma.",
+)
+ALGORITHM = Algorithm(parse, cluster, metrics=(Metric.euclidean,), prepare=prepare, advice=_ADVICE)

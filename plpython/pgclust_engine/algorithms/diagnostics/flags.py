@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.algorithms.arguments import show
-from pgclust_engine.algorithms.base import Dataset
+from pgclust_engine.algorithms.base import Advice, Dataset
 from pgclust_engine.kernels.arrays import Floats, Ints
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.density import Density
@@ -69,34 +69,32 @@ def outcome_of(density: Density, weights: Floats | None, job: Job, more_noise: f
     )
 
 
-def notice_if_degenerate(data: Dataset, density: Density, eps: float, min_points: int, job: Job) -> None:
-    held = partial(_in_largest_clusters, density.component, data.bounds, job)
-    notice_of_extremes(
-        len(data), bool(density.core.any()), held, data.starts is not None, eps, min_points, job
+def dbscan_advice(eps: float, min_points: int) -> Advice:
+    compare = "dbscan_suggest() proposes values, and dbscan_sweep() compares them."
+    return Advice(
+        f"Raise eps or lower min_points. {compare}",
+        f"Lower eps. {compare}" if eps else "Nearly all rows are equal, or touch.",
+        f"The call used eps {show(eps)} and min_points {min_points}.",
     )
 
 
+def notice_if_degenerate(data: Dataset, labels: Ints, advice: Advice, job: Job) -> None:
+    """`labels` differ across partitions."""
+    held = partial(_in_largest_clusters, labels, data.bounds, job)
+    notice_of_extremes(len(data), bool(labels.max() >= 0), held, data.starts is not None, advice, job)
+
+
 def notice_of_extremes(
-    count: int,
-    any_core: bool,
-    held: Callable[[], int],
-    partitioned: bool,
-    eps: float,
-    min_points: int,
-    job: Job,
+    count: int, any_cluster: bool, held: Callable[[], int], partitioned: bool, advice: Advice, job: Job
 ) -> None:
     """`held()` counts the rows that are in the largest cluster of their partition."""
     if count < _FEWEST_ROWS_FOR_NOTICE:
         return
-    detail = f"The call used eps {show(eps)} and min_points {min_points}."
-    compare = "dbscan_suggest() proposes values, and dbscan_sweep() compares them."
-    if not any_core:
-        job.notice(
-            f"all {count} rows are noise", detail=detail, hint=f"Raise eps or lower min_points. {compare}"
-        )
+    if not any_cluster:
+        job.notice(f"all {count} rows are noise", detail=advice.detail, hint=advice.all_noise)
     elif (rows := held()) >= _NEARLY_ALL * count:
         where = "one cluster per partition" if partitioned else "one cluster"
-        job.notice(f"{rows} of {count} rows are in {where}", detail=detail, hint=f"Lower eps. {compare}")
+        job.notice(f"{rows} of {count} rows are in {where}", detail=advice.detail, hint=advice.one_cluster)
 
 
 def _in_largest_clusters(labels: Ints, starts: Ints, job: Job) -> int:

@@ -10,6 +10,7 @@ from pgclust_engine.algorithms.base import Dataset
 from pgclust_engine.errors import NotSupported
 from pgclust_engine.kernels.arrays import Floats, Ints
 from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.density import mass_of
 from pgclust_engine.neighbors.duplicates import first_copies
@@ -21,13 +22,6 @@ _PROBES = 4096
 _COSINE_ROUNDING = 1e-12
 LARGEST_EPS = 1e308
 _THREE_DIGITS = Context(prec=3, rounding=ROUND_CEILING)
-
-
-def sample_rows(count: int, size: int, seed: int = 0) -> Ints:
-    """At most `size` of `count` rows, ascending."""
-    if count <= size:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(seed).choice(count, size, replace=False, shuffle=False))
 
 
 def quick_size(data: Dataset) -> int:

@@ -13,12 +13,13 @@ import numpy as np
 
 from pgclust_engine.algorithms.base import Dataset
 from pgclust_engine.algorithms.diagnostics.groups import Groups, group_by, moments
-from pgclust_engine.algorithms.diagnostics.k_distances import sample_rows, subset
+from pgclust_engine.algorithms.diagnostics.k_distances import subset
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
 from pgclust_engine.kernels.distance import COSINE, EUCLIDEAN, Ruler, distance, proxy
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import helper, kernel
 from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sampling import sample_rows
 
 _DEFAULT_SAMPLE, _DEFAULT_WORK = 10_000, 2 * 10**9
 _FEWEST_PER_CLUSTER = 64

@@ -25,11 +25,11 @@ from pgclust_engine.algorithms.diagnostics.k_distances import (
     quick_size,
     require_points,
     round_up,
-    sample_rows,
     subset,
 )
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sampling import sample_rows
 
 _MOST_POINTS = 100
 _FEW_PLACES = 16

@@ -7,6 +7,7 @@ import numpy as np
 
 from pgclust_engine.algorithms.gaussian_mixture.expectation import Densities, Moments, moments
 from pgclust_engine.algorithms.kmeans.units import blocks
+from pgclust_engine.algorithms.scaling import is_rounding
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrices, Matrix
 from pgclust_engine.kernels.job import Job
 
@@ -71,6 +72,7 @@ def typical_variances(rows: Rows, centres: Matrix, spherical: bool, job: Job) ->
         spread = second[:, 0] - first * (first / np.where(weight > 0, weight, 1)[:, None])
         # What rounding leaves of equal values is no spread.
         spread[spread <= _ROUNDING * second[:, 0]] = 0
+        spread[is_rounding(np.sqrt(spread), np.sqrt(weight)[:, None] * np.abs(around))] = 0
         found = spread.sum(axis=0) / weight.sum()
         typical = np.where(typical > _LEAST_VARIANCE, typical, found.mean() if spherical else found)
         if (typical > _LEAST_VARIANCE).all():

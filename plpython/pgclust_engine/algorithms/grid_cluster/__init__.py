@@ -12,7 +12,7 @@ import numpy as np
 
 from pgclust_engine.algorithms import model_arrays
 from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Model
+from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.algorithms.cells.background import background_share
 from pgclust_engine.algorithms.cells.frame import Box, bounding_box, require_dimensions
 from pgclust_engine.algorithms.cells.landscape import Landscape
@@ -113,4 +113,8 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     return Clustering(labels_at(labels, places, job))
 
 
-ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,))
+_ADVICE = Advice(
+    all_noise="Lower min_density.",
+    one_cluster="Raise min_density or lower block_size.",
+)
+ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,), advice=_ADVICE)

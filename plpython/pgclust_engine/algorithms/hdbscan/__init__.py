@@ -2,6 +2,7 @@
 
 The outlier score is GLOSH, of Campello, Moulavi, Zimek and Sander (2015). Departure: identical rows are infinitely
 dense, which would give all rows around them the worst score, so scores compare with the densest finite level.
+The paper never selects the root; here `allow_single_cluster` does, without the rows that lie far out.
 """
 
 import math
@@ -11,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Model
+from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.algorithms.hdbscan import prediction
-from pgclust_engine.algorithms.hdbscan.condensed import condense, full_membership, select
+from pgclust_engine.algorithms.hdbscan.condensed import condense, full_membership, root_limit, select
 from pgclust_engine.algorithms.hdbscan.tables import tree_table
 from pgclust_engine.algorithms.hierarchy import landscape_of, parse_radii
 from pgclust_engine.errors import InvalidParameter, NotSupported
@@ -68,7 +69,13 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     )
     chosen = take(owner, tree.home, job)
     if parameters.eps is None:
-        limit = take(np.nextafter(tree.clusters.birth, 0), chosen, job)
+        limits = np.nextafter(tree.clusters.birth, 0)
+        if owner.max() <= 0:
+            limits[0] = root_limit(tree, weights, job)
+            if limits[0] == 0:
+                # Most rows are copies, and the levels of the others say nothing about how dense rows get.
+                tree.clusters.densest[0] = 0
+        limit = take(limits, chosen, job)
     else:
         limit = np.full(len(rows), parameters.eps)
     labels = np.where((tree.exit <= limit) & (tree.exit < math.inf), chosen, -1)
@@ -103,4 +110,8 @@ def prepare(
     return prediction.prepare(model, first_rows, parameters.min_points, parameters.max_eps, job)
 
 
-ALGORITHM = Algorithm(parse, cluster, takes_shapes=True, prepare=prepare)
+_ADVICE = Advice(
+    all_noise="Lower min_cluster_size or min_points, or raise eps or max_eps where they are given.",
+    one_cluster="Try selection => 'leaf' or a lower min_cluster_size, or lower eps where it is given.",
+)
+ALGORITHM = Algorithm(parse, cluster, takes_shapes=True, prepare=prepare, advice=_ADVICE)

@@ -1,6 +1,7 @@
 """The condensed tree: the clusters that appear, shrink, split and vanish as the distance falls."""
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,15 @@ from pgclust_engine.kernels.arrays import Floats, Ints, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.job import Job
-from pgclust_engine.kernels.sorting import take
+from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.kernels.union_find import find
 from pgclust_engine.neighbors.density import Mass
 from pgclust_engine.neighbors.spanning_tree import Edges
 
 # Stabilities this close are tied, whatever order their terms were added in.
 _TIE = 1e-12
+# A row that is this many times as far out as all rows before it is no part of a single cluster.
+_WIDE_GAP = 10
 
 
 class Clusters(NamedTuple):
@@ -28,7 +31,8 @@ class Clusters(NamedTuple):
     # At its birth.
     weight: Floats
     stability: Floats
-    # The least distance above zero at which a row leaves it or a descendant; infinite if there is none.
+    # The least distance above zero at which a row leaves it or a descendant; infinite if there is none. Identical rows
+    # count as being as dense as the densest finite level of the whole tree.
     densest: Floats
 
 
@@ -119,6 +123,12 @@ def _descend(
         out.home[node], out.exit[node] = cluster, level
         if node < places and level > 0:
             clusters.densest[cluster] = min(clusters.densest[cluster], level)
+    finest = math.inf
+    for cluster in range(found):
+        finest = min(finest, clusters.densest[cluster], clusters.birth[cluster])
+    for cluster in range(found):
+        if clusters.death[cluster] == 0:
+            clusters.densest[cluster] = finest
     for cluster in range(found - 1, 0, -1):
         parent = clusters.parent[cluster]
         clusters.densest[parent] = min(clusters.densest[parent], clusters.densest[cluster])
@@ -156,6 +166,22 @@ def _hand_down(stop: Stop, parent: Ints, owner: Ints) -> None:
     for cluster in range(1, len(owner)):
         if owner[parent[cluster]] >= 0:
             owner[cluster] = owner[parent[cluster]]
+
+
+def root_limit(tree: CondensedTree, weights: Floats, job: Job) -> float:
+    """The distance up to which a row belongs to the root, where that is the one cluster.
+
+    Other clusters end where they split off. The root has no such distance, so it ends at the first wide gap between
+    the levels at which its rows leave, past the level that holds half of their weight.
+    """
+    order = stable_order(tree.exit, job)
+    levels, held = take(tree.exit, order, job), np.cumsum(take(weights, order, job))
+    finite = int(np.searchsorted(levels, math.inf))
+    if finite == 0:
+        return 0.0
+    levels = levels[int(np.searchsorted(held, held[finite - 1] / 2)) : finite]
+    ends = np.append(levels[1:] / _WIDE_GAP > levels[:-1], True)
+    return min(float(levels[ends.argmax()]) * _WIDE_GAP, sys.float_info.max)
 
 
 def closeness(reference: Floats, level: Floats) -> Floats:

@@ -64,9 +64,9 @@ def prepare(
     def predict(data: Dataset) -> Clustering:
         with job.scope():
             job.reserve(len(data) * (24 * _CANDIDATES + 160), "the nearest neighbours")
-            coords, rows = data.space.coords(job), np.arange(len(data))
-            cores = search(index, others, rows, coords=coords)[0] if others.need else np.zeros(len(data))
-            _, near, gaps = search(index, candidates, rows, listed=True, coords=coords)
+            new, rows = data.space, np.arange(len(data))
+            cores = search(index, others, rows, others=new)[0] if others.need else np.zeros(len(data))
+            _, near, gaps = search(index, candidates, rows, listed=True, others=new)
         levels = np.maximum(np.maximum(gaps, cores[:, None]), stored.core[near])
         # A row that was fitted keeps its answer.
         fitted = gaps[:, 0] == 0

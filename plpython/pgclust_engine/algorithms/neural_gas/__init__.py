@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset
+from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset
 from pgclust_engine.algorithms.kmeans.assignment import Assignment
 from pgclust_engine.algorithms.kmeans.lloyd import Problem, means
 from pgclust_engine.algorithms.kmeans.units import METRICS, directions
@@ -84,4 +84,8 @@ def _settled(sample: Problem, centres: Matrix, job: Job) -> Matrix:
     return nearest.centres[nearest.totals(weights, job).weight > 0]
 
 
-ALGORITHM = Algorithm(parse, cluster, predict, METRICS)
+_ADVICE = Advice(
+    all_noise="Try hdbscan.",
+    one_cluster="Raise max_units or lower max_age. Noise between clusters links their units; hdbscan copes with that.",
+)
+ALGORITHM = Algorithm(parse, cluster, predict, METRICS, advice=_ADVICE)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pgclust_engine.algorithms import dbscan
 from pgclust_engine.algorithms.arguments import MAX_INTEGER, Arguments, show
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset
+from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset
 from pgclust_engine.algorithms.hierarchy import defined, landscape_of, parse_radii
 from pgclust_engine.algorithms.optics.xi import xi_labels
 from pgclust_engine.errors import InvalidParameter
@@ -78,4 +78,10 @@ def _notable_size(data: Dataset) -> int:
     return round(min(float(data.row_weights().clip(max=MAX_INTEGER).sum()) * share, MAX_INTEGER))
 
 
-ALGORITHM = Algorithm(parse, cluster, takes_shapes=True)
+_ADVICE = Advice(
+    all_noise="Lower xi, min_cluster_size or min_points, or raise eps or max_eps where they are given. The plot of "
+    "reachability shows the valleys.",
+    one_cluster="Lower eps where it is given, else xi or min_cluster_size. The plot of reachability shows the "
+    "valleys.",
+)
+ALGORITHM = Algorithm(parse, cluster, takes_shapes=True, advice=_ADVICE)

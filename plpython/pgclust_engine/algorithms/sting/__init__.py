@@ -12,7 +12,7 @@ import numpy as np
 
 from pgclust_engine.algorithms import model_arrays
 from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Model
+from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.algorithms.cells.background import background_share
 from pgclust_engine.algorithms.cells.frame import Box, bounding_box, frame_over, keys_of, require_dimensions
 from pgclust_engine.algorithms.cells.landscape import least_cluster_weight
@@ -120,4 +120,8 @@ def _of_rows(cells: Clustering, cell_of_row: Ints, job: Job) -> tuple[Ints, Byte
     return take(cells.labels, cell_of_row, job), take(cells.kinds, cell_of_row, job)
 
 
-ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,))
+_ADVICE = Advice(
+    all_noise="Raise eps, or lower min_points or min_cells.",
+    one_cluster="Lower eps or raise min_points.",
+)
+ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,), advice=_ADVICE)

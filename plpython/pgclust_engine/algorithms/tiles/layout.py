@@ -15,7 +15,7 @@ from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.space import Metric, Space
 
 _PADDING = 1 + 1e-9
-# Deeper cuts are by lot, which always halves the rows.
+# Deeper cuts are by id, which always halves the rows.
 _MAX_SPATIAL_DEPTH = 48
 
 
@@ -52,7 +52,7 @@ class _Cut:
 
 class CutTree:
     """Cuts along the coordinates, time and partitions, chosen from a sample so that no tile has more than `most`
-    of its rows. Rows that no cut can part are parted by lot, and are each other's halo.
+    of its rows. Rows that no cut can part are parted by their ids, and are each other's halo.
     """
 
     def __init__(self, sample: Records, most: int, neighbourhood: Neighbourhood, job: Job) -> None:
@@ -71,12 +71,12 @@ class CutTree:
         return len(self._boxes)
 
     def _axes(self, rows: Records) -> Matrix:
-        """A row per axis: the coordinates, any time, the partition, and the lot."""
+        """A row per axis: the coordinates, any time, the partition, and the id."""
         axes = np.empty((len(self._margins), len(rows)))
         with self._job.scope():
             axes[:-2] = self._neighbourhood.space(rows).coords(self._job).T[: len(axes) - 2]
         axes[-2] = partitions_of(rows)
-        axes[-1] = (rows["id"].view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(11)
+        axes[-1] = rows["id"]
         return axes
 
     def _grow(self, axes: Matrix, most: int, low: Floats, high: Floats, depth: int) -> _Cut | int:

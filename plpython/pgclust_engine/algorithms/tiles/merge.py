@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgclust_engine.algorithms.numbering import cluster_numbers
+from pgclust_engine.algorithms.tiles.copies import CopyFilter
 from pgclust_engine.algorithms.tiles.layout import Layout, Neighbourhood
 from pgclust_engine.algorithms.tiles.records import Records, select
-from pgclust_engine.algorithms.tiles.tile import Clustered, Tally, join_tile, rim_labels, without_spare_copies
+from pgclust_engine.algorithms.tiles.tile import Clustered, Tally, join_tile, rim_labels
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order
@@ -25,6 +26,7 @@ class Merge:
         self._job = job
         self._tallies = [Tally.empty(0)]
         self._count = 0
+        self._copies = CopyFilter(neighbourhood, job, counted=False)
         self._parent: Ints | None = None
 
     def admit(self, clustered: Clustered) -> None:
@@ -36,7 +38,8 @@ class Merge:
         self._count += len(clustered.tally.rows)
 
     def cores_for_others(self, tile: int, rim: Records) -> Iterator[tuple[int, Records]]:
-        cores = without_spare_copies(select(rim, rim["core"]), self._neighbourhood, self._job, counted=False)
+        cores = select(rim, rim["core"])
+        cores = select(cores, self._copies.needed(cores))
         return ((other, select(cores, near)) for other, near in self._layout.reaching(tile, cores))
 
     def _united(self) -> tuple[Tally, Ints]:

@@ -86,3 +86,8 @@ def in_pieces(blocks: Iterable[Records], size: int) -> Iterator[Records]:
             yield from (rows[start : start + size] for start in range(0, whole, size))
     if count:
         yield joined(waiting, waiting[0].dtype)
+
+
+def partition_starts(partition: Ints) -> Ints:
+    """Where each run of one partition starts, and last the number of rows."""
+    return np.concatenate([[0], np.flatnonzero(partition[1:] != partition[:-1]) + 1, [len(partition)]])

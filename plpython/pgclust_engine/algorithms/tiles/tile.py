@@ -13,6 +13,7 @@ from pgclust_engine.algorithms.tiles.records import (
     LABEL,
     Records,
     joined,
+    partition_starts,
     partitions_of,
     records,
     select,
@@ -23,15 +24,14 @@ from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.union_find import find, union_pairs
-from pgclust_engine.neighbors.density import Density, DensityQuery, Mass, add_mass, mass_of
-from pgclust_engine.neighbors.duplicates import first_copies
+from pgclust_engine.neighbors.density import Density, DensityQuery, mass_of
 from pgclust_engine.neighbors.grid import grid_density, suits_grid
 from pgclust_engine.neighbors.kdtree import build_tree, nearest
 from pgclust_engine.neighbors.tree_density import add_mass_within, tree_density
 
 # With more, nearly every row is near another tile.
 MAX_TILED_DIMS = 8
-_BRIEF_ROWS = 2048
+BRIEF_ROWS = 2048
 
 
 def rim_type(row_type: np.dtype[np.void]) -> np.dtype[np.void]:
@@ -135,27 +135,6 @@ def _all_united(stop: Stop, parent: Ints, labels: Ints) -> bool:
     return united
 
 
-def without_spare_copies(rows: Records, neighbourhood: Neighbourhood, job: Job, *, counted: bool) -> Records:
-    """Of equal rows, the first; or, if they will be `counted`, as many as make a row core.
-
-    It keeps a crowd of copies out of the halos.
-    """
-    rows, kept = sorted_by(rows, "partition", job), np.empty(len(rows), np.bool_)
-    mass = mass_of(weights_of(rows), neighbourhood.min_points) if counted else mass_of(None, 1)
-    with job.brief(len(rows) <= _BRIEF_ROWS):
-        first = first_copies(neighbourhood.space(rows), _starts(partitions_of(rows)), job)
-        job.run(_keep_until_need, mass, first, np.zeros(len(rows), np.int64), kept)
-    return select(rows, kept)
-
-
-@kernel
-def _keep_until_need(stop: Stop, mass: Mass, first: Ints, totals: Ints, kept: Mask) -> None:
-    for row in range(len(first)):
-        before = totals[first[row]]
-        totals[first[row]] = add_mass(mass, before, row)
-        kept[row] = before < mass.need and totals[first[row]] > before
-
-
 def rim_labels(rows: Records) -> Records:
     return records(LABEL, len(rows), id=rows["id"], label=rows["label"], kind=_kinds(rows["label"]))
 
@@ -168,23 +147,19 @@ def _in_order(rows: Records, job: Job) -> Records:
     return sorted_by(sorted_by(rows, "id", job), "partition", job)
 
 
-def _starts(partition: Ints) -> Ints:
-    return np.concatenate([[0], np.flatnonzero(partition[1:] != partition[:-1]) + 1, [len(partition)]])
-
-
 def _density(rows: Records, neighbourhood: Neighbourhood, known_core: Mask | None, job: Job) -> Density:
     if len(rows) == 0:
         return Density(np.empty(0, np.bool_), np.empty(0, np.int64))
     query = DensityQuery(
         neighbourhood.space(rows),
-        _starts(partitions_of(rows)),
+        partition_starts(partitions_of(rows)),
         neighbourhood.eps,
         mass_of(weights_of(rows) if neighbourhood.min_points else None, neighbourhood.min_points),
         neighbourhood.borders,
         neighbourhood.rho,
         known_core,
     )
-    with job.scope(), job.brief(len(rows) <= _BRIEF_ROWS):
+    with job.scope(), job.brief(len(rows) <= BRIEF_ROWS):
         return (grid_density if suits_grid(query.space) else tree_density)(query, job)
 
 
@@ -193,7 +168,7 @@ class _Search:
 
     def __init__(self, rows: Records, queries: Records, neighbourhood: Neighbourhood, job: Job) -> None:
         space, partition = neighbourhood.space(rows), partitions_of(rows)
-        starts = _starts(partition)
+        starts = partition_starts(partition)
         self.ruler = space.ruler(neighbourhood.eps)
         self.tree = build_tree(space.coords(job), self.ruler, job, starts=starts, eps=neighbourhood.eps)
         self.coords = neighbourhood.space(queries).coords(job)

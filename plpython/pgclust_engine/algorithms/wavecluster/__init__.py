@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Model
+from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.algorithms.cells.background import background_share
 from pgclust_engine.algorithms.cells.frame import bounding_box, frame_over, require_dimensions
 from pgclust_engine.algorithms.cells.resolution import fitting_size, typical_side
@@ -75,4 +75,8 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     return Clustering(label_rows(data.matrix(job), stored_cells(model, data), job))
 
 
-ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,))
+_ADVICE = Advice(
+    all_noise="Lower threshold or raise cell_size.",
+    one_cluster="Raise threshold, or lower cell_size or level.",
+)
+ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,), advice=_ADVICE)

@@ -63,7 +63,7 @@ class Mark:
 def read_marks(oid: int) -> dict[str, Mark]:
     """The marks of a table, by the names of its columns."""
     marks: dict[str, Mark] = {}
-    for row in spi.execute(_COMMENTS, spi.Value("oid", oid)):
+    for row in spi.execute(f"{_COMMENTS} AND strpos(description, 'pgclust: ') > 0", spi.Value("oid", oid)):
         if row["column"] is None and (line := _TABLE_LINE.search(row["description"])):
             with suppress(ValueError, TypeError):
                 marks |= dict.fromkeys(json.loads(line[1]), Mark("key"))
@@ -131,8 +131,9 @@ def _replace_line(table: str, column: str | None, old: re.Pattern[str], new: str
     """Change pgclust's line in the comment of a column, or of the table. The rest of the comment is the user's."""
 
     def versions() -> dict[str, str]:
-        rows = spi.execute(_COMMENTS, spi.Value("oid", table_oid(table)))
-        return {row["version"]: row["description"] for row in rows if row["column"] == column}
+        own = f"{_COMMENTS} AND attname IS NOT DISTINCT FROM $2::name"
+        rows = spi.execute(own, spi.Value("oid", table_oid(table)), spi.text(column))
+        return {row["version"]: row["description"] for row in rows}
 
     before = versions()
     comment = next(iter(before.values()), "")

@@ -32,6 +32,7 @@ from pgclust_engine.server.features import MAX_DIMS
 from pgclust_engine.server.geometry import Spatial
 from pgclust_engine.server.groups import Group
 from pgclust_engine.server.models.storage import Entry
+from pgclust_engine.server.reader import PARTITION, Fitted
 
 FORMAT = 1
 HEADER = "header"
@@ -41,6 +42,8 @@ _TYPES = {"float8": np.dtype("<f8"), "int8": np.dtype("<i8")}
 # The source may be a query, and its values may be secret. A model needs neither.
 _NOT_STORED = ("source", "params")
 _MAX_AXES = 8
+# What Python takes to hold an array, or its type and shape.
+_ARRAY_BYTES = 256
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class StoredModel:
     arguments: dict[str, Any]
     # None where no row told.
     dims: int | None
-    srid: int | None
+    reading: Fitted
+    latitude_first: bool
     # The first `fitted` have clusters. The rest have only their scaling.
     partitions: list[Group]
     fitted: int
@@ -68,14 +72,24 @@ def encode(fitted: Fit) -> dict[str, Entry]:
     arguments = {name: value for name, value in call.arguments.values.items() if name not in _NOT_STORED}
     arguments["features"] = quoted_names(features.columns)
     arguments["metric"] = reader.metric.name
+    if reader.key.columns and not reader.is_keyless:
+        arguments["id_column"] = quoted_names(reader.key.columns)
+    else:
+        arguments["id_column"] = None
+    grouping = reader.groupings.get(PARTITION)
     header = {
         "format": FORMAT,
         "algorithm": call.task,
         "arguments": arguments,
         "dimensions": features.dims,
         "srid": features.srid if isinstance(features, Spatial) else None,
-        # The column that `cluster_table` wrote with the same numbers.
+        # Whether the caller listed the features the other way round than `arguments` does.
+        "latitude_first": reader.listed_features != features.columns,
+        "time_type": reader.time.type if reader.time else None,
+        "partition_types": [column.type for column in grouping.columns] if grouping else [],
+        # The column that `cluster_table` wrote with the same numbers: its name, and the identity of its mark.
         "labelled": None,
+        "mark": None,
     }
     partitions = given.partitions if fitted.parts else []
     entries = {HEADER: Entry([header]), "partitions": Entry(partitions)}
@@ -89,9 +103,8 @@ def encode(fitted: Fit) -> dict[str, Entry]:
     for part in fitted.parts:
         if part.clustering.model is None:
             raise NotSupported(f"{call.task} has no model with these arguments")
-        with call.job.scope():
-            model = part.clustering.model()
-        call.job.reserve(sum(array.nbytes + 256 for array in model.values()), "the model")
+        model = part.clustering.model()
+        call.job.reserve(model["labels"].nbytes + _ARRAY_BYTES * len(model), "the model")
         fits.append(
             {**model, "labels": fitted.numbers_of(part, model["labels"].astype(np.int64, copy=False))}
         )
@@ -174,12 +187,29 @@ def decode(entries: dict[str, Entry], job: Job) -> StoredModel:
         fill = per_partition("fill", finite=False)
 
     fit_count = min(fitted, 1) if algorithm.takes_partitions else fitted
+    job.reserve(_ARRAY_BYTES * fit_count * len(entries), "the model")
     fits: list[dict[str, NDArray[Any]]] = [{} for _ in range(fit_count)]
     for entry in (entry for entry in entries if entry.startswith(_OWN)):
         for model, array in zip(fits, _unpack(entries, entry, fit_count, job), strict=True):
             if array is not None:
                 model[entry.removeprefix(_OWN)] = array
-    return StoredModel(name, algorithm, arguments, dims, srid, partitions, fitted, scaling, fill, list(fits))
+    # Entries that a model may lack.
+    types, latitude_first = header.get("partition_types", []), header.get("latitude_first") is True
+    require(isinstance(types, list), "The header's partition types are not a list.")
+    reading = Fitted(srid, header.get("time_type"), types)
+    return StoredModel(
+        name,
+        algorithm,
+        arguments,
+        dims,
+        reading,
+        latitude_first,
+        partitions,
+        fitted,
+        scaling,
+        fill,
+        list(fits),
+    )
 
 
 def _unpack(entries: dict[str, Entry], name: str, count: int, job: Job) -> list[NDArray[Any] | None]:

@@ -83,9 +83,10 @@ class Prediction:
         assert features is not None
         if None not in (features.dims, model.dims) and features.dims != model.dims:
             raise InvalidParameter(f"the model has {model.dims} features, but the source has {features.dims}")
-        if isinstance(features, Spatial) and features.srid and model.srid and features.srid != model.srid:
+        srid = model.reading.srid
+        if isinstance(features, Spatial) and features.srid and srid and features.srid != srid:
             raise InvalidParameter(
-                f'column "{features.column.name}" has SRID {features.srid}, but the model has SRID {model.srid}',
+                f'column "{features.column.name}" has SRID {features.srid}, but the model has SRID {srid}',
                 hint="Use ST_Transform in the source query.",
             )
         # Rows that are all NULL give no length.

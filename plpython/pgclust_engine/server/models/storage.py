@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,15 @@ from pgclust_engine.kernels.arrays import Bytes
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.server import spi
 from pgclust_engine.server.call import Call
+from pgclust_engine.server.ctes import refuse_hidden_ctes
 from pgclust_engine.server.destination import Destination, find_table, table_sql
+from pgclust_engine.server.keys import in_bounded_runs
 from pgclust_engine.server.source import Source
 
 _COLUMNS = {"pgclust_entry": "text", "piece": "int4", "items": "jsonb", "bytes": "bytea"}
 _PIECE_BYTES = 2**22
-_PIECE_ITEMS = 2**15
-# Python's objects against their JSON text.
-_OBJECT_FACTOR = 24
+# What Python takes for each value of a JSON text, beside its letters.
+_OBJECT_BYTES = 100
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def open_model(call: Call) -> Source:
         raise UndefinedTable(
             f'model "{name}" does not exist', hint=call.caller.lookup_hint("Make one with cluster_fit.")
         )
+    refuse_hidden_ctes(call.caller, f"TABLE {table_sql(name, 'model')}")
     require_model(table, name, "The model is the first argument, and the rows to label are the second.")
     return table
 
@@ -75,7 +77,7 @@ def write_entries(call: Call, destination: Destination, entries: Mapping[str, En
                 f"INSERT INTO {table} ({', '.join(_COLUMNS)}) VALUES ($1, $2, $3::pg_catalog.jsonb, $4)",
                 spi.text(name),
                 spi.Value("pg_catalog.int4", piece),
-                spi.text(json.dumps(items, ensure_ascii=False)),
+                spi.text(items),
                 spi.Value("pg_catalog.bytea", data.tobytes()),
             )
     _require_rows(caller, destination, written)
@@ -86,13 +88,14 @@ def _require_rows(caller: spi.Caller, destination: Destination, count: int) -> N
         raise WrongState(f'a policy, rule or trigger kept model "{destination.name}" from being stored')
 
 
-def _pieces(entry: Entry) -> Iterator[tuple[list[Any], Bytes]]:
-    for piece in count():
-        items = entry.items[piece * _PIECE_ITEMS : (piece + 1) * _PIECE_ITEMS]
-        data = entry.data[piece * _PIECE_BYTES : (piece + 1) * _PIECE_BYTES]
-        if piece and not items and not len(data):
-            return
-        yield items, data
+def _pieces(entry: Entry) -> Iterator[tuple[str, Bytes]]:
+    """Each piece's items as JSON, and its bytes. There is at least one."""
+    runs = in_bounded_runs(json.dumps(item, ensure_ascii=False) for item in entry.items)
+    blocks = (
+        entry.data[start : start + _PIECE_BYTES] for start in range(0, len(entry.data) or 1, _PIECE_BYTES)
+    )
+    for items, data in zip_longest(runs, blocks):
+        yield f"[{', '.join(items or ())}]", entry.data[:0] if data is None else data
 
 
 def read_entries(table: Source, job: Job, only: str | None = None) -> dict[str, Entry]:
@@ -100,11 +103,16 @@ def read_entries(table: Source, job: Job, only: str | None = None) -> dict[str, 
     rows = f"FROM {table.sql} WHERE $1 IS NULL OR pgclust_entry OPERATOR(pg_catalog.=) $1"
     sizes = table.caller.query(
         f"""SELECT pgclust_entry, pg_catalog.sum(pg_catalog.octet_length(bytes)) AS bytes,
-                   pg_catalog.sum(pg_catalog.octet_length(items::pg_catalog.text)) AS items
+                   pg_catalog.sum(pg_catalog.octet_length(items::pg_catalog.text)) AS letters,
+                   pg_catalog.sum(pg_catalog.regexp_count(items::pg_catalog.text, '[[{{,:]')) AS objects
             {rows} GROUP BY 1""",
         spi.text(only),
     )
-    job.reserve(sum((row["bytes"] or 0) + _OBJECT_FACTOR * (row["items"] or 0) for row in sizes), "the model")
+    for row in sizes:
+        job.reserve(
+            (row["bytes"] or 0) + 2 * (row["letters"] or 0) + _OBJECT_BYTES * (row["objects"] or 0),
+            "the model",
+        )
     entries = {row["pgclust_entry"]: Entry([], np.zeros(row["bytes"] or 0, np.uint8)) for row in sizes}
     pieces, filled = dict.fromkeys(entries, 0), dict.fromkeys(entries, 0)
     plan = f"SELECT {', '.join(_COLUMNS)} {rows} ORDER BY piece"

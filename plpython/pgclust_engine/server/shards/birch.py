@@ -22,9 +22,17 @@ from pgclust_engine.server.keys import repeated_id
 from pgclust_engine.server.missing import Gaps
 from pgclust_engine.server.placement import Streamed
 from pgclust_engine.server.reader import Reader
+from pgclust_engine.server.rounding import WIDE_TYPES
 from pgclust_engine.server.shards.birch_step import COPIES, VECTORS, RowFormat
 from pgclust_engine.server.shards.messages import Message, require
-from pgclust_engine.server.shards.portions import Portion, Step, between, quantiles, report_irregular
+from pgclust_engine.server.shards.portions import (
+    Portion,
+    Step,
+    between,
+    feature_ranges,
+    quantiles,
+    report_irregular,
+)
 from pgclust_engine.server.shards.remote import NotOnShards, Question, Shard, on_each
 from pgclust_engine.server.spilled.birch import LABELLED, SAMPLED_PER_BUCKET, Found, fit_of, piece_rows
 from pgclust_engine.server.spilled.blocks import Block, Store
@@ -64,6 +72,10 @@ class _ShardRows:
         self._step = Step(reader, shards, "birch_step")
         self._job.phase("measuring the shards")
         self.form = _row_format(reader, shards)
+        if any(column.type in WIDE_TYPES for column in reader.listed_features):
+            reader.refuse_rounding(
+                feature_ranges(reader, shards, self.form.dims)[1].reshape(-1, self.form.dims)
+            )
         self._portions = _portions(reader, shards, self.form.dtype.itemsize)
         self._bucket_rows = piece_rows(LABELLED, self._job)
         self._samples: list[Ints] = []
@@ -105,9 +117,9 @@ class _ShardRows:
             if not np.isfinite(stand_ins).all():
                 raise NotOnShards("The features are too large to be standardized there.")
             shares = totals * (heaviest / self._heaviest if self._heaviest else 1)
-            self.scaling = measure(
-                np.array(stand_ins), shares, np.array([0, len(shares)]), self._job
-            ).without_zeros()
+            self.scaling = self._reader.usable_scaling(
+                measure(np.array(stand_ins), shares, np.array([0, len(shares)]), self._job)
+            )
 
     def grow(self, tree: CFTree) -> None:
         fields = {"threshold": tree.threshold, "branching": tree.branching, "max_entries": tree.max_entries}

@@ -23,11 +23,14 @@ from pgclust_engine.server.shards.portions import (
     Portion,
     Step,
     between,
-    compared,
+    feature_ranges,
+    feature_values,
+    finite,
+    float8,
     quantiles,
     report_irregular,
 )
-from pgclust_engine.server.shards.remote import NotOnShards, Question, Shard, on_each
+from pgclust_engine.server.shards.remote import NotOnShards, Shard
 from pgclust_engine.server.shards.tile_step import TileOrder
 from pgclust_engine.server.spilled.blocks import Block, Store
 from pgclust_engine.server.spilled.dbscan import Rounds, neighbourhood_of, notice_extremes, tile_capacity
@@ -116,23 +119,13 @@ def _supported_dims(reader: Reader) -> int:
     return len(features.columns)
 
 
-def _number(number: float) -> str:
-    return f"'{number!r}'::pg_catalog.float8"
-
-
-def _finite(value: str) -> str:
-    above, below = compared(value, ">", _number(-math.inf)), compared(value, "<", _number(math.inf))
-    return f"FILTER (WHERE {above} AND {below})"
-
-
 def _plan_tiles(reader: Reader, shards: list[Shard], most_rows: int) -> tuple[int, list[_Tile], int]:
     """The feature whose range the shards split, the tiles, and the number of rows."""
     assert reader.features is not None
-    values = [f"({field.expression})::pg_catalog.float8" for field in reader.features.fields()]
-    extremes = [f"pg_catalog.{end}({value}) {_finite(value)}" for value in values for end in ("min", "max")]
-    listed = f"ARRAY[pg_catalog.count(*)::pg_catalog.float8, {', '.join(extremes)}]"
-    table = np.array(on_each(reader, [Question(shard, listed) for shard in shards]), float)
-    counts, ranges = table[:, 0], table[:, 1:].reshape(len(shards), -1, 2)
+    values = feature_values(reader, len(reader.features.columns))
+    counts, extremes = feature_ranges(reader, shards, len(values))
+    reader.refuse_rounding(extremes.reshape(-1, len(values)))
+    ranges = extremes.transpose(0, 2, 1)
     for feature, value in enumerate(values):
         present = sorted((low, high) for low, high in ranges[:, feature].tolist() if low <= high)
         if all(first[1] <= second[0] for first, second in itertools.pairwise(present)):
@@ -150,9 +143,9 @@ def _split(reader: Reader, shard: Shard, value: str, low: float, high: float, pi
     """A shard that is too large for one tile is cut at quantiles."""
     if pieces < 1:
         return []
-    cuts = quantiles(reader, shard, value, pieces, _finite(value))
+    cuts = quantiles(reader, shard, value, pieces, finite(value))
     ranges = itertools.pairwise([low, *cuts, high])
-    conditions = between(value, [_number(cut) for cut in cuts])
+    conditions = between(value, [float8(cut) for cut in cuts])
     return [_Tile(shard, condition, *ends) for condition, ends in zip(conditions, ranges, strict=True)]
 
 

@@ -1,11 +1,15 @@
 """Cutting shards into portions that fit in memory, and running a step of an algorithm on each."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from pgclust_engine.algorithms.tiles.records import Records, column
+from pgclust_engine.kernels.arrays import Floats, Matrices
 from pgclust_engine.server import spi
 from pgclust_engine.server.missing import Gaps
 from pgclust_engine.server.reader import Reader
@@ -24,6 +28,31 @@ class Portion:
 
 def compared(value: str, operator: str, other: str) -> str:
     return f"{value} OPERATOR(pg_catalog.{operator}) {other}"
+
+
+def float8(number: float) -> str:
+    return f"'{number!r}'::pg_catalog.float8"
+
+
+def finite(value: str) -> str:
+    """A FILTER clause for an aggregate."""
+    above, below = compared(value, ">", float8(-math.inf)), compared(value, "<", float8(math.inf))
+    return f"FILTER (WHERE {above} AND {below})"
+
+
+def feature_values(reader: Reader, dims: int) -> list[str]:
+    """SQL for each feature of the row `s`."""
+    assert reader.features is not None
+    return [f"({reader.features.dimension(axis, 's')})::pg_catalog.float8" for axis in range(dims)]
+
+
+def feature_ranges(reader: Reader, shards: Sequence[Shard], dims: int) -> tuple[Floats, Matrices]:
+    """The rows of each shard, and its lowest and its highest value of each feature; NaN where it has none."""
+    values = feature_values(reader, dims)
+    extremes = [f"pg_catalog.{end}({value}) {finite(value)}" for end in ("min", "max") for value in values]
+    listed = f"ARRAY[pg_catalog.count(*)::pg_catalog.float8, {', '.join(extremes)}]"
+    table = np.array(on_each(reader, [Question(shard, listed) for shard in shards]), float)
+    return table[:, 0], table[:, 1:].reshape(len(shards), 2, dims)
 
 
 def quantiles(reader: Reader, shard: Shard, value: str, pieces: int, among: str = "") -> list[Any]:

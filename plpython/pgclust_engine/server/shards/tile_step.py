@@ -14,7 +14,7 @@ from pgclust_engine.kernels.arrays import Mask
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.server import packed
-from pgclust_engine.server.reader import decode_times
+from pgclust_engine.server.reader import DEGREE_LIMITS, decode_times
 from pgclust_engine.server.shards.messages import Message, encode, require
 from pgclust_engine.server.shards.serving import decoding, packed_ids, serve
 
@@ -54,7 +54,7 @@ class TileOrder:
         time_eps = given.number("time_eps", 0) if given.boolean("time") else math.inf
         near = Neighbourhood(
             metric,
-            given.positive("eps"),
+            given.number("eps", 0),
             time_eps,
             given.integer("min_points", 1),
             given.boolean("borders"),
@@ -68,7 +68,7 @@ class TileOrder:
         """The rows that need neither a warning nor an error."""
         fine: Mask = np.logical_and.reduce(np.isfinite(rows["features"]), axis=1)
         if self.layout.neighbourhood.metric.in_metres:
-            fine &= np.abs(rows["features"][:, 1]) <= 90
+            fine &= (np.abs(rows["features"]) <= DEGREE_LIMITS).all(axis=1)
         if (weights := column(rows, "weight")) is not None:
             fine &= (weights >= 0) & (weights < math.inf)
         if (times := column(rows, "time")) is not None:

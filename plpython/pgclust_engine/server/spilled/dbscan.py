@@ -5,12 +5,14 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from pgclust_engine.algorithms.dbscan import Parameters, min_points_for
-from pgclust_engine.algorithms.diagnostics.flags import notice_of_extremes
+from pgclust_engine.algorithms.diagnostics.flags import dbscan_advice, notice_of_extremes
+from pgclust_engine.algorithms.tiles.copies import CopyFilter
 from pgclust_engine.algorithms.tiles.layout import CutTree, Neighbourhood
 from pgclust_engine.algorithms.tiles.merge import Merge
 from pgclust_engine.algorithms.tiles.records import LABEL, Records, in_pieces, joined, select
-from pgclust_engine.algorithms.tiles.tile import Clustered, cluster_tile, rim_type, without_spare_copies
+from pgclust_engine.algorithms.tiles.tile import Clustered, cluster_tile, rim_type
 from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.server.output import Result
 from pgclust_engine.server.reader import Reader
 from pgclust_engine.server.spilled.blocks import Block, Spill, Store, addressed, received
@@ -96,20 +98,23 @@ def tiled_results(rows: SpilledRows, store: Store, parameters: Parameters) -> It
     job.host.debug(f"{len(layout)} tiles of at most {capacity} rows")
     merge = Merge(layout, neighbourhood, job)
     rounds = Rounds(merge, buckets, dtype, capacity // 2, job)
-    usable_rows = 0
+    usable_rows, halo_rows, copies = 0, 0, CopyFilter(neighbourhood, job, counted=True)
 
     def distribute() -> Generator[Block, None, None]:
-        nonlocal usable_rows
+        nonlocal usable_rows, halo_rows
         for block, skipped_ids in rows.batches(capacity // 2):
             yield from buckets.blocks(skipped_labels(skipped_ids))
             usable_rows += len(block)
+            owner, on_rim = np.empty(len(block), np.int64), np.empty(len(block), np.bool_)
             for tile, places in layout.split(block):
                 own = select(block, places)
                 yield from addressed(tile, _OWN, own)
-                rim = select(own, layout.near_others(tile, own, 1))
-                rim = without_spare_copies(rim, neighbourhood, job, counted=True)
-                for other, near in layout.reaching(tile, rim):
-                    yield from addressed(other, _FOREIGN, select(rim, near))
+                owner[places], on_rim[places] = tile, layout.near_others(tile, own, 1)
+            sent = np.flatnonzero(on_rim)
+            sent = sent[copies.needed(select(block, sent))]
+            halo_rows += len(sent)
+            for other, near in layout.reaching(-1, select(block, sent)):
+                yield from addressed(other, _FOREIGN, select(block, sent[near][owner[sent[near]] != other]))
 
     def cluster(tiles: Spill) -> Generator[Block, None, None]:
         for tile in range(len(layout)):
@@ -124,6 +129,7 @@ def tiled_results(rows: SpilledRows, store: Store, parameters: Parameters) -> It
 
     job.phase("tiling")
     tiles = store.spill(distribute(), sort=True)
+    job.host.debug(f"{halo_rows} rows lie in halos")
     rows.release()
     clustered = store.spill(cluster(tiles), sort=True)
     tiles.close()
@@ -134,8 +140,8 @@ def tiled_results(rows: SpilledRows, store: Store, parameters: Parameters) -> It
 
 
 def _notice_of_wide_halos(sample: Records, layout: CutTree, neighbourhood: Neighbourhood, job: Job) -> None:
-    few = select(sample, np.arange(0, len(sample), len(sample) // 4096 + 1))
-    distinct = without_spare_copies(few, neighbourhood, job, counted=False)
+    few = select(sample, sample_rows(len(sample), 4096))
+    distinct = select(few, CopyFilter(neighbourhood, job, counted=False).needed(few))
     if sum(len(near) for _, near in layout.reaching(-1, distinct)) > _MANY_COPIES * len(few):
         job.notice(
             "eps is large against the tiles, so each row goes to disk many times",
@@ -147,6 +153,5 @@ def notice_extremes(
     merge: Merge, count: int, partitioned: bool, neighbourhood: Neighbourhood, job: Job
 ) -> None:
     held = merge.rows_in_largest_clusters()
-    notice_of_extremes(
-        count, held > 0, lambda: held, partitioned, neighbourhood.eps, neighbourhood.min_points, job
-    )
+    advice = dbscan_advice(neighbourhood.eps, neighbourhood.min_points)
+    notice_of_extremes(count, held > 0, lambda: held, partitioned, advice, job)

@@ -67,12 +67,18 @@ def as_results(
 ) -> Iterator[Result]:
     """Fields beyond those of LABEL are measures. `key_lists` is in id order too."""
     waiting: list[str] = []
-    for rows in labels:
-        keys = None if key_lists is None else KeyTexts()
-        while key_lists is not None and keys is not None and keys.starts[-1] < len(rows):
-            waiting = waiting or json.loads(next(key_lists)[1])
-            taken = min(len(waiting), len(rows) - keys.starts[-1])
-            keys.append(json.dumps(waiting[:taken], ensure_ascii=False), taken)
-            del waiting[:taken]
-        measures = {name: np.array(rows[name]) for name in _measures(rows.dtype)}
-        yield Result(Identities(ids_of(rows), keys), numbers[rows["label"]], np.array(rows["kind"]), measures)
+    for bucket in labels:
+        start = 0
+        while start < len(bucket):
+            keys, rows = None, bucket[start:]
+            if key_lists is not None:
+                # No more rows than one list has keys for, as the keys of a whole bucket may be long.
+                waiting = waiting or json.loads(next(key_lists)[1])
+                keys, rows = KeyTexts(), rows[: len(waiting)]
+                keys.append(json.dumps(waiting[: len(rows)], ensure_ascii=False), len(rows))
+                del waiting[: len(rows)]
+            start += len(rows)
+            measures = {name: np.array(rows[name]) for name in _measures(rows.dtype)}
+            yield Result(
+                Identities(ids_of(rows), keys), numbers[rows["label"]], np.array(rows["kind"]), measures
+            )

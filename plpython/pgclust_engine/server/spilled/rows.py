@@ -46,10 +46,11 @@ class SpilledRows:
         self._sample_bytes = min(self._job.budget.free // 8, _MAX_SAMPLE_BYTES)
         self._sample: list[Records] = []
         self._lots: list[np.ndarray] = []
-        self._sampled_below = 1.0
+        self._sampled_below, self._sampled_bytes = 1.0, 0
         self._sample_memory = self._job.reserve(2 * self._sample_bytes, "a sample of the rows")
         self._job.phase("reading")
         self._spill = store.spill(self._read(check), sort=False)
+        reader.refuse_rounding()
         self.dims = (reader.features.dims if reader.features else 0) or 0
         self.dtype = row_type(reader, self.dims)
         grouping = reader.groupings.get(PARTITION)
@@ -61,7 +62,7 @@ class SpilledRows:
         if reader.missing == "mean" and self.dims:
             self.means = self._measure(usable_only=False).mean
         if reader.standardize and self.dims:
-            self.scaling = self._measure(usable_only=True).without_zeros()
+            self.scaling = reader.usable_scaling(self._measure(usable_only=True))
 
     def _read(self, check: Callable[[int], None]) -> Generator[Block, None, None]:
         lots = np.random.default_rng(0)
@@ -91,11 +92,13 @@ class SpilledRows:
         """Keep the rows with the smallest lots, which are a uniform sample however many rows follow."""
         self._sample.append(select(rows, lots < self._sampled_below))
         self._lots.append(lots[lots < self._sampled_below])
-        while sum(piece.nbytes for piece in self._sample) > self._sample_bytes:
+        self._sampled_bytes += self._sample[-1].nbytes
+        while self._sampled_bytes > self._sample_bytes:
             self._sampled_below *= 0.75
             kept = [lots < self._sampled_below for lots in self._lots]
             self._sample = [select(piece, keep) for piece, keep in zip(self._sample, kept, strict=True)]
             self._lots = [lots[keep] for lots, keep in zip(self._lots, kept, strict=True)]
+            self._sampled_bytes = sum(piece.nbytes for piece in self._sample)
 
     def _widened(self, rows: Records) -> Records:
         """Rows that were read before any row gave the length of an array have no features."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from pgclust_engine.algorithms.birch import ALGORITHM, Parameters
+from pgclust_engine.algorithms.partitions import Wanted
 from pgclust_engine.server import clustering
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import Fit, table_rows
@@ -18,30 +19,37 @@ R = TypeVar("R")
 
 
 def labels(call: Call) -> Result | Spool:
-    return fit_with_labels(call)[1]
+    return _labelled(call, Wanted())[1]
 
 
 def fit_with_labels(call: Call) -> tuple[Fit, Result | Spool]:
+    return _labelled(call, Wanted(model=True))
+
+
+def _labelled(call: Call, wanted: Wanted) -> tuple[Fit, Result | Spool]:
     def in_memory(fit: Fit) -> tuple[Fit, Result | Spool]:
         return fit, fit.result()
 
-    return _run(call, in_memory, lambda streamed: (streamed.fit, spooled(streamed.results, call.job)))
+    return _run(call, wanted, in_memory, lambda streamed: (streamed.fit, spooled(streamed.results, call.job)))
 
 
 def records(call: Call) -> Iterator[dict[str, Any]]:
-    call.arguments.choice("table", ["centres"])
+    name = call.arguments.choice("table", ["centres"])
+    return _run(
+        call,
+        Wanted(table=name),
+        lambda fit: table_rows(fit, name),
+        lambda streamed: table_rows(streamed.fit, name),
+    )
 
-    def centres(fit: Fit) -> Iterator[dict[str, Any]]:
-        return table_rows(fit, lambda part: part.clustering.tables["centres"]())
 
-    return _run(call, centres, lambda streamed: centres(streamed.fit))
-
-
-def _run(call: Call, from_memory: Callable[[Fit], R], from_stream: Callable[[Streamed], R]) -> R:
+def _run(
+    call: Call, wanted: Wanted, from_memory: Callable[[Fit], R], from_stream: Callable[[Streamed], R]
+) -> R:
     parameters: Parameters = clustering.parse(ALGORITHM, call)
     return run_where_it_fits(
         lambda: Reader(call, ALGORITHM.metrics),
         lambda reader, shards, store: from_stream(sharded_birch(reader, shards, store, parameters)),
-        lambda reader: from_memory(clustering.fit_in_memory(ALGORITHM, parameters, reader)),
+        lambda reader: from_memory(clustering.fit_in_memory(ALGORITHM, parameters, reader, wanted)),
         lambda rows, store: from_stream(streamed_birch(rows, store, parameters)),
     )

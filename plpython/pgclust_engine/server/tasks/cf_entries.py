@@ -1,12 +1,10 @@
 """Reading a stored CF-tree: cf_entries, cf_cluster and cf_describe."""
 
-import base64
-import binascii
 from collections.abc import Iterable
 from typing import Any
 
 from pgclust_engine.algorithms.birch import parse_search
-from pgclust_engine.algorithms.birch.storage import VERSION, DamagedTree, deserialize
+from pgclust_engine.algorithms.birch.storage import COPIES, VERSION, deserialize
 from pgclust_engine.algorithms.kmeans.search import find_centres
 from pgclust_engine.algorithms.numbering import cluster_numbers
 from pgclust_engine.server.call import Call
@@ -17,14 +15,10 @@ def records(call: Call) -> Iterable[dict[str, Any]]:
     wanted = arguments.choice("table", ("entries", "clusters", "description"))
     search = parse_search(arguments) if wanted == "clusters" else None
     arguments.options.reject_unknown()
-    if not arguments.given("tree"):
+    if call.tree is None:
         return []
-    job.reserve(4 * len(arguments.text("tree")), "the CF-tree")
-    try:
-        stored = base64.b64decode(arguments.text("tree").encode())
-    except binascii.Error:
-        raise DamagedTree("It is not in base64.") from None
-    tree = deserialize(stored)
+    job.reserve(COPIES * len(call.tree), "the CF-tree")
+    tree = deserialize(call.tree)
     job.check()
     if wanted == "description":
         sizes = {"dimensions": tree.dims, "entries": len(tree), "n": tree.weights.sum()}

@@ -5,7 +5,7 @@ from typing import Any
 
 from pgclust_engine.algorithms import clique
 from pgclust_engine.algorithms.clique.descriptions import Wording, float8
-from pgclust_engine.algorithms.partitions import each_partition
+from pgclust_engine.algorithms.partitions import Wanted, each_partition
 from pgclust_engine.server import clustering, spi
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.catalog import Column
@@ -16,7 +16,7 @@ from pgclust_engine.server.reader import PARTITION, Reader
 
 def records(call: Call) -> Iterator[dict[str, Any]]:
     parameters, job = clustering.parse(clique.ALGORITHM, call), call.job
-    given = load(Reader(call, clique.ALGORITHM.metrics))
+    given = load(Reader(call, clique.ALGORITHM.metrics), checks_rounding=clique.ALGORITHM.checks_rounding)
     grouping = given.reader.groupings.get(PARTITION)
     compared = [_compared(column, given) for column in grouping.columns] if grouping else []
     job.phase("clustering")
@@ -24,10 +24,9 @@ def records(call: Call) -> Iterator[dict[str, Any]]:
         given.data,
         job,
         lambda number, rows: clique.cluster(rows, parameters, job, _wording(given, number, compared)),
+        Wanted(table="clusters"),
     )
-    return clustering.table_rows(
-        clustering.Fit(given, parts), lambda part: part.clustering.tables["clusters"]()
-    )
+    return clustering.table_rows(clustering.Fit(given, parts), "clusters")
 
 
 def _wording(given: Input, partition: int, compared: list[str]) -> Wording:

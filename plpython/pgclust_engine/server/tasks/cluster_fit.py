@@ -1,12 +1,12 @@
 """Cluster a source, and store the model."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import plpy
 
-from pgclust_engine.errors import DuplicateTable
+from pgclust_engine.errors import DuplicateTable, UserError
 from pgclust_engine.server import spi
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.destination import left_unread, require_writable
@@ -20,7 +20,7 @@ from pgclust_engine.server.models.fitting import (
 )
 from pgclust_engine.server.named_algorithm import algorithm_call
 from pgclust_engine.server.shards.remote import watching_shards
-from pgclust_engine.server.source import bound_params, open_source
+from pgclust_engine.server.source import Source, bound_params, open_source
 
 
 def records(call: Call) -> list[dict[str, Any]]:
@@ -34,10 +34,23 @@ def records(call: Call) -> list[dict[str, Any]]:
         source = open_source(call.caller, text, bound_params(named.arguments, text))
         destination = claim_model(call, source)
         if destination.existing is not None and not replace:
-            raise DuplicateTable(f'model "{destination.name}" already exists', hint="Add replace => true.")
+            raise DuplicateTable(
+                f'model "{destination.name}" already exists', hint=_way_out(call, destination.existing)
+            )
         with watching_shards(source), left_unread(destination):
             fitted, result = spi.stable(lambda: fit_model(named, files))
         outcome = Outcome(result, call.job)
         refuse_empty_replacement(destination, outcome)
         storage.write_entries(call, destination, format.encode(fitted))
         return [outcome.summary() | {"seconds": time.monotonic() - start}]
+
+
+def _way_out(call: Call, model: Source) -> str:
+    """A new fit numbers its clusters from 0, so it is no stand-in for a model whose numbers are those of a column."""
+    with suppress(UserError):
+        entries = spi.stable(lambda: storage.read_entries(model, call.job, format.HEADER))
+        if labelled := format.read_header(entries).get("labelled"):
+            return (
+                f"It predicts the numbers in {labelled}. Refit it with cluster_table, or choose another name."
+            )
+    return "Add replace => true."

@@ -1,30 +1,26 @@
 """Label rows with a stored model, a batch at a time, so that the source may be larger than memory."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
 
 from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.errors import UndefinedColumn
 from pgclust_engine.kernels.job import Job
-from pgclust_engine.server import clustering, output, packed, spi
+from pgclust_engine.server import clustering, output, packed
 from pgclust_engine.server.call import Call
-from pgclust_engine.server.catalog import parse_names
 from pgclust_engine.server.clustering import no_shapes
 from pgclust_engine.server.geometry import NotOnlyPoints
 from pgclust_engine.server.models import format, storage
-from pgclust_engine.server.models.format import StoredModel
+from pgclust_engine.server.models.new_rows import reading_arguments
 from pgclust_engine.server.models.prediction import Prediction
 from pgclust_engine.server.output import Result
 from pgclust_engine.server.reader import Chunk, Reader
-from pgclust_engine.server.source import Source, bound_params, open_source
+from pgclust_engine.server.source import bound_params, open_source
 from pgclust_engine.server.spool import Spool
 from pgclust_engine.server.unique_ids import IdWatch
 
-# What new rows may call by other names than the fitted rows did.
-_RENAMED = ("partition_by", "time_column", "weight_column")
 # Large enough to pay for an index that is built per batch, small enough for a cancel between NumPy's steps.
 _BATCH_BYTES = 2**26
 # A row's features are copied several times on their way, beside its id, place, label and measures.
@@ -56,8 +52,10 @@ def labels(call: Call) -> Spool:
     parameters = clustering.parse(model.algorithm, fitted)
     text = call.arguments.text("source")
     source = open_source(call.caller, text, bound_params(call.arguments, text))
-    arguments = Arguments(_reading_arguments(call.arguments, model, source))
-    reader = _SmallReader(replace(fitted, arguments=arguments), model.algorithm.metrics, source=source)
+    arguments = reading_arguments(call.arguments, model, source, job)
+    reader = _SmallReader(
+        replace(fitted, arguments=arguments), model.algorithm.metrics, source=source, fitted=model.reading
+    )
 
     job.phase("predicting")
     prediction, ids = Prediction(model, parameters, reader), IdWatch(reader)
@@ -71,6 +69,7 @@ def labels(call: Call) -> Spool:
                     _with_measures(result) if with_measures else replace(result, measures={}).chunks()
                 )
         ids.finish()
+        reader.refuse_rounding()
         prediction.gaps.warn()
     except Exception as error:
         spool.close()
@@ -80,47 +79,13 @@ def labels(call: Call) -> Spool:
     return spool
 
 
-def _reading_arguments(given: Arguments, model: StoredModel, source: Source) -> dict[str, Any]:
-    fitted, present = Arguments(model.arguments), {column.name for column in source.columns}
-    values = dict(model.arguments)
-
-    def fitted_names(argument: str) -> list[str]:
-        return parse_names(fitted.text(argument), argument) if fitted.given(argument) else []
-
-    # New rows need these columns only to be treated exactly as the fitted rows were.
-    for argument in ("id_column", "weight_column", *([] if fitted.given("time_eps") else ["time_column"])):
-        if not present.issuperset(fitted_names(argument)):
-            del values[argument]
-    for argument in _RENAMED:
-        if fitted.given(argument) and given.options.given(argument):
-            values[argument] = given.options.text(argument)
-    if given.options.given("missing"):
-        values["missing"] = given.options.choice("missing", ("skip", "error"))
-    given.options.reject_unknown()
-    if given.given("id_column"):
-        values["id_column"] = given.text("id_column")
-
-    names, listed = fitted_names("features"), given.optional_text("features")
-    absent = [name for name in names if name not in present]
-    if listed is None and absent:
-        raise UndefinedColumn(
-            f'the model\'s feature "{absent[0]}" does not exist in the source',
-            hint=f"Give features, in the order of {', '.join(map(spi.quote, names))}.",
-        )
-    if listed is not None:
-        # The model's own columns keep their places, however they are listed.
-        same = not absent if listed.strip() == "*" else set(parse_names(listed, "features")) == set(names)
-        values["features"] = values.get("features") if same else listed
-    return values
-
-
 def _batches(chunks: Iterator[Chunk], ids: IdWatch, job: Job) -> Iterator[list[Chunk]]:
     batch: list[Chunk] = []
     size = 0
     for chunk in chunks:
         ids.see(chunk)
         batch.append(chunk)
-        size += len(chunk.ids) * _row_bytes(chunk.features.shape[1]) + len(chunk.keys or "")
+        size += len(chunk.ids) * _row_bytes(chunk.features.shape[1]) + sys.getsizeof(chunk.keys)
         if size >= _batch_bytes(job):
             with job.reserve(size, "a batch of rows"):
                 yield batch

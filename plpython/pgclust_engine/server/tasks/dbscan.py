@@ -3,6 +3,7 @@
 from functools import partial
 
 from pgclust_engine.algorithms.dbscan import ALGORITHM, Parameters
+from pgclust_engine.algorithms.partitions import Wanted
 from pgclust_engine.algorithms.tiles.tile import MAX_TILED_DIMS
 from pgclust_engine.server import clustering
 from pgclust_engine.server.call import Call
@@ -23,7 +24,7 @@ def labels(call: Call) -> Result | Spool:
     parameters: Parameters = clustering.parse(ALGORITHM, call)
 
     def in_memory(reader: Reader) -> Result | Spool:
-        return clustering.fit_in_memory(ALGORITHM, parameters, reader).result()
+        return clustering.fit_in_memory(ALGORITHM, parameters, reader, Wanted()).result()
 
     if parameters.eps is None or parameters.method in ("gist", "scan"):
         return run_in_memory(Reader(call), in_memory, _TILES_NEED)
@@ -42,7 +43,7 @@ def fit_with_labels(call: Call) -> tuple[clustering.Fit, Result]:
     parameters: Parameters = clustering.parse(ALGORITHM, call)
 
     def in_memory(reader: Reader) -> tuple[clustering.Fit, Result]:
-        fitted = clustering.fit_in_memory(ALGORITHM, parameters, reader, for_model=True)
+        fitted = clustering.fit_in_memory(ALGORITHM, parameters, reader, Wanted(model=True))
         return fitted, fitted.result()
 
     return run_in_memory(

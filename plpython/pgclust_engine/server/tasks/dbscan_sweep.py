@@ -54,4 +54,4 @@ def _eps_values(arguments: Arguments) -> list[float]:
     if len(listed) > _MOST_VALUES:
         raise LimitExceeded(f"eps_values may hold {_MOST_VALUES} values, not {len(listed)}")
     name = "each of eps_values"
-    return sorted({Arguments({name: value}).positive(name) for value in listed})
+    return sorted({Arguments({name: value}).number(name, 0) for value in listed})

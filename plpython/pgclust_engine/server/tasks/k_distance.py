@@ -1,7 +1,7 @@
 """The sorted k-distance curve."""
 
-import json
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from pgclust_engine.algorithms.arguments import MAX_INTEGER
 from pgclust_engine.algorithms.base import MEMBER
 from pgclust_engine.algorithms.dbscan import default_min_points
-from pgclust_engine.algorithms.diagnostics.k_distances import k_distances, sample_rows
+from pgclust_engine.algorithms.diagnostics.k_distances import k_distances
 from pgclust_engine.errors import InvalidParameter
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import group_text
@@ -22,7 +23,7 @@ from pgclust_engine.server.output import Result
 from pgclust_engine.server.reader import PARTITION, Reader
 from pgclust_engine.server.rows import Identities
 
-_KEYS_PER_LIST = 2**16
+_STEP = 2**12
 
 
 def labels(call: Call) -> Result:
@@ -61,14 +62,9 @@ def labels(call: Call) -> Result:
 def _in_order(identities: Identities, positions: Ints, job: Job) -> Identities:
     if identities.keys is None:
         return Identities(take(identities.ids, positions, job), None)
-    job.reserve(2 * sum(map(len, identities.keys.lists)) + 64 * len(identities), "the keys")
-    texts: list[str] = []
-    for listed in identities.keys.lists:
-        texts += json.loads(listed)
-        job.check()
-    keys = KeyTexts()
-    for start in range(0, len(positions), _KEYS_PER_LIST):
-        some = [texts[position] for position in positions[start : start + _KEYS_PER_LIST].tolist()]
-        keys.append(json.dumps(some, ensure_ascii=False), len(some))
+    texts, keys = identities.keys.parsed(job), KeyTexts()
+    job.reserve(sum(map(sys.getsizeof, identities.keys.lists)), "the keys")
+    for start in range(0, len(positions), _STEP):
+        keys.extend(texts[position] for position in positions[start : start + _STEP].tolist())
         job.check()
     return Identities(positions, keys)

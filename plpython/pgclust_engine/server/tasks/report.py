@@ -10,25 +10,20 @@ import numpy as np
 from pgclust_engine.algorithms import dbscan, optics
 from pgclust_engine.algorithms.base import Dataset
 from pgclust_engine.algorithms.diagnostics.flags import outcome_of, summable
-from pgclust_engine.algorithms.diagnostics.k_distances import (
-    k_distances,
-    ladder,
-    quick_size,
-    sample_rows,
-    subset,
-)
+from pgclust_engine.algorithms.diagnostics.k_distances import k_distances, ladder, quick_size, subset
 from pgclust_engine.algorithms.diagnostics.suggestion import Suggestion, suggest
 from pgclust_engine.algorithms.diagnostics.summary import summarize
 from pgclust_engine.algorithms.partitions import Part
 from pgclust_engine.errors import InvalidParameter
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import Fit
+from pgclust_engine.server.coordinates import axes_by_name
 from pgclust_engine.server.dataset import Input, load
-from pgclust_engine.server.features import axis_by_name
 from pgclust_engine.server.geometry import Spatial
 from pgclust_engine.server.reader import Reader
 from pgclust_engine.server.tasks.cluster_summary import summary_records
@@ -42,15 +37,16 @@ _LISTED_CLUSTERS = 10
 
 def records(call: Call) -> list[dict[str, Any]]:
     arguments, job = call.arguments, call.job
-    eps = arguments.positive("eps") if arguments.given("eps") else None
+    eps = arguments.number("eps", 0) if arguments.given("eps") else None
     min_points = dbscan.parse_min_points(arguments)
+    arguments.options.reject_unknown()
     given = load(Reader(call))
     data = given.data
     if len(data) == 0:
         raise InvalidParameter("the source has no rows to cluster")
     # A given eps means what it means to dbscan().
-    suggestion = suggest(data, min_points or (dbscan.default_min_points(data) if eps else None), job)
-    eps, min_points = eps or suggestion.eps, suggestion.min_points
+    suggestion = suggest(data, min_points or (None if eps is None else dbscan.default_min_points(data)), job)
+    eps, min_points = suggestion.eps if eps is None else eps, suggestion.min_points
     parameters = dbscan.Parameters(eps, min_points)
 
     others = [
@@ -98,7 +94,7 @@ def _scatter(given: Input, clusters: Ints) -> dict[str, Any]:
         points = points * given.scaling.deviation[partition] + given.scaling.mean[partition]
 
     names = [column.name for column in features.columns]
-    axes = [axis_by_name(name) for name in names]
+    axes = axes_by_name(names)
     if axes == ["latitude", "longitude"]:
         points, names, axes = points[:, ::-1], names[::-1], axes[::-1]
     in_degrees = features.in_degrees() if isinstance(features, Spatial) else axes == ["longitude", "latitude"]
