@@ -225,3 +225,13 @@ def test_the_manuals_plot_is_drawn(sql, monkeypatch, tmp_path):
     matplotlib.use("agg")
     exec(manual.split("```python\n")[1].split("```")[0], {})
     assert (tmp_path / "k_distances.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.postgis
+def test_a_source_without_a_key_in_three_dimensions_at_eps_0(sql, tmp_path):
+    source = "SELECT ST_PointZ(n % 2, 0, n % 3) AS g FROM generate_series(1, 60) n"
+    arguments = {"source": source, "features": "g", "eps": 0.0, "options": {"z": True}}
+    findings = write_report(sql, arguments, tmp_path / "report.html")
+    assert (findings.facts["chosen"]["eps"], findings.facts["chosen"]["clusters"]) == (0, 6)
+    assert "None" not in Page(tmp_path / "report.html").texts["td"]
+    assert """options => '{"z": true}'""" in findings.next_steps["Label each row"]

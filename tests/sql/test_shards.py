@@ -360,3 +360,20 @@ def test_a_shard_that_stops_mid_run(db, programs, running, step, stage, statemen
     assert lost.match(r'lost a shard of public.lost(.|\n)*"s1"')
     left = "SELECT to_regclass('result'), to_regclass('model'), (SELECT count(*) FROM pg_ls_tmpdir())"
     assert db.execute(left).fetchone() == (None, None, 0)
+
+
+def test_a_shard_refuses_a_longitude_beyond_a_full_turn(shards, sql):
+    sql.execute("INSERT INTO t VALUES (-9, -9999, 0, 1, '2020-01-01')")
+    with refused(sql, "22003", "longitude -9999 is out of range in the row with id -9"):
+        sql.execute("SELECT * FROM dbscan('t', 'x, y', 1000, metric => 'geodesic')")
+
+
+def test_digits_that_a_float8_lacks_never_decide_on_the_shards(running, db):
+    columns = "id int, x bigint"
+    db.execute(f"CREATE TABLE stamps ({columns}) PARTITION BY RANGE (x)")
+    attach_shard(db, "s0", running[0], "stamps", columns, "DEFAULT")
+    db.execute("INSERT INTO stamps SELECT n, 1700000000000000000 + 20 * n FROM generate_series(1, 40) n")
+    for function in ("dbscan", "birch"):
+        with messages(db) as received, refused(db, "22003", "more digits than a float8 holds"):
+            db.execute(f"SELECT * FROM {function}('stamps', 'x', 2)")
+        assert received == []

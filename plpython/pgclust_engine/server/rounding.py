@@ -85,8 +85,8 @@ class RoundingWatch:
         refusal = OutOfRange(
             f'column "{name}" has more digits than a float8 holds, and rounding could decide the result',
             detail=f"Values near {show(sizes[axis])} are rounded to multiples of {show(steps[axis])}.",
-            hint="Subtract a constant in the source query, such as the smallest value. To accept the rounding, "
-            "cast the column to float8 there.",
+            hint="Subtract a fixed number near its values in the source query, and the same one from rows to predict. "
+            "To accept the rounding, cast the column to float8 there.",
         )
         return Rounding(math.inf if self._standardize else sum(steps.values()), refusal)
 
