@@ -81,8 +81,7 @@ def test_psql_starts_the_server_and_tables_outlast_a_stop_and_a_crash(private, r
 
 def test_changed_code_of_the_same_version_is_picked_up_in_every_database(private, run, tmp_path):
     private.start()
-    with private.server.connect() as connection:
-        connection.execute("CREATE DATABASE second")
+    run("psql", "-c", "CREATE DATABASE second")
     with private.server.connect("second") as connection:
         connection.execute("RESET search_path")
         connection.execute("CREATE EXTENSION pgclust CASCADE")
