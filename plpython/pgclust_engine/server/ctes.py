@@ -15,10 +15,11 @@ from pgclust_engine.server import spi
 from pgclust_engine.server.catalog import parse_names
 from pgclust_engine.server.failures import sqlstate
 
-_NAME = r'"(?:[^"]|"")++"|[^\W\d][\w$]*+'
+# Groups are atomic rather than possessive, which Debian 12's Python 3.11.2 matches wrongly.
+_NAME = r'"(?>(?:[^"]++|"")+)"|[^\W\d][\w$]*+'
 _TOKEN = re.compile(
-    rf"""(?P<comment>--[^\n]*+|/\*(?:[^*/]|\*(?!/)|/(?!\*)|/\*.*?\*/)*+\*/)
-       | (?P<text>[Ee]'(?:[^'\\]|\\.|'')*+'|'(?:[^']|'')*+'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$)
+    rf"""(?P<comment>--[^\n]*+|/\*(?>(?:[^*/]++|\*(?!/)|/(?!\*)|/\*.*?\*/)*)\*/)
+       | (?P<text>[Ee]'(?>(?:[^'\\]++|\\.|'')*)'|'(?>(?:[^']++|'')*)'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$)
        | (?P<name>{_NAME}) | (?P<end>;|\Z)""",
     re.DOTALL | re.VERBOSE,
 )
