@@ -239,12 +239,15 @@ class Reader:
         if isinstance(self.features, SpatialPoints) and not self.metric.in_metres:
             self.features.require_choice_of_z()
 
+    @property
+    def _fixed_width(self) -> bool:
+        return self.features is None or self.features.fixed_width
+
     def _batches(self) -> Generator[tuple[Batch, float | None], None, None]:
         fields, order = self.fields()
         source, budget = self.source, self.call.job.budget
         windows = order or any(grouping.needs_window for grouping in self.groupings.values())
-        fixed_width = self.features is None or self.features.fixed_width
-        if source.relation and source.relation.pageable and fixed_width and not windows:
+        if source.relation and source.relation.pageable and self._fixed_width and not windows:
             yield from page_batches(source, fields, self.batch_rows(), budget)
             return
         with Cursor(
@@ -264,9 +267,8 @@ class Reader:
             + sum(len(each.columns) for each in self.groupings.values())
         )
         within_budget = self.call.job.budget.limit // 32 // (8 * dims + TEXT_BYTES * texts)
-        fixed_width = self.features is None or self.features.fixed_width
         return max(
-            1, min(within_budget, _BATCH_BYTES // (8 * dims), _MAX_BATCH_ROWS if fixed_width else 4096)
+            1, min(within_budget, _BATCH_BYTES // (8 * dims), _MAX_BATCH_ROWS if self._fixed_width else 4096)
         )
 
     def decode(self, batch: Batch, done: float | None) -> Chunk:

@@ -140,6 +140,10 @@ class Caller(NamedTuple):
         process.show_activity(None)
         return self._run("SELECT pgclust.resume_volatile()", lambda: execute(statement, *values))
 
+    def count_rows(self, rows: str) -> int:
+        """Count a table or a subquery as a write would see it, with this call's own changes."""
+        return int(self.write(f"SELECT pg_catalog.count(*) FROM {rows}")[0]["count"])
+
     def _run(self, entry: str, action: Callable[[], R]) -> R:
         def with_path() -> R:
             execute("SELECT set_config('search_path', $1, true)", text(self.search_path))

@@ -12,7 +12,7 @@ from pgclust_engine.algorithms.renumbering import Overlaps
 from pgclust_engine.kernels.job import Job
 from pgclust_engine.server import packed, spi
 from pgclust_engine.server.batches import Cursor, Field
-from pgclust_engine.server.catalog import NUMBER_TYPES, Column
+from pgclust_engine.server.catalog import NUMBER_TYPES, TIME_TYPES, Column
 from pgclust_engine.server.keys import Key, as_text
 from pgclust_engine.server.labelling.outcome import Outcome
 from pgclust_engine.server.source import Source
@@ -20,7 +20,7 @@ from pgclust_engine.server.source import Source
 LABELS = "pgclust.labels('computed_labels', '{}')"
 
 # These have a built-in equality, which can use the table's index.
-_COMPARABLE = (*NUMBER_TYPES, "oid", "tid", "uuid", "text", "varchar", "date", "timestamp", "timestamptz")
+_COMPARABLE = (*NUMBER_TYPES, "oid", "tid", "uuid", "text", "varchar", *TIME_TYPES)
 _BATCH_ROWS = 2**16
 
 offered: list[Outcome] = []

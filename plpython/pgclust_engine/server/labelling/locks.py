@@ -34,7 +34,7 @@ def _try_weak_lock(caller: spi.Caller, table: str, find_rows: Callable[[], str])
             caller.write(f"LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE")
             locking = f"SELECT FROM {find_rows()} FOR NO KEY UPDATE OF t NOWAIT"
             try:
-                caller.write(f"SELECT pg_catalog.count(*) FROM ({locking}) locked")
+                caller.count_rows(f"({locking}) locked")
             except plpy.spiexceptions.LockNotAvailable:
                 raise _RowsAreLocked from None
     except _RowsAreLocked:

@@ -216,7 +216,7 @@ class OutputTable:
         )
         self._insert(f"{delta} c WHERE c.place IS NULL")
         spi.execute(f"DROP TABLE {delta}")
-        if tables.can_divert_writes(table) and (kept := self._count_rows(f"({self._differences(rows)}) d")):
+        if tables.can_divert_writes(table) and (kept := caller.count_rows(f"({self._differences(rows)}) d")):
             raise WrongState(f"a rule or trigger kept {kept} of {counts['due']} rows from being labelled")
         return counts["due"], mark
 
@@ -224,15 +224,12 @@ class OutputTable:
         """A row goes when its source row does. But another query, or no row in common, is another source."""
         ours = {*read_marks(table_oid(self.sql)), *self._names, *(column.name for column in self.key.columns)}
         added = [column for column in table.columns if column.name not in ours]
-        if added and (self._has_other_query or gone == self._count_rows(self.sql)):
+        if added and (self._has_other_query or gone == self._call.caller.count_rows(self.sql)):
             raise DuplicateTable(
                 f'output_table "{self.destination.name}" seems to hold the labels of another source',
                 detail=f"This run would delete {gone} of its rows, with their values in {quoted_names(added)}.",
                 hint=_OR_DELETE,
             )
-
-    def _count_rows(self, rows: str) -> int:
-        return int(self._call.caller.write(f"SELECT pg_catalog.count(*) FROM {rows}")[0]["count"])
 
     def _count(self, statement: str) -> int:
         return int(self._call.caller.write(statement).nrows())

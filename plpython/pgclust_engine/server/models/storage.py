@@ -84,7 +84,7 @@ def write_entries(call: Call, destination: Destination, entries: Mapping[str, En
 
 
 def _require_rows(caller: spi.Caller, destination: Destination, count: int) -> None:
-    if caller.write(f"SELECT pg_catalog.count(*) FROM {destination.sql}")[0]["count"] != count:
+    if caller.count_rows(destination.sql) != count:
         raise WrongState(f'a policy, rule or trigger kept model "{destination.name}" from being stored')
 
 
