@@ -9,7 +9,7 @@ if GD.get("pgclust paths") != paths:
     for name in [name for name in sys.modules if name.partition(".")[0] == "pgclust_engine"]:
         del sys.modules[name]
     sys.path[:] = paths + [path for path in sys.path if path not in paths]
-    from pgclust_engine.signals import signals_blocked
+    from pgclust_engine.runtime.signals import signals_blocked
 
     # The engine brings its own threads, as many as pgclust.threads allows.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")

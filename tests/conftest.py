@@ -1,4 +1,4 @@
-"""Fixtures for every test that needs a database. No server starts until one is asked for."""
+"""The fixtures that all tests share. No server starts until one is asked for."""
 
 import itertools
 import os
@@ -16,8 +16,9 @@ import installations
 import servers
 from pgclust.deploy import conda
 from pgclust.deploy.installation import Installation
+from pgclust_engine.runtime.job import Job
 
-# For kernels run by this process. Servers get a clean environment.
+# For kernels run by this process. Servers get a clean environment. Import numba only after this line.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 
 # A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
@@ -43,6 +44,19 @@ def _server_has(extension):
     if PG_CONFIG:
         return (Installation.find(Path(PG_CONFIG)).extensions / f"{extension}.control").exists()
     return bool(IMAGE) or extension != "postgis" or conda.HAS_POSTGIS
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _kernel_cache(pytestconfig):
+    from pgclust_engine.kernels import cache
+
+    cache.use_folder(os.environ.get("PGCLUST_TEST_KERNELS") or Path(pytestconfig.cache.mkdir("kernels")))
+
+
+@pytest.fixture
+def job():
+    with Job(threads=2) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

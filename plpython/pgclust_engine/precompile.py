@@ -16,7 +16,7 @@ _MAX_PROCESSES = 8
 def all_kernels() -> list[Kernel[..., Any]]:
     """Kernels live below the server layer, which alone needs a database."""
     root = Path(__file__).parent
-    for layer in ("kernels", "neighbors", "algorithms"):
+    for layer in ("kernels", "neighbors", "common", "algorithms", "pipeline"):
         for path in sorted((root / layer).rglob("[!_]*.py")):
             importlib.import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
     return KERNELS

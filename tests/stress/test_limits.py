@@ -8,8 +8,8 @@ import pytest
 from psycopg.sql import quote
 
 from pgclust_engine.algorithms import sting
-from pgclust_engine.algorithms.cells import frame, sparse, stencil
 from pgclust_engine.algorithms.clique import search
+from pgclust_engine.common.cells import frame, sparse, stencil
 from queries import refused
 from stressing import ALGORITHMS, functions
 

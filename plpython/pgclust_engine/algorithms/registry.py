@@ -4,9 +4,9 @@ import importlib
 from pathlib import Path
 from typing import Any
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.base import Algorithm
-from pgclust_engine.errors import unrecognized
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.contract import Algorithm
+from pgclust_engine.runtime.errors import unrecognized
 
 _FOLDER = Path(__file__).parent
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms import dbscan
-from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset
-from pgclust_engine.algorithms.hierarchy import landscape_of
-from pgclust_engine.errors import InvalidParameter, NotSupported, NullValue
+from pgclust_engine.common import dbscan
+from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
+from pgclust_engine.common.hierarchy import landscape_of
 from pgclust_engine.kernels.arrays import Floats
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.neighbors.spanning_tree import cut, spanning_forest
+from pgclust_engine.runtime.errors import InvalidParameter, NotSupported, NullValue
+from pgclust_engine.runtime.job import Job
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset
-from pgclust_engine.algorithms.kmeans.assignment import Assignment, Totals
-from pgclust_engine.algorithms.kmeans.lloyd import means
-from pgclust_engine.algorithms.kmeans.search import Search, find_centres
-from pgclust_engine.algorithms.kmeans.units import METRICS, blocks, directions
-from pgclust_engine.algorithms.network import MAX_UNITS, Network, Training, predict
-from pgclust_engine.errors import InvalidParameter, LimitExceeded
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.centres.assignment import Assignment, Totals
+from pgclust_engine.common.centres.lloyd import means
+from pgclust_engine.common.centres.network import MAX_UNITS, Network, Training, predict
+from pgclust_engine.common.centres.search import Search, find_centres
+from pgclust_engine.common.centres.units import METRICS, directions
+from pgclust_engine.common.contract import Algorithm, Clustering, Dataset
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Matrix
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded
+from pgclust_engine.runtime.job import Job
 
 MAX_SIDE = 1000
 MAX_EPOCHS = 100_000
@@ -130,7 +130,7 @@ def _moved(centres: Matrix, totals: Totals, width: int, radius: float, spherical
     # Differences from one of the units keep the digits that sums of coordinates would lose.
     offsets = centres - centres[totals.weight.argmax()]
     weight, pull = smoothed(totals.weight[:, None]), np.empty_like(centres)
-    for axes in blocks(centres.shape[1], len(centres) * (1 + (width + height) // 64), job):
+    for axes in job.slices(centres.shape[1], len(centres) * (1 + (width + height) // 64)):
         sums = totals.weight[:, None] * offsets[:, axes] + totals.pull[:, axes]
         pull[:, axes] = smoothed(sums) - weight * offsets[:, axes]
     return means(centres, weight[:, 0], pull, spherical)

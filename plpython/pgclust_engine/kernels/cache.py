@@ -22,7 +22,8 @@ _ROOT = Path(__file__).parents[2]
 _ENGINE_IMPORT = re.compile(rb"^from (pgclust_engine[\w.]*) import \(?\s*(\w+)", re.MULTILINE)
 _DIGEST_BYTES = 32
 _NEVER_COMPILED = {
-    f"pgclust_engine.{name}" for name in ("errors", "kernels.cache", "kernels.job", "algorithms.arguments")
+    f"pgclust_engine.{name}"
+    for name in ("runtime.errors", "runtime.job", "kernels.cache", "common.arguments")
 }
 
 folder: Path | None = None

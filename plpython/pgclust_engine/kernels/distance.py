@@ -20,7 +20,7 @@ _RELATIVE_MARGIN = 1e-14
 _METRE_MARGIN = 1e-7
 
 
-class Ruler(NamedTuple):
+class DistanceSpec(NamedTuple):
     metric: int
     dims: int
     # A power of two that multiplies each difference. It changes no digit, and keeps squares in range.
@@ -29,7 +29,7 @@ class Ruler(NamedTuple):
     time_eps: float
 
 
-class Reach(NamedTuple):
+class Radius(NamedTuple):
     """A radius, with the proxies up to which a pair is surely within it and past which it surely is not."""
 
     eps: float
@@ -38,141 +38,141 @@ class Reach(NamedTuple):
 
 
 @inline
-def boxed_columns(ruler: Ruler) -> int:
-    return ruler.dims + (ruler.time_eps < math.inf)
+def boxed_columns(spec: DistanceSpec) -> int:
+    return spec.dims + (spec.time_eps < math.inf)
 
 
 @inline
-def add_gap(ruler: Ruler, total: float, gap: float) -> float:
-    gap *= ruler.scale
-    if ruler.metric <= EUCLIDEAN:
+def add_gap(spec: DistanceSpec, total: float, gap: float) -> float:
+    gap *= spec.scale
+    if spec.metric <= EUCLIDEAN:
         return total + gap * gap
-    return total + abs(gap) if ruler.metric == MANHATTAN else max(total, abs(gap))
+    return total + abs(gap) if spec.metric == MANHATTAN else max(total, abs(gap))
 
 
 @inline
-def proxy(ruler: Ruler, a: Matrix, i: int, b: Matrix, j: int) -> float:
-    i, j, dims = unsigned(i), unsigned(j), ruler.dims
-    if ruler.time_eps < math.inf and abs(a[i, dims] - b[j, dims]) > ruler.time_eps:
+def proxy(spec: DistanceSpec, a: Matrix, i: int, b: Matrix, j: int) -> float:
+    i, j, dims = unsigned(i), unsigned(j), spec.dims
+    if spec.time_eps < math.inf and abs(a[i, dims] - b[j, dims]) > spec.time_eps:
         return math.inf
     if dims == 2:
-        return add_gap(ruler, add_gap(ruler, 0.0, a[i, 0] - b[j, 0]), a[i, 1] - b[j, 1])
+        return add_gap(spec, add_gap(spec, 0.0, a[i, 0] - b[j, 0]), a[i, 1] - b[j, 1])
     total = 0.0
     for k in range(dims):
-        total = add_gap(ruler, total, a[i, k] - b[j, k])
+        total = add_gap(spec, total, a[i, k] - b[j, k])
     return total
 
 
 @inline
 def near_proxy(
-    ruler: Ruler, low_a: Matrix, high_a: Matrix, i: int, low_b: Matrix, high_b: Matrix, j: int
+    spec: DistanceSpec, low_a: Matrix, high_a: Matrix, i: int, low_b: Matrix, high_b: Matrix, j: int
 ) -> float:
     """No pair of rows from two boxes has a smaller proxy. A row is a box whose corners are equal."""
-    i, j, dims = unsigned(i), unsigned(j), ruler.dims
-    if ruler.time_eps < math.inf:
+    i, j, dims = unsigned(i), unsigned(j), spec.dims
+    if spec.time_eps < math.inf:
         wait = max(low_a[i, dims] - high_b[j, dims], low_b[j, dims] - high_a[i, dims])
-        if wait > ruler.time_eps:
+        if wait > spec.time_eps:
             return math.inf
     total = 0.0
     for k in range(dims):
-        total = add_gap(ruler, total, max(max(low_a[i, k] - high_b[j, k], low_b[j, k] - high_a[i, k]), 0.0))
+        total = add_gap(spec, total, max(max(low_a[i, k] - high_b[j, k], low_b[j, k] - high_a[i, k]), 0.0))
     return total
 
 
 @inline
 def far_proxy(
-    ruler: Ruler, low_a: Matrix, high_a: Matrix, i: int, low_b: Matrix, high_b: Matrix, j: int
+    spec: DistanceSpec, low_a: Matrix, high_a: Matrix, i: int, low_b: Matrix, high_b: Matrix, j: int
 ) -> float:
     """No pair of rows from two boxes has a larger proxy."""
-    i, j, dims = unsigned(i), unsigned(j), ruler.dims
-    if ruler.time_eps < math.inf:
+    i, j, dims = unsigned(i), unsigned(j), spec.dims
+    if spec.time_eps < math.inf:
         wait = max(high_a[i, dims] - low_b[j, dims], high_b[j, dims] - low_a[i, dims])
-        if wait > ruler.time_eps:
+        if wait > spec.time_eps:
             return math.inf
     total = 0.0
     for k in range(dims):
-        total = add_gap(ruler, total, max(high_a[i, k] - low_b[j, k], high_b[j, k] - low_a[i, k]))
+        total = add_gap(spec, total, max(high_a[i, k] - low_b[j, k], high_b[j, k] - low_a[i, k]))
     return total
 
 
 @inline
-def distance_from_proxy(ruler: Ruler, known: float, a: Matrix, i: int, b: Matrix, j: int) -> float:
+def distance_from_proxy(spec: DistanceSpec, known: float, a: Matrix, i: int, b: Matrix, j: int) -> float:
     """The distance of two rows whose proxy is known."""
-    if ruler.metric == EUCLIDEAN:
-        return math.sqrt(known) / ruler.scale
-    if ruler.metric > EUCLIDEAN or known == 0 or known == math.inf:
-        return known / ruler.scale
-    return _curved_distance(ruler, a, i, b, j)
+    if spec.metric == EUCLIDEAN:
+        return math.sqrt(known) / spec.scale
+    if spec.metric > EUCLIDEAN or known == 0 or known == math.inf:
+        return known / spec.scale
+    return _curved_distance(spec, a, i, b, j)
 
 
 @helper
-def distance(ruler: Ruler, a: Matrix, i: int, b: Matrix, j: int) -> float:
-    return distance_from_proxy(ruler, proxy(ruler, a, i, b, j), a, i, b, j)
+def distance(spec: DistanceSpec, a: Matrix, i: int, b: Matrix, j: int) -> float:
+    return distance_from_proxy(spec, proxy(spec, a, i, b, j), a, i, b, j)
 
 
 @helper
-def _curved_distance(ruler: Ruler, a: Matrix, i: int, b: Matrix, j: int) -> float:
-    if ruler.metric == COSINE:
+def _curved_distance(spec: DistanceSpec, a: Matrix, i: int, b: Matrix, j: int) -> float:
+    if spec.metric == COSINE:
         product, a_squared, b_squared = 0.0, 0.0, 0.0
-        for k in range(a.shape[1] - ruler.dims, a.shape[1]):
+        for k in range(a.shape[1] - spec.dims, a.shape[1]):
             product += a[i, k] * b[j, k]
             a_squared += a[i, k] * a[i, k]
             b_squared += b[j, k] * b[j, k]
         return min(max(1 - product / math.sqrt(a_squared * b_squared), 0.0), 2.0)
     p, q = (a[i, 0], a[i, 1], a[i, 2]), (b[j, 0], b[j, 1], b[j, 2])
-    return geodesic(p, q) if ruler.metric == GEODESIC else great_circle(p, q)
+    return geodesic(p, q) if spec.metric == GEODESIC else great_circle(p, q)
 
 
 @inline
-def outer_proxy(ruler: Ruler, radius: float) -> float:
+def outer_proxy(spec: DistanceSpec, radius: float) -> float:
     """Every pair within `radius` has at most this proxy."""
-    if ruler.metric > EUCLIDEAN:
-        return radius * ruler.scale
-    if ruler.metric == COSINE:
-        return 2 * (radius + (ruler.dims + 4) * 1e-15)
-    if ruler.metric == EUCLIDEAN:
-        return (radius * ruler.scale) * (radius * ruler.scale) * (1 + _RELATIVE_MARGIN)
+    if spec.metric > EUCLIDEAN:
+        return radius * spec.scale
+    if spec.metric == COSINE:
+        return 2 * (radius + (spec.dims + 4) * 1e-15)
+    if spec.metric == EUCLIDEAN:
+        return (radius * spec.scale) * (radius * spec.scale) * (1 + _RELATIVE_MARGIN)
     # A chord is never longer than its arc.
     return (radius + _METRE_MARGIN) * (radius + _METRE_MARGIN) * (1 + _RELATIVE_MARGIN)
 
 
 @helper
-def inner_proxy(ruler: Ruler, radius: float) -> float:
+def inner_proxy(spec: DistanceSpec, radius: float) -> float:
     """Every pair with at most this proxy is within `radius`."""
-    if ruler.metric > EUCLIDEAN:
-        return radius * ruler.scale
-    if ruler.metric == COSINE:
-        return 2 * max(radius - (ruler.dims + 4) * 1e-15, 0.0)
-    if ruler.metric == EUCLIDEAN:
-        return (radius * ruler.scale) * (radius * ruler.scale) * (1 - _RELATIVE_MARGIN)
+    if spec.metric > EUCLIDEAN:
+        return radius * spec.scale
+    if spec.metric == COSINE:
+        return 2 * max(radius - (spec.dims + 4) * 1e-15, 0.0)
+    if spec.metric == EUCLIDEAN:
+        return (radius * spec.scale) * (radius * spec.scale) * (1 - _RELATIVE_MARGIN)
     if radius > math.pi * MEAN_RADIUS * 1.001:
         return (3 * MEAN_RADIUS) ** 2
-    bend = TIGHTEST_RADIUS if ruler.metric == GEODESIC else MEAN_RADIUS
+    bend = TIGHTEST_RADIUS if spec.metric == GEODESIC else MEAN_RADIUS
     chord = 2 * bend * math.sin(min(radius / (2 * bend), math.pi / 2))
     return max(chord - _METRE_MARGIN, 0.0) ** 2 * (1 - _RELATIVE_MARGIN)
 
 
-def axis_gap(ruler: Ruler, known: float, axes: int = 1) -> float:
+def axis_gap(spec: DistanceSpec, known: float, axes: int = 1) -> float:
     """The difference that gives this proxy when each of `axes` columns has it."""
-    if ruler.metric != CHEBYSHEV:
+    if spec.metric != CHEBYSHEV:
         known /= axes
-    return (math.sqrt(known) if ruler.metric <= EUCLIDEAN else known) / ruler.scale
+    return (math.sqrt(known) if spec.metric <= EUCLIDEAN else known) / spec.scale
 
 
-def reach_of(ruler: Ruler, eps: float) -> Reach:
+def radius_of(spec: DistanceSpec, eps: float) -> Radius:
     # Infinity stands for rows apart in time, which no radius reaches.
     largest = 1.7e308
-    return Reach(eps, min(inner_proxy(ruler, eps), largest), min(outer_proxy(ruler, eps), largest))
+    return Radius(eps, min(inner_proxy(spec, eps), largest), min(outer_proxy(spec, eps), largest))
 
 
 @inline
-def within(ruler: Ruler, reach: Reach, a: Matrix, i: int, b: Matrix, j: int) -> bool:
+def within(spec: DistanceSpec, reach: Radius, a: Matrix, i: int, b: Matrix, j: int) -> bool:
     """The one predicate: are these rows neighbours?"""
-    known = proxy(ruler, a, i, b, j)
+    known = proxy(spec, a, i, b, j)
     inside = known <= reach.inner
     # Not `and`: a branch on each half would be mispredicted, while the margin between them is almost never hit.
     if inside != (known <= reach.outer):
-        return distance(ruler, a, i, b, j) <= reach.eps
+        return distance(spec, a, i, b, j) <= reach.eps
     return inside
 
 
@@ -181,7 +181,7 @@ def pair_distances(
     stop: Stop,
     start: int,
     end: int,
-    ruler: Ruler,
+    spec: DistanceSpec,
     a: Matrix,
     rows_a: Ints,
     b: Matrix,
@@ -189,4 +189,4 @@ def pair_distances(
     out: Floats,
 ) -> None:
     for pair in range(start, end):
-        out[pair] = distance(ruler, a, rows_a[pair], b, rows_b[pair])
+        out[pair] = distance(spec, a, rows_a[pair], b, rows_b[pair])

@@ -2,7 +2,7 @@
 
 import math
 
-from pgclust_engine.kernels.distance import COSINE, EUCLIDEAN, Ruler
+from pgclust_engine.kernels.distance import COSINE, EUCLIDEAN, DistanceSpec
 from pgclust_engine.kernels.jit import inline
 
 # The earth is nowhere flatter than a sphere of this radius.
@@ -10,12 +10,12 @@ _FLATTEST_RADIUS = 6.41e6
 
 
 @inline
-def least_distance(ruler: Ruler, known: float) -> float:
+def least_distance(spec: DistanceSpec, known: float) -> float:
     """No pair with at least this proxy is closer. For the flat metrics it is the distance itself."""
-    if ruler.metric == EUCLIDEAN:
-        return math.sqrt(known) / ruler.scale
-    if ruler.metric > EUCLIDEAN:
-        return known / ruler.scale
-    if ruler.metric == COSINE:
-        return max(known / 2 - (ruler.dims + 4) * 2e-15, 0.0)
+    if spec.metric == EUCLIDEAN:
+        return math.sqrt(known) / spec.scale
+    if spec.metric > EUCLIDEAN:
+        return known / spec.scale
+    if spec.metric == COSINE:
+        return max(known / 2 - (spec.dims + 4) * 2e-15, 0.0)
     return max(math.sqrt(known) * (1 - 1e-13 + known * (1 / (24 * _FLATTEST_RADIUS**2))) - 1e-6, 0.0)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pgclust_engine.kernels.arrays import Ints, Mask, Stop, WordMatrix, Words
 from pgclust_engine.kernels.intrinsics import stack_ints, stopped
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 Array = TypeVar("Array", bound=NDArray[Any])
 

@@ -7,16 +7,16 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
-from pgclust_engine.kernels.distance import Reach, Ruler, within
+from pgclust_engine.kernels.distance import DistanceSpec, Radius, within
 from pgclust_engine.kernels.jit import inline
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Space
+from pgclust_engine.runtime.job import Job
 
 Pairs = Iterator[tuple[Ints, Ints]]
 
 
-class Mass(NamedTuple):
+class WeightUnits(NamedTuple):
     """Weights as whole units, whose sums are exact and so the same in any order."""
 
     # One per row, or none if every row counts once.
@@ -26,36 +26,38 @@ class Mass(NamedTuple):
 
 
 @inline
-def add_mass(mass: Mass, total: int, row: int) -> int:
+def add_weight(mass: WeightUnits, total: int, row: int) -> int:
     return min(total + mass.units[row], mass.need) if len(mass.units) else total + 1
 
 
 @inline
-def mass_within(
-    ruler: Ruler, reach: Reach, coords: Matrix, row: int, start: int, end: int, mass: Mass
+def weight_within(
+    spec: DistanceSpec, reach: Radius, coords: Matrix, row: int, start: int, end: int, mass: WeightUnits
 ) -> int:
     """The mass of a row's neighbours among the rows from `start` to `end`."""
     total = 0
     if len(mass.units):
         for other in range(start, end):
-            if within(ruler, reach, coords, row, coords, other):
-                total = add_mass(mass, total, other)
+            if within(spec, reach, coords, row, coords, other):
+                total = add_weight(mass, total, other)
     else:
         for other in range(start, end):
-            total += within(ruler, reach, coords, row, coords, other)
+            total += within(spec, reach, coords, row, coords, other)
     return total
 
 
-def reordered(mass: Mass, rows: Ints, job: Job) -> Mass:
-    return Mass(take(mass.units, rows, job), mass.need) if len(mass.units) else mass
+def reordered(mass: WeightUnits, rows: Ints, job: Job) -> WeightUnits:
+    return WeightUnits(take(mass.units, rows, job), mass.need) if len(mass.units) else mass
 
 
-def mass_of(weights: Floats | None, min_points: int) -> Mass:
+def weight_units(weights: Floats | None, min_points: int) -> WeightUnits:
     if weights is None:
-        return Mass(np.empty(0, np.int64), min_points)
+        return WeightUnits(np.empty(0, np.int64), min_points)
     # Decimal units keep 0.3 + 0.7 at exactly 1, and rounding up keeps three thirds there too.
     unit = 10 ** (15 - len(str(min_points)))
-    return Mass(np.ceil(np.minimum(weights, min_points) * unit - 0.25).astype(np.int64), min_points * unit)
+    return WeightUnits(
+        np.ceil(np.minimum(weights, min_points) * unit - 0.25).astype(np.int64), min_points * unit
+    )
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class DensityQuery:
     # Partition p is rows starts[p] to starts[p + 1].
     starts: Ints
     eps: float
-    mass: Mass
+    mass: WeightUnits
     borders: bool = True
     # Core rows up to eps * (1 + rho) apart may be joined.
     rho: float = 0.0

@@ -8,10 +8,10 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop, WordMatrix
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
-from pgclust_engine.neighbors.density import Density, DensityQuery, Mass
+from pgclust_engine.neighbors.density import Density, DensityQuery, WeightUnits
 from pgclust_engine.neighbors.space import Space
+from pgclust_engine.runtime.job import Job
 
 
 def first_copies(space: Space, starts: Ints, job: Job) -> Ints:
@@ -60,7 +60,7 @@ def _find_first_copies(
 
 
 @kernel
-def _gather_mass(stop: Stop, mass: Mass, first: Ints, units: Ints) -> None:
+def _gather_mass(stop: Stop, mass: WeightUnits, first: Ints, units: Ints) -> None:
     for row in range(len(first)):
         units[first[row]] = min(units[first[row]] + (mass.units[row] if len(mass.units) else 1), mass.need)
 
@@ -76,5 +76,5 @@ def on_distinct_rows(
         return solve(query, rows)
     units = np.zeros(len(first), np.int64)
     job.run(_gather_mass, query.mass, first, units)
-    density = solve(replace(query, mass=Mass(units, query.mass.need)), rows)
+    density = solve(replace(query, mass=WeightUnits(units, query.mass.need)), rows)
     return Density(take(density.core, first, job), take(density.component, first, job))

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix32
-from pgclust_engine.kernels.distance import EUCLIDEAN, MANHATTAN, Ruler
+from pgclust_engine.kernels.distance import EUCLIDEAN, MANHATTAN, DistanceSpec
 from pgclust_engine.kernels.intrinsics import unsigned
 from pgclust_engine.kernels.jit import inline, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.neighbors.space import Space
 from pgclust_engine.neighbors.wide_rows import WideRows, wide_rows
+from pgclust_engine.runtime.job import Job
 
 _FLOAT32_ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-30
@@ -33,28 +33,28 @@ class Bounds(NamedTuple):
 
 
 class Estimator:
-    """Estimates towards the rows of a space. `ruler` is the one under which they are proxies.
+    """Estimates towards the rows of a space. `spec` is the one under which they are proxies.
 
     It works on offsets from the middle, which keep more digits than the features would. They are made a block at a
     time, and never kept.
     """
 
-    def __init__(self, space: Space, ruler: Ruler, job: Job) -> None:
+    def __init__(self, space: Space, spec: DistanceSpec, job: Job) -> None:
         self._job = job
-        self.ruler = ruler
+        self.spec = spec
         self.rows = wide_rows(space, job)
-        self._squares = ruler.metric <= EUCLIDEAN
-        self._step = max(1, _BLOCK_VALUES // ruler.dims)
+        self._squares = spec.metric <= EUCLIDEAN
+        self._step = max(1, _BLOCK_VALUES // spec.dims)
         job.reserve(4 * _BLOCK_VALUES * job.threads, "the rows in float4")
-        sample = space.select(sample_rows(len(space), self._step)).lay_out()[:, : ruler.dims]
-        self._centre = np.median(sample * ruler.scale, axis=0)
+        sample = space.select(sample_rows(len(space), self._step)).lay_out()[:, : spec.dims]
+        self._centre = np.median(sample * spec.scale, axis=0)
         _write_offsets.load()
         _differences.load()
 
     def offsets(self, source: WideRows, rows: Ints) -> Matrix32:
         """A few rows in float32. Several threads may call this at once."""
-        values = np.empty((len(rows), self.ruler.dims), np.float32)
-        _write_offsets(self.ruler.scale, source, rows, self._centre, values)
+        values = np.empty((len(rows), self.spec.dims), np.float32)
+        _write_offsets(self.spec.scale, source, rows, self._centre, values)
         return values
 
     def bounds(self, source: WideRows, rows: Ints) -> Bounds:
@@ -67,8 +67,8 @@ class Estimator:
             )
             self._job.check()
         # Nothing is known about a row that float32 cannot hold.
-        error = np.where(sizes == np.inf, 1e300, sizes * ((self.ruler.dims + 12) * _FLOAT32_ROUNDING * 1.01))
-        error += _COSINE_ROUNDING if self.ruler.metric < EUCLIDEAN else _UNDERFLOW
+        error = np.where(sizes == np.inf, 1e300, sizes * ((self.spec.dims + 12) * _FLOAT32_ROUNDING * 1.01))
+        error += _COSINE_ROUNDING if self.spec.metric < EUCLIDEAN else _UNDERFLOW
         return Bounds(np.where(sizes == np.inf, 0, sizes) * self._squares - error, 2 * error)
 
     def estimate(self, left: Matrix32, right: Ints, out: Matrix32) -> None:
@@ -84,7 +84,7 @@ class Estimator:
                 if self._squares:
                     np.matmul(doubled, part.T, out=out[: len(left), start : start + len(part)])
                 else:
-                    _differences(self.ruler.metric == MANHATTAN, left, part.T.copy(), start, out)
+                    _differences(self.spec.metric == MANHATTAN, left, part.T.copy(), start, out)
 
         for _ in self._job.map(fill, range(0, len(right), step)):
             pass

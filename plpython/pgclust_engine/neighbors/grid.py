@@ -16,25 +16,32 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Mask, Matrix, Stop
 from pgclust_engine.kernels.distance import (
     EUCLIDEAN,
-    Reach,
-    Ruler,
+    DistanceSpec,
+    Radius,
     add_gap,
     axis_gap,
     distance_from_proxy,
     near_proxy,
     outer_proxy,
     proxy,
-    reach_of,
+    radius_of,
     within,
 )
 from pgclust_engine.kernels.intrinsics import stack_floats, stack_ints, stopped, unsigned
 from pgclust_engine.kernels.jit import helper, inline, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_sort, take
 from pgclust_engine.kernels.union_find import find, flatten, union
-from pgclust_engine.neighbors.density import Density, DensityQuery, Mass, add_mass, mass_within, reordered
+from pgclust_engine.neighbors.density import (
+    Density,
+    DensityQuery,
+    WeightUnits,
+    add_weight,
+    reordered,
+    weight_within,
+)
 from pgclust_engine.neighbors.space import Space
 from pgclust_engine.neighbors.tree_density import tree_density
+from pgclust_engine.runtime.job import Job
 
 MAX_SORTED_DIMS = 3
 # With at most this many cells on an axis, rounding moves a row by less than the slack, in cells.
@@ -70,26 +77,28 @@ def suits_grid(space: Space) -> bool:
 
 
 def grid_density(query: DensityQuery, job: Job) -> Density:
-    ruler = query.space.ruler(query.eps)
-    reach = reach_of(ruler, query.eps)
-    side = axis_gap(ruler, reach.inner, ruler.dims) * (1 - _SLACK)
+    spec = query.space.distance_spec(query.eps)
+    reach = radius_of(spec, query.eps)
+    side = axis_gap(spec, reach.inner, spec.dims) * (1 - _SLACK)
     if suits_grid(query.space) and query.rho == 0 and 1e-300 < side < 1e300:
         with job.scope():
-            grid = _sort_into_cells(query, ruler, reach, side, job)
+            grid = _sort_into_cells(query, spec, reach, side, job)
             if grid is not None:
-                return _cluster_cells(grid, query, ruler, reach, job)
+                return _cluster_cells(grid, query, spec, reach, job)
     return tree_density(query, job, cell_side=side)
 
 
-def _sort_into_cells(query: DensityQuery, ruler: Ruler, reach: Reach, side: float, job: Job) -> _Grid | None:
+def _sort_into_cells(
+    query: DensityQuery, spec: DistanceSpec, reach: Radius, side: float, job: Job
+) -> _Grid | None:
     count = len(query.space)
     job.reserve(count * (16 * query.space.width + 60 + 8 * bool(len(query.mass.units))), "the grid")
     job.phase("indexing")
     coords = query.space.coords(job)
-    corners = np.empty((-(-count // 65536), 2 * ruler.dims))
+    corners = np.empty((-(-count // 65536), 2 * spec.dims))
     job.split(_bound, count, 65536, coords, corners)
-    low, high = corners[:, : ruler.dims].min(axis=0), corners[:, ruler.dims :].max(axis=0)
-    widest = axis_gap(ruler, reach.outer) / side + _SLACK
+    low, high = corners[:, : spec.dims].min(axis=0), corners[:, spec.dims :].max(axis=0)
+    widest = axis_gap(spec, reach.outer) / side + _SLACK
     extents = [(most - least) / side for least, most in zip(low.tolist(), high.tolist(), strict=True)]
     if max(extents) > _MAX_AXIS_CELLS or widest >= 4:
         return None
@@ -98,7 +107,7 @@ def _sort_into_cells(query: DensityQuery, ruler: Ruler, reach: Reach, side: floa
     sizes = [int(extent) + 2 + span for extent in extents]
     if math.prod(sizes) * len(query.starts) >= 2**62:
         return None
-    strides = np.array([math.prod(sizes[axis + 1 :]) for axis in range(ruler.dims)])
+    strides = np.array([math.prod(sizes[axis + 1 :]) for axis in range(spec.dims)])
 
     keys = np.empty(count, np.int64)
     job.split(_cell_keys, count, 65536, coords, low, side, strides, keys)
@@ -110,18 +119,18 @@ def _sort_into_cells(query: DensityQuery, ruler: Ruler, reach: Reach, side: floa
     del keys
     if fullest > _CROWDED_ROWS:
         return None
-    runs = _neighbour_runs(ruler, reach, side, span, strides)
+    runs = _neighbour_runs(spec, reach, side, span, strides)
     return _Grid(take(coords, index, job), index, cell_keys[: cells + 1], starts[: cells + 1], runs)
 
 
-def _neighbour_runs(ruler: Ruler, reach: Reach, side: float, span: int, strides: Ints) -> IntMatrix:
+def _neighbour_runs(spec: DistanceSpec, reach: Radius, side: float, span: int, strides: Ints) -> IntMatrix:
     """The runs of keys that can hold a neighbour, nearest first."""
     runs = []
-    leading = itertools.product(range(-span, span + 1), repeat=ruler.dims - 1)
+    leading = itertools.product(range(-span, span + 1), repeat=spec.dims - 1)
     for line in sorted(leading, key=lambda line: sum(step * step for step in line)):
         for last in range(span, -1, -1):
             gaps = (max(abs(step) - 1 - _SLACK, 0) * side for step in (*line, last))
-            if reduce(partial(add_gap, ruler), gaps, 0.0) <= reach.outer:
+            if reduce(partial(add_gap, spec), gaps, 0.0) <= reach.outer:
                 middle = sum(step * int(stride) for step, stride in zip(line, strides, strict=False))
                 runs.append((middle - last, middle + last + 1))
                 break
@@ -164,12 +173,12 @@ def _list_cells(stop: Stop, keys: Ints, cell_keys: Ints, starts: Ints) -> tuple[
     return cells, fullest
 
 
-def _cluster_cells(grid: _Grid, query: DensityQuery, ruler: Ruler, reach: Reach, job: Job) -> Density:
+def _cluster_cells(grid: _Grid, query: DensityQuery, spec: DistanceSpec, reach: Radius, job: Job) -> Density:
     count, cells = len(grid.origin), len(grid.keys) - 1
     job.phase("counting neighbours")
     mass = reordered(query.mass, grid.origin, job)
     is_core = np.empty(count, np.bool_)
-    job.split(_mark_cores, cells, _GRAIN, ruler, reach, grid, mass, is_core)
+    job.split(_mark_cores, cells, _GRAIN, spec, reach, grid, mass, is_core)
     if query.known_core is not None:
         is_core |= take(query.known_core, grid.origin, job)
 
@@ -184,12 +193,12 @@ def _cluster_cells(grid: _Grid, query: DensityQuery, ruler: Ruler, reach: Reach,
     job.split(_gather_cores, cells, _GRAIN, grid, is_core, before, cores)
     cores.starts[cells] = size
     parent = np.arange(cells)
-    job.split(_join_cells, cells, _GRAIN // 4, ruler, reach, grid, cores, parent)
+    job.split(_join_cells, cells, _GRAIN // 4, spec, reach, grid, cores, parent)
     flatten(parent)
 
     job.phase("assigning borders")
     codes = np.empty(count, np.int64)
-    job.split(_label_cells, cells, _GRAIN, ruler, reach, grid, is_core, cores, parent, query.borders, codes)
+    job.split(_label_cells, cells, _GRAIN, spec, reach, grid, is_core, cores, parent, query.borders, codes)
     core = (codes.astype(np.uint8) & 1).view(np.bool_)
     codes >>= 1
     return Density(core, codes)
@@ -229,9 +238,9 @@ def _advance(grid: _Grid, cell: int, run: int, ends: Ints) -> tuple[int, int]:
 
 
 @inline
-def _count_in_plane(ruler: Ruler, reach: Reach, coords: Matrix, row: int, start: int, end: int) -> int:
+def _count_in_plane(spec: DistanceSpec, reach: Radius, coords: Matrix, row: int, start: int, end: int) -> int:
     """The commonest count, in a loop without a branch; -1 if a pair is too close to eps for the proxy."""
-    plane = Ruler(EUCLIDEAN, 2, ruler.scale, math.inf)
+    plane = DistanceSpec(EUCLIDEAN, 2, spec.scale, math.inf)
     surely, perhaps, other = 0, 0, start
     while other < end:
         known = proxy(plane, coords, row, coords, other)
@@ -243,17 +252,24 @@ def _count_in_plane(ruler: Ruler, reach: Reach, coords: Matrix, row: int, start:
 
 @kernel
 def _mark_cores(
-    stop: Stop, first: int, last: int, ruler: Ruler, reach: Reach, grid: _Grid, mass: Mass, core: Mask
+    stop: Stop,
+    first: int,
+    last: int,
+    spec: DistanceSpec,
+    reach: Radius,
+    grid: _Grid,
+    mass: WeightUnits,
+    core: Mask,
 ) -> None:
     starts, ends = grid.starts, stack_ints(_RUN_ENDS)
-    is_plane = ruler.metric == EUCLIDEAN and ruler.dims == 2 and len(mass.units) == 0
+    is_plane = spec.metric == EUCLIDEAN and spec.dims == 2 and len(mass.units) == 0
     _seek(grid, first, ends)
     for cell in range(first, last):
         if stopped(stop):
             return
         own = 0
         for row in range(starts[cell], starts[cell + 1]):
-            own = add_mass(mass, own, row)
+            own = add_weight(mass, own, row)
         undecided = own < mass.need
         if undecided:
             around = 0
@@ -267,9 +283,9 @@ def _mark_cores(
                 total = 0
                 for run in range(len(grid.runs)):
                     low, high = starts[unsigned(ends[2 * run])], starts[unsigned(ends[2 * run + 1])]
-                    found = _count_in_plane(ruler, reach, grid.coords, row, low, high) if is_plane else -1
+                    found = _count_in_plane(spec, reach, grid.coords, row, low, high) if is_plane else -1
                     total += (
-                        found if found >= 0 else mass_within(ruler, reach, grid.coords, row, low, high, mass)
+                        found if found >= 0 else weight_within(spec, reach, grid.coords, row, low, high, mass)
                     )
                     if total >= mass.need:
                         break
@@ -294,21 +310,21 @@ def _gather_cores(
 
 @helper
 def _any_pair_within(
-    ruler: Ruler, reach: Reach, coords: Matrix, a: int, a_end: int, b: int, b_end: int
+    spec: DistanceSpec, reach: Radius, coords: Matrix, a: int, a_end: int, b: int, b_end: int
 ) -> bool:
     """The closest-pair test. Once the first row has failed, only rows near the other cell's box are tried."""
     corners = stack_floats(_CORNERS)
     low, high = corners[None, :MAX_SORTED_DIMS], corners[None, MAX_SORTED_DIMS:]
     boxed = False
     for i in range(a, a_end):
-        if boxed and near_proxy(ruler, coords, coords, i, low, high, 0) > reach.outer:
+        if boxed and near_proxy(spec, coords, coords, i, low, high, 0) > reach.outer:
             continue
         for j in range(b, b_end):
-            if within(ruler, reach, coords, i, coords, j):
+            if within(spec, reach, coords, i, coords, j):
                 return True
         if i == a and a_end - a > 3 and b_end - b > 3:
             boxed = True
-            for k in range(ruler.dims):
+            for k in range(spec.dims):
                 low[0, k], high[0, k] = math.inf, -math.inf
                 for j in range(b, b_end):
                     low[0, k], high[0, k] = min(low[0, k], coords[j, k]), max(high[0, k], coords[j, k])
@@ -317,7 +333,14 @@ def _any_pair_within(
 
 @kernel
 def _join_cells(
-    stop: Stop, first: int, last: int, ruler: Ruler, reach: Reach, grid: _Grid, cores: _Cores, parent: Ints
+    stop: Stop,
+    first: int,
+    last: int,
+    spec: DistanceSpec,
+    reach: Radius,
+    grid: _Grid,
+    cores: _Cores,
+    parent: Ints,
 ) -> None:
     starts, ends = cores.starts, stack_ints(_RUN_ENDS)
     _seek(grid, first, ends)
@@ -337,7 +360,7 @@ def _join_cells(
                 if starts[other] == starts[other + 1] or find(parent, other) == root:
                     continue
                 if _any_pair_within(
-                    ruler,
+                    spec,
                     reach,
                     cores.coords,
                     starts[cell],
@@ -354,8 +377,8 @@ def _label_cells(
     stop: Stop,
     first: int,
     last: int,
-    ruler: Ruler,
-    reach: Reach,
+    spec: DistanceSpec,
+    reach: Radius,
     grid: _Grid,
     is_core: Mask,
     cores: _Cores,
@@ -380,12 +403,12 @@ def _label_cells(
                 best, best_run, best_gap, bound = -1, 0, reach.eps, reach.outer
                 for run in range(len(grid.runs)):
                     for core in range(starts[unsigned(ends[2 * run])], starts[unsigned(ends[2 * run + 1])]):
-                        known = proxy(ruler, coords, row, cores.coords, core)
+                        known = proxy(spec, coords, row, cores.coords, core)
                         if known <= bound:
-                            gap = distance_from_proxy(ruler, known, coords, row, cores.coords, core)
+                            gap = distance_from_proxy(spec, known, coords, row, cores.coords, core)
                             earlier = best < 0 or cores.origin[core] < cores.origin[best]
                             if gap < best_gap or (gap == best_gap and earlier):
-                                best, best_run, best_gap, bound = core, run, gap, outer_proxy(ruler, gap)
+                                best, best_run, best_gap, bound = core, run, gap, outer_proxy(spec, gap)
                 if best >= 0:
                     home = ends[2 * best_run]
                     while starts[home + 1] <= best:

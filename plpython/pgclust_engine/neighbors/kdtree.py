@@ -7,7 +7,7 @@ import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
 from pgclust_engine.kernels.distance import (
-    Ruler,
+    DistanceSpec,
     axis_gap,
     boxed_columns,
     distance_from_proxy,
@@ -17,8 +17,8 @@ from pgclust_engine.kernels.distance import (
 )
 from pgclust_engine.kernels.intrinsics import stack_ints, stopped, unsigned
 from pgclust_engine.kernels.jit import helper, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
+from pgclust_engine.runtime.job import Job
 
 LEAF_ROWS = 32
 # Below this depth nodes are halved by position, so no tree is deeper than MAX_DEPTH.
@@ -44,7 +44,7 @@ class KDTree(NamedTuple):
 
 def build_tree(
     coords: Matrix,
-    ruler: Ruler,
+    spec: DistanceSpec,
     job: Job,
     *,
     starts: Ints | None = None,
@@ -58,13 +58,13 @@ def build_tree(
     `eps` weighs time against space. With a `cell_side`, cuts fall on the walls of a grid down to its cells.
     """
     index = np.arange(len(coords)) if rows is None else rows.copy()
-    columns = boxed_columns(ruler)
+    columns = boxed_columns(spec)
     memory = job.reserve(len(index) * 8 * (coords.shape[1] + 1), "the k-d tree")
     coords = take(coords, index, job)
     starts = np.array([0, len(index)]) if starts is None else starts
     # A time gap of time_eps weighs as much as a distance of eps. Without eps, time is cut first.
-    side = math.inf if eps is None else axis_gap(ruler, outer_proxy(ruler, eps))
-    time_weight = min(max(side / max(ruler.time_eps, 0.5), 1e-300), 1e250)
+    side = math.inf if eps is None else axis_gap(spec, outer_proxy(spec, eps))
+    time_weight = min(max(side / max(spec.time_eps, 0.5), 1e-300), 1e250)
 
     start, end, parent = starts[:-1].copy(), starts[1:].copy(), np.full(len(starts) - 1, -1)
     built: list[tuple[Ints, Ints, Ints, Ints, Matrix, Matrix]] = []
@@ -75,7 +75,7 @@ def build_tree(
         low, high = np.empty((len(start), columns)), np.empty((len(start), columns))
         middle = np.empty(len(start), np.int64)
         grain = max(1, len(start) * 16384 // max(1, int((end - start).sum())))
-        cuts = _Cuts(ruler.dims, time_weight, cell_side, leaf_rows, len(built) >= _HALVING_DEPTH)
+        cuts = _Cuts(spec.dims, time_weight, cell_side, leaf_rows, len(built) >= _HALVING_DEPTH)
         with job.brief(coords.size < _BRIEF_VALUES):
             job.split(_split_nodes, len(start), grain, coords, index, start, end, cuts, low, high, middle)
         inner = np.flatnonzero(middle >= 0)
@@ -174,30 +174,30 @@ def _partition(stop: Stop, coords: Matrix, index: Ints, start: int, end: int, ax
 
 @helper
 def nearest_row(
-    ruler: Ruler, tree: KDTree, root: int, queries: Matrix, query: int, radius: float
+    spec: DistanceSpec, tree: KDTree, root: int, queries: Matrix, query: int, radius: float
 ) -> tuple[int, float]:
     """The nearest row within `radius`, as its place in the tree (or -1) and its distance. Ties go to the first."""
-    best, bound = -1, min(outer_proxy(ruler, radius), 1.7e308)
+    best, bound = -1, min(outer_proxy(spec, radius), 1.7e308)
     waiting = stack_ints(MAX_DEPTH)
     waiting[0], count = root, 1
     while count:
         count -= 1
         node = waiting[count]
-        if near_proxy(ruler, queries, queries, query, tree.low, tree.high, node) > bound:
+        if near_proxy(spec, queries, queries, query, tree.low, tree.high, node) > bound:
             continue
         left = tree.left[node]
         if left >= 0:
-            to_left = near_proxy(ruler, queries, queries, query, tree.low, tree.high, left)
-            to_right = near_proxy(ruler, queries, queries, query, tree.low, tree.high, left + 1)
+            to_left = near_proxy(spec, queries, queries, query, tree.low, tree.high, left)
+            to_right = near_proxy(spec, queries, queries, query, tree.low, tree.high, left + 1)
             waiting[count], waiting[count + 1] = left + (to_left <= to_right), left + (to_left > to_right)
             count += 2
             continue
         for row in range(tree.start[node], tree.end[node]):
-            known = proxy(ruler, queries, query, tree.coords, row)
+            known = proxy(spec, queries, query, tree.coords, row)
             if known <= bound:
-                gap = distance_from_proxy(ruler, known, queries, query, tree.coords, row)
+                gap = distance_from_proxy(spec, known, queries, query, tree.coords, row)
                 if gap < radius or (gap == radius and (best < 0 or tree.origin[row] < tree.origin[best])):
-                    best, radius, bound = row, gap, outer_proxy(ruler, gap)
+                    best, radius, bound = row, gap, outer_proxy(spec, gap)
     return best, radius
 
 
@@ -206,7 +206,7 @@ def _nearest_rows(
     stop: Stop,
     start: int,
     end: int,
-    ruler: Ruler,
+    spec: DistanceSpec,
     tree: KDTree,
     queries: Matrix,
     rows: Ints,
@@ -218,13 +218,13 @@ def _nearest_rows(
     for query in range(start, end):
         if stopped(stop):
             return
-        best, gap = nearest_row(ruler, tree, roots[query], queries, rows[query], radius)
+        best, gap = nearest_row(spec, tree, roots[query], queries, rows[query], radius)
         found[query], gaps[query] = (tree.origin[best], gap) if best >= 0 else (-1, math.inf)
 
 
 def nearest(
     tree: KDTree,
-    ruler: Ruler,
+    spec: DistanceSpec,
     queries: Matrix,
     job: Job,
     *,
@@ -239,5 +239,5 @@ def nearest(
     rows = np.arange(len(queries)) if rows is None else rows
     roots = np.zeros(len(rows), np.int64) if roots is None else roots
     found, gaps = np.empty(len(rows), np.int64), np.empty(len(rows))
-    job.split(_nearest_rows, len(rows), 4096, ruler, tree, queries, rows, roots, radius, found, gaps)
+    job.split(_nearest_rows, len(rows), 4096, spec, tree, queries, rows, roots, radius, found, gaps)
     return found, gaps

@@ -11,7 +11,7 @@ import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix, Matrix32, Stop
 from pgclust_engine.kernels.distance import (
-    Ruler,
+    DistanceSpec,
     distance_from_proxy,
     near_proxy,
     outer_proxy,
@@ -19,15 +19,15 @@ from pgclust_engine.kernels.distance import (
 )
 from pgclust_engine.kernels.intrinsics import stack_floats, stack_ints, stopped, unsigned
 from pgclust_engine.kernels.jit import inline, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, stable_order, take
-from pgclust_engine.neighbors.density import Mass
+from pgclust_engine.neighbors.density import WeightUnits
 from pgclust_engine.neighbors.duplicates import first_copies
 from pgclust_engine.neighbors.estimates import Bounds
 from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree
 from pgclust_engine.neighbors.row_index import LARGEST, RowIndex, is_wide
 from pgclust_engine.neighbors.space import Space
 from pgclust_engine.neighbors.wide_rows import WideRows, distance_to_row, lay_out_row, wide_rows
+from pgclust_engine.runtime.job import Job
 
 _HEAP_ENTRIES = 1 << 21
 _BLOCK_QUERIES, _WIDE_GRAIN = 256, 8
@@ -35,7 +35,7 @@ _BLOCK_QUERIES, _WIDE_GRAIN = 256, 8
 
 def core_distances(
     space: Space,
-    mass: Mass,
+    mass: WeightUnits,
     job: Job,
     *,
     starts: Ints | None = None,
@@ -51,7 +51,7 @@ def core_distances(
         with job.scope():
             job.reserve(56 * len(part), "the core distances")
             first = first_copies(part, part_starts, job)
-            units = mass_of_copies(Mass(mass.units[span], mass.need), first, len(part)).units
+            units = mass_of_copies(WeightUnits(mass.units[span], mass.need), first, len(part)).units
             enough = np.add.reduceat(units, part_starts[:-1], dtype=np.float64) >= mass.need * (1 - 1e-9)
             members = np.flatnonzero((units > 0) & np.repeat(enough, np.diff(part_starts)))
             index = RowIndex(part, members, job, radius, part_starts)
@@ -62,7 +62,12 @@ def core_distances(
             wanted[members] = False
             ordered = np.concatenate([ordered, np.flatnonzero(wanted)])
             cores = np.empty(len(part))
-            put(cores, ordered, search(index, Mass(take(units, index.rows, job), mass.need), ordered)[0], job)
+            put(
+                cores,
+                ordered,
+                search(index, WeightUnits(take(units, index.rows, job), mass.need), ordered)[0],
+                job,
+            )
             put(found, asked, take(cores, take(first, queries, job), job), job)
     return found
 
@@ -96,16 +101,18 @@ def k_nearest(
             for start in range(0, len(queries), step):
                 with job.scope():
                     some = slice(start, start + step)
-                    _, near, gaps = search(index, Mass(np.empty(0, np.int64), k), queries[some], listed=True)
+                    _, near, gaps = search(
+                        index, WeightUnits(np.empty(0, np.int64), k), queries[some], listed=True
+                    )
                     neighbours[asked[some]] = np.where(near < 0, -1, near + span.start)
                     distances[asked[some]] = gaps
     return neighbours, distances
 
 
-def mass_of_copies(mass: Mass, first: Ints, count: int = 0) -> Mass:
+def mass_of_copies(mass: WeightUnits, first: Ints, count: int = 0) -> WeightUnits:
     """Sum the mass of the rows under their `first` copies. A float8 holds these sums exactly until they saturate."""
     sums = np.bincount(first, mass.units if len(mass.units) else None, count)
-    return Mass(np.minimum(sums, mass.need).astype(np.int64), mass.need)
+    return WeightUnits(np.minimum(sums, mass.need).astype(np.int64), mass.need)
 
 
 def _parts(
@@ -126,12 +133,12 @@ def _parts(
 
 
 class _Search(NamedTuple):
-    ruler: Ruler
+    spec: DistanceSpec
     radius: float
     coords: Matrix
     queries: Ints
     # By place.
-    mass: Mass
+    mass: WeightUnits
     rows: Ints
     # Heaps with the farthest row on top: one for each query if they are `listed`, else for each piece of work.
     gaps: Matrix
@@ -142,7 +149,7 @@ class _Search(NamedTuple):
 
 
 def search(
-    index: RowIndex, mass: Mass, queries: Ints, *, listed: bool = False, others: Space | None = None
+    index: RowIndex, mass: WeightUnits, queries: Ints, *, listed: bool = False, others: Space | None = None
 ) -> tuple[Floats, IntMatrix, Matrix]:
     """The core distance of any rows of the space among the index's members, whose `mass` is given by place.
 
@@ -172,7 +179,7 @@ def search(
             part, own = slice(start, start + step), slice(start * listed, None)
             some = queries[part]
             state = _Search(
-                *(index.ruler, index.radius, coords, some, mass, index.rows),
+                *(index.spec, index.radius, coords, some, mass, index.rows),
                 *(gaps[own], places[own], listed, grain, found[part]),
             )
             if index.tree is not None:
@@ -189,12 +196,12 @@ def search(
                     state,
                     *rows,
                     estimates,
-                    outer_proxy(estimator.ruler, index.radius),
+                    outer_proxy(estimator.spec, index.radius),
                 )
     return found, places[:, :-1], gaps[:, :-1]
 
 
-def _most_rows_needed(mass: Mass, count: int) -> int:
+def _most_rows_needed(mass: WeightUnits, count: int) -> int:
     if len(mass.units) == 0:
         return min(mass.need, count)
     return min(-(-mass.need // int(mass.units.min(where=mass.units > 0, initial=mass.need))), count)
@@ -208,7 +215,7 @@ def _farther(search: _Search, gap: float, place: int, other_gap: float, other: i
 
 
 @inline
-def _units(mass: Mass, place: int) -> int:
+def _units(mass: WeightUnits, place: int) -> int:
     return int(mass.units[unsigned(place)]) if len(mass.units) else 1
 
 
@@ -269,12 +276,12 @@ def _finish(search: _Search, query: int, gaps: Floats, places: Ints, size: int, 
 
 @kernel
 def _search_tree(stop: Stop, start: int, end: int, search: _Search, tree: KDTree, roots: Ints) -> None:
-    ruler, coords = search.ruler, search.coords
+    spec, coords = search.spec, search.coords
     waiting, nearness = stack_ints(MAX_DEPTH), stack_floats(MAX_DEPTH)
     for query in range(start, end):
         heap = query if search.listed else start // search.grain
         gaps, places, row = search.gaps[heap], search.places[heap], search.queries[query]
-        size, total, bound = 0, 0, min(outer_proxy(ruler, search.radius), LARGEST)
+        size, total, bound = 0, 0, min(outer_proxy(spec, search.radius), LARGEST)
         waiting[0], nearness[0], count = roots[query], 0.0, 1
         while count:
             count -= 1
@@ -283,8 +290,8 @@ def _search_tree(stop: Stop, start: int, end: int, search: _Search, tree: KDTree
             node = unsigned(waiting[count])
             left = tree.left[node]
             if left >= 0:
-                to_left = near_proxy(ruler, coords, coords, row, tree.low, tree.high, left)
-                to_right = near_proxy(ruler, coords, coords, row, tree.low, tree.high, left + 1)
+                to_left = near_proxy(spec, coords, coords, row, tree.low, tree.high, left)
+                to_right = near_proxy(spec, coords, coords, row, tree.low, tree.high, left + 1)
                 waiting[count], waiting[count + 1] = left + (to_left <= to_right), left + (to_left > to_right)
                 nearness[count], nearness[count + 1] = max(to_left, to_right), min(to_left, to_right)
                 count += 2
@@ -292,13 +299,13 @@ def _search_tree(stop: Stop, start: int, end: int, search: _Search, tree: KDTree
             if stopped(stop):
                 return
             for place in range(tree.start[node], tree.end[node]):
-                known = proxy(ruler, coords, row, tree.coords, place)
+                known = proxy(spec, coords, row, tree.coords, place)
                 if known <= bound:
-                    gap = distance_from_proxy(ruler, known, coords, row, tree.coords, place)
+                    gap = distance_from_proxy(spec, known, coords, row, tree.coords, place)
                     if gap <= search.radius:
                         size, total = _offer(search, gaps, places, size, total, gap, place)
                         if total >= search.mass.need:
-                            bound = min(outer_proxy(ruler, gaps[0]), LARGEST)
+                            bound = min(outer_proxy(spec, gaps[0]), LARGEST)
             if total >= search.mass.need and gaps[0] == 0 and not search.listed:
                 break
         _finish(search, query, gaps, places, size, total)
@@ -318,11 +325,11 @@ def _search_block(
     reach: float,
 ) -> None:
     """A first round on upper bounds finds a radius that suffices; the second measures what may lie within it."""
-    ruler, coords, slot = search.ruler, search.coords, 2 * (start // search.grain)
+    spec, coords, slot = search.spec, search.coords, 2 * (start // search.grain)
     for query in range(start, end):
         heap = query if search.listed else start // search.grain
         gaps, places, row = search.gaps[heap], search.places[heap], search.queries[query]
-        lay_out_row(ruler, asking, row, coords, slot)
+        lay_out_row(spec, asking, row, coords, slot)
         size, total, bound, base, line = 0, 0, reach, own.base[query], estimates[query]
         for exact in range(2):
             size, total = 0, 0
@@ -334,12 +341,12 @@ def _search_block(
                     return
                 other = search.rows[place]
                 if exact:
-                    gap = distance_to_row(ruler, coords, slot, stored, other)
+                    gap = distance_to_row(spec, coords, slot, stored, other)
                     if gap > search.radius:
                         continue
                 else:
                     gap = least + own.slack[query] + members.slack[place]
-                    if len(stored.times) and abs(asking.times[row] - stored.times[other]) > ruler.time_eps:
+                    if len(stored.times) and abs(asking.times[row] - stored.times[other]) > spec.time_eps:
                         continue
                 size, total = _offer(search, gaps, places, size, total, gap, place)
                 if total >= search.mass.need and not exact:

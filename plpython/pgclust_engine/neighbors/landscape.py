@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, take
-from pgclust_engine.neighbors.density import IndexJoin, Mass
+from pgclust_engine.neighbors.density import IndexJoin, WeightUnits
 from pgclust_engine.neighbors.duplicates import first_copies
 from pgclust_engine.neighbors.knn import mass_of_copies, search
 from pgclust_engine.neighbors.row_index import RowIndex
 from pgclust_engine.neighbors.space import Space
 from pgclust_engine.neighbors.sparse_graph import Graph, sparse_graph
+from pgclust_engine.runtime.job import Job
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Landscape:
     index: RowIndex | Graph
 
 
-def of_points(space: Space, mass: Mass, radius: float, job: Job) -> Landscape:
+def of_points(space: Space, mass: WeightUnits, radius: float, job: Job) -> Landscape:
     job.phase("indexing")
     job.reserve(32 * len(space), "the core distances")
     first = first_copies(space, np.array([0, len(space)]), job)
@@ -43,11 +43,11 @@ def of_points(space: Space, mass: Mass, radius: float, job: Job) -> Landscape:
         cores = np.full(len(index.rows), math.inf)
     else:
         units = take(mass.units, index.rows, job) if len(mass.units) else mass.units
-        cores = search(index, Mass(units, mass.need), index.rows)[0]
+        cores = search(index, WeightUnits(units, mass.need), index.rows)[0]
     return Landscape(places, index.rows, cores, index)
 
 
-def of_shapes(join: IndexJoin, count: int, mass: Mass, radius: float, job: Job) -> Landscape:
+def of_shapes(join: IndexJoin, count: int, mass: WeightUnits, radius: float, job: Job) -> Landscape:
     job.phase("finding core distances")
     graph = sparse_graph(join, count, mass, radius, job)
     return Landscape(np.arange(count), np.arange(count), graph.cores, graph)

@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.distance import reach_of
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.distance import radius_of
 from pgclust_engine.kernels.sorting import put, stable_order, stable_sort, take
 from pgclust_engine.neighbors.density import Pairs
 from pgclust_engine.neighbors.kdtree import build_tree, nearest
 from pgclust_engine.neighbors.products import ProductFilter
 from pgclust_engine.neighbors.space import Space
+from pgclust_engine.runtime.job import Job
 
 _BLOCK_VALUES = 1 << 18
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -91,8 +91,8 @@ class TreeLookup:
         self._labels = np.append(labels, -1)
         self._eps = eps
         self._job = job
-        self._ruler = space.ruler(eps)
-        self._tree = build_tree(space.coords(job), self._ruler, job, starts=starts, eps=eps)
+        self._spec = space.distance_spec(eps)
+        self._tree = build_tree(space.coords(job), self._spec, job, starts=starts, eps=eps)
 
     def labels(self, space: Space, partition: Ints) -> Ints:
         job = self._job
@@ -101,7 +101,7 @@ class TreeLookup:
         # A sweep along one axis keeps the tree's nodes in the cache.
         order = stable_order(coords[:, 0], job)
         found, _ = nearest(
-            self._tree, self._ruler, take(coords, order, job), job, radius=self._eps, roots=partition[order]
+            self._tree, self._spec, take(coords, order, job), job, radius=self._eps, roots=partition[order]
         )
         labels = np.empty(len(space), np.int64)
         put(labels, order, take(self._labels, found, job), job)
@@ -117,8 +117,8 @@ class ProductLookup:
         self._partition = partition_numbers(starts)
         self._labels = labels
         self._job = job
-        self._ruler = space.ruler(eps)
-        self._reach = reach_of(self._ruler, eps)
+        self._spec = space.distance_spec(eps)
+        self._reach = radius_of(self._spec, eps)
 
     def labels(self, space: Space, partition: Ints) -> Ints:
         self._job.reserve(32 * len(space), "the search")
@@ -161,12 +161,12 @@ class ProductLookup:
                     part = slice(old, min(old + slab, end))
                     both = _stacked(given, self._space.select(part))
                     for a, b in self._slab_pairs(both, partition[new], self._partition[part], side):
-                        distances = both.distances(self._ruler, a, b, job) if measured else np.empty(0)
+                        distances = both.distances(self._spec, a, b, job) if measured else np.empty(0)
                         yield new[a], b - len(new) + old, distances
 
     def _slab_pairs(self, both: Space, new: Ints, old: Ints, side: int) -> Pairs:
         """`both` holds new rows and then stored ones, whose partitions are `new` and `old`."""
-        products = ProductFilter(both, self._ruler, self._reach, np.append(new, old))
+        products = ProductFilter(both, self._spec, self._reach, np.append(new, old))
         tiles = []
         for start in range(0, len(new), side):
             rows = np.arange(start, min(start + side, len(new)))

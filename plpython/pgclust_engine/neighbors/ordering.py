@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
-from pgclust_engine.kernels.distance import Ruler, distance_from_proxy, near_proxy, proxy
+from pgclust_engine.kernels.distance import DistanceSpec, distance_from_proxy, near_proxy, proxy
 from pgclust_engine.kernels.indexed_heap import lower, pop
 from pgclust_engine.kernels.intrinsics import stack_ints, stopped, unsigned
 from pgclust_engine.kernels.jit import helper, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.lower_bound import least_distance
 from pgclust_engine.kernels.sorting import stable_sort, take
 from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree
@@ -28,6 +27,7 @@ from pgclust_engine.neighbors.walk import (
     visit,
 )
 from pgclust_engine.neighbors.wide_walk import wide_walk
+from pgclust_engine.runtime.job import Job
 
 # How much farther than it must a row looks each time.
 _WIDENING = 2.0
@@ -56,7 +56,7 @@ def cluster_ordering(landscape: Landscape, job: Job) -> Ordering:
     walk = new_walk(landscape, job, spare_items=count)
     job.reserve(8 * (count + 2 * len(tree.left)), "the order of the rows")
     worst = _Worst(np.full(len(tree.left), math.inf), np.full(len(tree.left), -1))
-    job.run(_walk_tree, walk, index.ruler, index.radius, tree, np.empty(count, np.int64), worst)
+    job.run(_walk_tree, walk, index.spec, index.radius, tree, np.empty(count, np.int64), worst)
     return walk.ordering
 
 
@@ -89,7 +89,7 @@ def _refresh(tree: KDTree, walk: Walk, worst: _Worst, node: int) -> None:
 
 @kernel
 def _walk_tree(
-    stop: Stop, walk: Walk, ruler: Ruler, radius: float, tree: KDTree, leaves: Ints, worst: _Worst
+    stop: Stop, walk: Walk, spec: DistanceSpec, radius: float, tree: KDTree, leaves: Ints, worst: _Worst
 ) -> None:
     """A visited row looks only nearby, and queues itself at the distance of the nearest node that it left out.
 
@@ -118,8 +118,8 @@ def _walk_tree(
             needed = worst.reach[node]
             if needed < core:
                 continue
-            near = near_proxy(ruler, coords, coords, source, tree.low, tree.high, node)
-            gap = node_gap(ruler, tree, source, node, near)
+            near = near_proxy(spec, coords, coords, source, tree.low, tree.high, node)
+            gap = node_gap(spec, tree, source, node, near)
             if gap > min(radius, needed) or (max(gap, core) == needed and step >= worst.step[node]):
                 continue
             if gap > sight:
@@ -132,9 +132,9 @@ def _walk_tree(
             else:
                 for place in range(tree.start[node], tree.end[node]):
                     if walk.reach[unsigned(place)] >= core:
-                        known = proxy(ruler, coords, source, coords, place)
-                        if least_distance(ruler, known) <= min(radius, walk.reach[unsigned(place)]):
-                            gap = distance_from_proxy(ruler, known, coords, source, coords, place)
+                        known = proxy(spec, coords, source, coords, place)
+                        if least_distance(spec, known) <= min(radius, walk.reach[unsigned(place)]):
+                            gap = distance_from_proxy(spec, known, coords, source, coords, place)
                             if gap <= radius:
                                 offer(walk, source, place, max(gap, core))
                 _refresh(tree, walk, worst, node)

@@ -11,9 +11,9 @@ import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.union_find import flatten, union, union_pairs
-from pgclust_engine.neighbors.density import Density, Mass, Pairs, add_mass
+from pgclust_engine.neighbors.density import Density, Pairs, WeightUnits, add_weight
+from pgclust_engine.runtime.job import Job
 
 Measure = Callable[[Ints, Ints], Floats]
 
@@ -22,7 +22,7 @@ _BATCH = 1 << 18
 
 
 def stream_density(
-    count: int, mass: Mass, borders: bool, pairs: Callable[[], Pairs], measure: Measure, job: Job
+    count: int, mass: WeightUnits, borders: bool, pairs: Callable[[], Pairs], measure: Measure, job: Job
 ) -> Density:
     """`pairs()` yields each pair of different rows once. `measure` gives distances, for border rows' choices."""
     job.reserve(count * 50, "the labels")
@@ -84,7 +84,7 @@ def _count_pairs(
     stop: Stop,
     a: Ints,
     b: Ints,
-    mass: Mass,
+    mass: WeightUnits,
     totals: Ints,
     parent: Ints,
     waiting_a: Ints,
@@ -92,8 +92,8 @@ def _count_pairs(
     waiting: int,
 ) -> int:
     for pair in range(len(a)):
-        totals[a[pair]] = add_mass(mass, totals[a[pair]], b[pair])
-        totals[b[pair]] = add_mass(mass, totals[b[pair]], a[pair])
+        totals[a[pair]] = add_weight(mass, totals[a[pair]], b[pair])
+        totals[b[pair]] = add_weight(mass, totals[b[pair]], a[pair])
     for pair in range(len(a)):
         if totals[a[pair]] >= mass.need and totals[b[pair]] >= mass.need:
             union(parent, a[pair], b[pair])

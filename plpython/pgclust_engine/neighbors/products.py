@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Matrix32
-from pgclust_engine.kernels.distance import Reach, Ruler, within
+from pgclust_engine.kernels.distance import DistanceSpec, Radius, within
 from pgclust_engine.kernels.intrinsics import unsigned
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.neighbors.space import Metric, Space
@@ -27,9 +27,9 @@ class _Block(NamedTuple):
 
 
 class ProductFilter:
-    def __init__(self, space: Space, ruler: Ruler, reach: Reach, partition: Ints) -> None:
+    def __init__(self, space: Space, spec: DistanceSpec, reach: Radius, partition: Ints) -> None:
         self._space = space
-        self._ruler = ruler
+        self._spec = spec
         self._reach = reach
         self._partition = partition
         self._times = np.empty(0) if space.times is None else space.times
@@ -46,12 +46,12 @@ class ProductFilter:
         with np.errstate(all="ignore"):
             products = x.vectors @ y.vectors.T
         a, b = np.empty(products.size, np.int64), np.empty(products.size, np.int64)
-        found, doubtful = _sift(self._ruler, self._reach, x, y, products, self._partition, self._times, a, b)
+        found, doubtful = _sift(self._spec, self._reach, x, y, products, self._partition, self._times, a, b)
         if doubtful:
             rows_a, places_a = np.unique(a[-doubtful:], return_inverse=True)
             rows_b, places_b = np.unique(b[-doubtful:], return_inverse=True)
             laid_a, laid_b = self._space.select(rows_a).lay_out(), self._space.select(rows_b).lay_out()
-            found = _check_doubtful(self._ruler, self._reach, laid_a, places_a, laid_b, places_b, found, a, b)
+            found = _check_doubtful(self._spec, self._reach, laid_a, places_a, laid_b, places_b, found, a, b)
         return a[:found].copy(), b[:found].copy()
 
     def _block(self, rows: Ints, origin: int) -> _Block:
@@ -65,7 +65,7 @@ class ProductFilter:
                 values *= 1 / np.sqrt(np.vecdot(values, values))[:, None]
             else:
                 values -= features[origin]
-                values *= self._ruler.scale
+                values *= self._spec.scale
             lengths = np.vecdot(values, values)
             lengths[lengths > _MAX_SQUARED_LENGTH] = math.nan
             return _Block(rows, values.astype(np.float32), lengths)
@@ -73,8 +73,8 @@ class ProductFilter:
 
 @kernel
 def _sift(
-    ruler: Ruler,
-    reach: Reach,
+    spec: DistanceSpec,
+    reach: Radius,
     x: _Block,
     y: _Block,
     products: Matrix32,
@@ -84,7 +84,7 @@ def _sift(
     b: Ints,
 ) -> tuple[int, int]:
     """Write sure pairs from the front of `a` and `b`, and doubtful ones from the back. A NaN is doubtful."""
-    error = (ruler.dims + 8) * _FLOAT32_ROUNDING * 1.01
+    error = (spec.dims + 8) * _FLOAT32_ROUNDING * 1.01
     outer, inner = reach.outer + _UNDERFLOW, reach.inner - _UNDERFLOW
     sure, doubtful = 0, 0
     for i in range(len(x.rows)):
@@ -103,7 +103,7 @@ def _sift(
                 lengths, other = length + y.squared_lengths[j], y.rows[j]
                 if lengths * (1 - error) - 2.0 * products[i, j] > outer or partition[row] != partition[other]:
                     continue
-                if len(times) and abs(times[row] - times[other]) > ruler.time_eps:
+                if len(times) and abs(times[row] - times[other]) > spec.time_eps:
                     continue
                 if lengths * (1 + error) - 2.0 * products[i, j] <= inner:
                     a[sure], b[sure] = row, other
@@ -116,8 +116,8 @@ def _sift(
 
 @kernel
 def _check_doubtful(
-    ruler: Ruler,
-    reach: Reach,
+    spec: DistanceSpec,
+    reach: Radius,
     x: Matrix,
     places_x: Ints,
     y: Matrix,
@@ -128,7 +128,7 @@ def _check_doubtful(
 ) -> int:
     first = len(a) - len(places_x)
     for pair in range(len(places_x)):
-        if within(ruler, reach, x, places_x[pair], y, places_y[pair]):
+        if within(spec, reach, x, places_x[pair], y, places_y[pair]):
             a[found], b[found] = a[first + pair], b[first + pair]
             found += 1
     return found

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Ints, Matrix
-from pgclust_engine.kernels.distance import Ruler
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.distance import DistanceSpec
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.neighbors.estimates import Estimator
 from pgclust_engine.neighbors.kdtree import KDTree, build_tree
 from pgclust_engine.neighbors.scan import WIDE_DIMS
 from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.runtime.job import Job
 
 # Infinity stands for rows apart in time, which no radius reaches.
 LARGEST = float(np.finfo(np.float64).max)
@@ -33,21 +33,21 @@ class RowIndex:
         self.radius = min(float(radius), LARGEST)
         self.starts = np.array([0, len(space)]) if starts is None else starts
         self.space = space
-        unit_ruler = space.ruler()
+        unit_spec = space.distance_spec()
         sample = space.select(sample_rows(len(space), max(_SAMPLE_VALUES // space.width, 16))).lay_out()
-        self.ruler = _spanning(unit_ruler, sample) if space.metric.is_flat else unit_ruler
+        self.spec = _spanning(unit_spec, sample) if space.metric.is_flat else unit_spec
         self.tree: KDTree | None = None
         # The members in the index's own order, which numbers their *places*.
         self.rows = members
         if is_wide(space):
             job.reserve(32 * len(members), "the bounds of the distances")
-            self.estimator = Estimator(space, unit_ruler, job)
+            self.estimator = Estimator(space, unit_spec, job)
             self.bounds = self.estimator.bounds(self.estimator.rows, members)
         else:
             self.coords = space.coords(job)
             self.tree = build_tree(
                 self.coords,
-                self.ruler,
+                self.spec,
                 job,
                 starts=np.searchsorted(members, self.starts),
                 rows=members,
@@ -57,16 +57,16 @@ class RowIndex:
             self.rows = self.tree.origin
 
 
-def _spanning(ruler: Ruler, sample: Matrix) -> Ruler:
+def _spanning(spec: DistanceSpec, sample: Matrix) -> DistanceSpec:
     """Put the squares of the largest distances just below overflow, which leaves most room for the small ones.
 
     A few rows that lie farther out than even that allows become infinitely far, rather than all others equal.
     """
-    exponent = math.frexp(ruler.scale)[1] + 507 - ruler.dims.bit_length()
-    sizes = np.abs(sample[:, : ruler.dims])
+    exponent = math.frexp(spec.scale)[1] + 507 - spec.dims.bit_length()
+    sizes = np.abs(sample[:, : spec.dims])
     if sizes.any():
         exponent = max(exponent, -470 - math.frexp(np.quantile(sizes[sizes > 0], 0.5, method="lower"))[1])
-    return ruler._replace(scale=math.ldexp(1.0, min(exponent, 1000)))
+    return spec._replace(scale=math.ldexp(1.0, min(exponent, 1000)))
 
 
 def _spacing(space: Space, sample: Matrix) -> float:

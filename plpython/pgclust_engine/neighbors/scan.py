@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Ints, Matrix
-from pgclust_engine.kernels.distance import Reach, Ruler, reach_of, within
+from pgclust_engine.kernels.distance import DistanceSpec, Radius, radius_of, within
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.density import Density, DensityQuery, Pairs
 from pgclust_engine.neighbors.duplicates import on_distinct_rows
 from pgclust_engine.neighbors.pair_stream import stream_density
 from pgclust_engine.neighbors.products import ProductFilter
 from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.runtime.job import Job
 
 # From here on, products are faster than the exact predicate, and than a tree.
 WIDE_DIMS = 24
@@ -29,7 +29,7 @@ def uses_products(space: Space) -> bool:
 def scan_density(query: DensityQuery, job: Job) -> Density:
     def solve(query: DensityQuery, rows: Ints) -> Density:
         scan = Scan(query.space, query.starts, query.eps, job)
-        measure = partial(query.space.distances, scan.ruler, job=job)
+        measure = partial(query.space.distances, scan.spec, job=job)
         return stream_density(
             len(query.space), query.mass, query.borders, lambda: scan.pairs(rows), measure, job
         )
@@ -43,8 +43,8 @@ class Scan:
     def __init__(self, space: Space, starts: Ints, eps: float, job: Job) -> None:
         self._space = space
         self._job = job
-        self.ruler = space.ruler(eps)
-        self._reach = reach_of(self.ruler, eps)
+        self.spec = space.distance_spec(eps)
+        self._reach = radius_of(self.spec, eps)
         job.reserve(8 * len(space), "the scan")
         self._partition = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         # A tile must take well under a tenth of a second, and fit the budget.
@@ -55,7 +55,7 @@ class Scan:
         job.reserve(self._tile_bytes(), "the scan")
         self._compare: Callable[[Ints, Ints], tuple[Ints, Ints]] = self._compare_exactly
         if uses_products(space):
-            self._compare = ProductFilter(space, self.ruler, self._reach, self._partition).pairs
+            self._compare = ProductFilter(space, self.spec, self._reach, self._partition).pairs
         else:
             _exact_pairs.load()
 
@@ -80,15 +80,15 @@ class Scan:
         a, b = np.empty(len(left) * len(right) + 1, np.int64), np.empty(len(left) * len(right) + 1, np.int64)
         laid_left, laid_right = self._space.select(left).lay_out(), self._space.select(right).lay_out()
         found = _exact_pairs(
-            self.ruler, self._reach, laid_left, left, laid_right, right, self._partition, a, b
+            self.spec, self._reach, laid_left, left, laid_right, right, self._partition, a, b
         )
         return a[:found].copy(), b[:found].copy()
 
 
 @kernel
 def _exact_pairs(
-    ruler: Ruler,
-    reach: Reach,
+    spec: DistanceSpec,
+    reach: Radius,
     x: Matrix,
     left: Ints,
     y: Matrix,
@@ -100,7 +100,7 @@ def _exact_pairs(
     found = 0
     for i in range(len(left)):
         for j in range(i + 1 if left[0] == right[0] else 0, len(right)):
-            if within(ruler, reach, x, i, y, j) and partition[left[i]] == partition[right[j]]:
+            if within(spec, reach, x, i, y, j) and partition[left[i]] == partition[right[j]]:
                 a[found], b[found] = left[i], right[j]
                 found += 1
     return found

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from pgclust_engine.kernels import distance
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.distance import Ruler, pair_distances
+from pgclust_engine.kernels.distance import DistanceSpec, pair_distances
 from pgclust_engine.kernels.geodesy import ECCENTRICITY_SQUARED, EQUATORIAL_RADIUS, MEAN_RADIUS
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 _BLOCK_VALUES = 1 << 18
 
@@ -61,8 +61,8 @@ class Space:
             self, features=self.features[rows], times=None if self.times is None else self.times[rows]
         )
 
-    def ruler(self, typical: float | None = None) -> Ruler:
-        """A ruler for distances of about `typical`; by default, of about the size of the features."""
+    def distance_spec(self, typical: float | None = None) -> DistanceSpec:
+        """A spec for distances of about `typical`; by default, of about the size of the features."""
         scale = 1.0
         if self.metric.is_flat:
             if typical is None or typical == math.inf:
@@ -71,7 +71,9 @@ class Space:
                 # No difference may vanish in its square.
                 typical = math.ulp(0)
             scale = math.ldexp(1.0, min(max(-math.frexp(typical)[1], -1022), 1000))
-        return Ruler(self.metric.value, self.dims, scale, math.inf if self.times is None else self.time_eps)
+        return DistanceSpec(
+            self.metric.value, self.dims, scale, math.inf if self.times is None else self.time_eps
+        )
 
     def coords(self, job: Job) -> Matrix:
         """The rows as `kernels.distance` reads them. It may be the features themselves, so do not write to it."""
@@ -96,7 +98,7 @@ class Space:
             position, vectors = scaled / lengths, [scaled]
         return np.hstack([position, *([] if self.times is None else [self.times[:, None]]), *vectors])
 
-    def distances(self, ruler: Ruler, a: Ints, b: Ints, job: Job) -> Floats:
+    def distances(self, spec: DistanceSpec, a: Ints, b: Ints, job: Job) -> Floats:
         """The exact distance of each pair of rows, without laying out all rows."""
         found = np.empty(len(a))
         step = max(1, _BLOCK_VALUES // self.width)
@@ -104,7 +106,7 @@ class Space:
             part = slice(start, start + step)
             left, right = self.select(a[part]).lay_out(), self.select(b[part]).lay_out()
             rows = np.arange(len(left))
-            job.split(pair_distances, len(rows), 4096, ruler, left, rows, right, rows, found[part])
+            job.split(pair_distances, len(rows), 4096, spec, left, rows, right, rows, found[part])
         return found
 
 

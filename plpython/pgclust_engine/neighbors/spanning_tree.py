@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
-from pgclust_engine.kernels.distance import Ruler, distance_from_proxy, near_proxy, outer_proxy, proxy
+from pgclust_engine.kernels.distance import DistanceSpec, distance_from_proxy, near_proxy, outer_proxy, proxy
 from pgclust_engine.kernels.intrinsics import stack_floats, stack_ints, stopped, unsigned
 from pgclust_engine.kernels.jit import inline, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.kernels.union_find import find, flatten, union, union_pairs
 from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree
@@ -21,6 +20,7 @@ from pgclust_engine.neighbors.node_gap import node_gap
 from pgclust_engine.neighbors.row_index import LARGEST, RowIndex
 from pgclust_engine.neighbors.sparse_graph import Graph
 from pgclust_engine.neighbors.wide_walk import wide_walk
+from pgclust_engine.runtime.job import Job
 
 _MIXED = -1
 
@@ -63,7 +63,7 @@ def cut(edges: Edges, cores: Floats, level: float, job: Job) -> Ints:
 
 
 class _Forest(NamedTuple):
-    ruler: Ruler
+    spec: DistanceSpec
     radius: float
     # By place.
     cores: Floats
@@ -83,7 +83,7 @@ def _boruvka(index: RowIndex, tree: KDTree, cores: Floats, job: Job) -> Edges:
     count, nodes = len(cores), len(tree.left)
     job.reserve(64 * count + 32 * nodes, "the spanning tree")
     forest = _Forest(
-        *(index.ruler, index.radius, cores, np.arange(count), cores.copy(), np.full(count, -1)),
+        *(index.spec, index.radius, cores, np.arange(count), cores.copy(), np.full(count, -1)),
         *(np.empty(count), np.empty(nodes, np.int64), np.empty(nodes)),
     )
     edges = Edges(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count))
@@ -127,7 +127,7 @@ def _begin_round(stop: Stop, forest: _Forest, tree: KDTree) -> None:
 
 @inline
 def _sight(forest: _Forest, level: float) -> float:
-    return min(outer_proxy(forest.ruler, min(level, forest.radius)), LARGEST)
+    return min(outer_proxy(forest.spec, min(level, forest.radius)), LARGEST)
 
 
 @inline
@@ -142,7 +142,7 @@ def _is_inland(forest: _Forest, tree: KDTree, leaf: int, waiting: Ints) -> bool:
         node = unsigned(waiting[count])
         if forest.node_component[node] == own or forest.node_core[node] >= level:
             continue
-        if near_proxy(forest.ruler, tree.low, tree.high, leaf, tree.low, tree.high, node) <= sight:
+        if near_proxy(forest.spec, tree.low, tree.high, leaf, tree.low, tree.high, node) <= sight:
             if tree.left[node] < 0:
                 return False
             waiting[count], waiting[count + 1] = tree.left[node], tree.left[node] + 1
@@ -152,7 +152,7 @@ def _is_inland(forest: _Forest, tree: KDTree, leaf: int, waiting: Ints) -> bool:
 
 @kernel
 def _find_partners(stop: Stop, first: int, last: int, forest: _Forest, tree: KDTree, leaves: Ints) -> None:
-    ruler, coords, cores, component = forest.ruler, tree.coords, forest.cores, forest.component
+    spec, coords, cores, component = forest.spec, tree.coords, forest.cores, forest.component
     waiting, nearness = stack_ints(MAX_DEPTH), stack_floats(MAX_DEPTH)
     for leaf in leaves[first:last]:
         untested = forest.node_component[leaf] != _MIXED
@@ -179,15 +179,15 @@ def _find_partners(stop: Stop, first: int, last: int, forest: _Forest, tree: KDT
                     if above < 0:
                         break
                     node, climbed = unsigned(2 * tree.left[above] + 1 - climbed), above
-                    near = near_proxy(ruler, coords, coords, place, tree.low, tree.high, node)
+                    near = near_proxy(spec, coords, coords, place, tree.low, tree.high, node)
                 if near > sight or forest.node_component[node] == own or forest.node_core[node] >= level:
                     continue
                 left = tree.left[node]
                 if left >= 0:
-                    if node_gap(ruler, tree, place, node, near) >= level:
+                    if node_gap(spec, tree, place, node, near) >= level:
                         continue
-                    to_left = near_proxy(ruler, coords, coords, place, tree.low, tree.high, left)
-                    to_right = near_proxy(ruler, coords, coords, place, tree.low, tree.high, left + 1)
+                    to_left = near_proxy(spec, coords, coords, place, tree.low, tree.high, left)
+                    to_right = near_proxy(spec, coords, coords, place, tree.low, tree.high, left + 1)
                     waiting[count], waiting[count + 1] = (
                         left + (to_left <= to_right),
                         left + (to_left > to_right),
@@ -197,9 +197,9 @@ def _find_partners(stop: Stop, first: int, last: int, forest: _Forest, tree: KDT
                     continue
                 for other in range(tree.start[node], tree.end[node]):
                     other = unsigned(other)
-                    known = proxy(ruler, coords, place, coords, other)
+                    known = proxy(spec, coords, place, coords, other)
                     if (known <= sight) & (component[other] != own) & (cores[other] < level):
-                        gap = distance_from_proxy(ruler, known, coords, place, coords, other)
+                        gap = distance_from_proxy(spec, known, coords, place, coords, other)
                         if gap < level and gap <= forest.radius:
                             partner, level = other, max(gap, cores[other], floor)
                             sight = _sight(forest, level)

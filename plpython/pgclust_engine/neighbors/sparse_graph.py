@@ -13,10 +13,10 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.kernels.union_find import find, union
-from pgclust_engine.neighbors.density import IndexJoin, Mass, add_mass
+from pgclust_engine.neighbors.density import IndexJoin, WeightUnits, add_weight
+from pgclust_engine.runtime.job import Job
 
 _BYTES_PER_PAIR = 128
 _LEAST_BATCH = 1 << 16
@@ -33,7 +33,7 @@ class Graph(NamedTuple):
     spanning: Mask
 
 
-def sparse_graph(join: IndexJoin, count: int, mass: Mass, radius: float, job: Job) -> Graph:
+def sparse_graph(join: IndexJoin, count: int, mass: WeightUnits, radius: float, job: Job) -> Graph:
     job.reserve(32 * count, "the core distances")
     held = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
     memory, kept, size = job.reserve(0, "the pairs"), 0, 0
@@ -51,7 +51,7 @@ def sparse_graph(join: IndexJoin, count: int, mass: Mass, radius: float, job: Jo
     return _sift(held, count, mass, job)
 
 
-def _sift(held: list[tuple[Ints, Ints, Floats]], count: int, mass: Mass, job: Job) -> Graph:
+def _sift(held: list[tuple[Ints, Ints, Floats]], count: int, mass: WeightUnits, job: Job) -> Graph:
     a, b, distances = (np.concatenate(field) for field in zip(*held, strict=True))
     totals = mass.units.copy() if len(mass.units) else np.ones(count, np.int64)
     cores, levels = np.where(totals >= mass.need, 0.0, math.inf), np.empty(len(a))
@@ -75,7 +75,7 @@ def _find_cores(
     b: Ints,
     distances: Floats,
     order: Ints,
-    mass: Mass,
+    mass: WeightUnits,
     totals: Ints,
     cores: Floats,
     levels: Floats,
@@ -85,7 +85,7 @@ def _find_cores(
             return
         for row, other in ((a[pair], b[pair]), (b[pair], a[pair])):
             if totals[row] < mass.need:
-                totals[row] = add_mass(mass, totals[row], other)
+                totals[row] = add_weight(mass, totals[row], other)
                 if totals[row] >= mass.need:
                     cores[row] = distances[pair]
     for pair in range(len(a)):

@@ -3,14 +3,21 @@
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Ints, Mask, Matrix, Stop
-from pgclust_engine.kernels.distance import Reach, Ruler, far_proxy, near_proxy, reach_of, within
+from pgclust_engine.kernels.distance import DistanceSpec, Radius, far_proxy, near_proxy, radius_of, within
 from pgclust_engine.kernels.intrinsics import stack_ints, stopped
 from pgclust_engine.kernels.jit import helper, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.kernels.union_find import find, flatten, union
-from pgclust_engine.neighbors.density import Density, DensityQuery, Mass, add_mass, mass_within, reordered
+from pgclust_engine.neighbors.density import (
+    Density,
+    DensityQuery,
+    WeightUnits,
+    add_weight,
+    reordered,
+    weight_within,
+)
 from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree, build_tree, nearest
+from pgclust_engine.runtime.job import Job
 
 _PAIR_STACK = 4 * MAX_DEPTH + 4
 
@@ -18,16 +25,16 @@ _PAIR_STACK = 4 * MAX_DEPTH + 4
 def tree_density(query: DensityQuery, job: Job, cell_side: float = 0.0) -> Density:
     count = len(query.space)
     job.reserve(count * (42 + 8 * bool(len(query.mass.units))), "the labels")
-    ruler = query.space.ruler(query.eps)
-    reach = reach_of(ruler, query.eps)
+    spec = query.space.distance_spec(query.eps)
+    reach = radius_of(spec, query.eps)
     coords = query.space.coords(job)
 
     core = np.empty(count, np.bool_)
     with job.scope():
         job.phase("indexing")
-        tree = build_tree(coords, ruler, job, starts=query.starts, eps=query.eps, cell_side=cell_side)
+        tree = build_tree(coords, spec, job, starts=query.starts, eps=query.eps, cell_side=cell_side)
         job.phase("counting neighbours")
-        is_core = _find_cores(tree, ruler, reach, reordered(query.mass, tree.origin, job), job)
+        is_core = _find_cores(tree, spec, reach, reordered(query.mass, tree.origin, job), job)
         if query.known_core is not None:
             is_core |= take(query.known_core, tree.origin, job)
         put(core, tree.origin, is_core, job)
@@ -37,33 +44,33 @@ def tree_density(query: DensityQuery, job: Job, cell_side: float = 0.0) -> Densi
         del tree
 
     job.phase("joining core rows")
-    tree = build_tree(coords, ruler, job, starts=core_starts, rows=cores, eps=query.eps, cell_side=cell_side)
-    loose = reach_of(ruler, query.eps * (1 + query.rho)).inner
+    tree = build_tree(coords, spec, job, starts=core_starts, rows=cores, eps=query.eps, cell_side=cell_side)
+    loose = radius_of(spec, query.eps * (1 + query.rho)).inner
     component = np.full(count, -1)
-    put(component, tree.origin, _connect(tree, ruler, reach, loose, job), job)
+    put(component, tree.origin, _connect(tree, spec, reach, loose, job), job)
 
     if query.borders and len(cores):
         job.phase("assigning borders")
         roots = np.repeat(np.arange(len(core_starts) - 1), np.diff(query.starts - core_starts))
-        found, _ = nearest(tree, ruler, coords, job, radius=query.eps, rows=others, roots=roots)
+        found, _ = nearest(tree, spec, coords, job, radius=query.eps, rows=others, roots=roots)
         put(component, others[found >= 0], take(component, found[found >= 0], job), job)
     return Density(core, component)
 
 
-def _find_cores(tree: KDTree, ruler: Ruler, reach: Reach, mass: Mass, job: Job) -> Mask:
+def _find_cores(tree: KDTree, spec: DistanceSpec, reach: Radius, mass: WeightUnits, job: Job) -> Mask:
     node_mass = np.empty(len(tree.start), np.int64)
     job.run(_sum_nodes, tree, mass, node_mass)
     leaves = np.flatnonzero(tree.left < 0)
     leaves = leaves[np.argsort(tree.start[leaves])]
     core = np.empty(len(tree.origin), np.bool_)
-    job.split(_mark_cores, len(leaves), 256, ruler, reach, tree, leaves, mass, node_mass, core)
+    job.split(_mark_cores, len(leaves), 256, spec, reach, tree, leaves, mass, node_mass, core)
     return core
 
 
-def add_mass_within(
+def add_weight_within(
     tree: KDTree,
-    ruler: Ruler,
-    mass: Mass,
+    spec: DistanceSpec,
+    mass: WeightUnits,
     eps: float,
     queries: Matrix,
     rows: Ints,
@@ -74,9 +81,9 @@ def add_mass_within(
     """Add to the totals of `rows` of `queries` the mass within eps in the tree under their root, up to the need."""
     mass, node_mass = reordered(mass, tree.origin, job), np.empty(len(tree.start), np.int64)
     job.run(_sum_nodes, tree, mass, node_mass)
-    reach = reach_of(ruler, eps)
+    reach = radius_of(spec, eps)
     job.split(
-        _count_around, len(rows), 4096, ruler, reach, tree, mass, node_mass, queries, rows, roots, totals
+        _count_around, len(rows), 4096, spec, reach, tree, mass, node_mass, queries, rows, roots, totals
     )
 
 
@@ -85,10 +92,10 @@ def _count_around(
     stop: Stop,
     first: int,
     last: int,
-    ruler: Ruler,
-    reach: Reach,
+    spec: DistanceSpec,
+    reach: Radius,
     tree: KDTree,
-    mass: Mass,
+    mass: WeightUnits,
     node_mass: Ints,
     queries: Matrix,
     rows: Ints,
@@ -101,30 +108,30 @@ def _count_around(
         while count and totals[row] < mass.need and not stopped(stop):
             count -= 1
             node, left = waiting[count], tree.left[waiting[count]]
-            if near_proxy(ruler, queries, queries, row, low, high, node) > reach.outer:
+            if near_proxy(spec, queries, queries, row, low, high, node) > reach.outer:
                 continue
-            if far_proxy(ruler, queries, queries, row, low, high, node) <= reach.inner:
+            if far_proxy(spec, queries, queries, row, low, high, node) <= reach.inner:
                 totals[row] += node_mass[node]
             elif left >= 0:
-                to_left = near_proxy(ruler, queries, queries, row, low, high, left)
-                left_first = to_left <= near_proxy(ruler, queries, queries, row, low, high, left + 1)
+                to_left = near_proxy(spec, queries, queries, row, low, high, left)
+                left_first = to_left <= near_proxy(spec, queries, queries, row, low, high, left + 1)
                 waiting[count], waiting[count + 1] = left + left_first, left + (not left_first)
                 count += 2
             else:
                 for other in range(tree.start[node], tree.end[node]):
-                    if within(ruler, reach, queries, row, tree.coords, other):
-                        totals[row] = add_mass(mass, totals[row], other)
+                    if within(spec, reach, queries, row, tree.coords, other):
+                        totals[row] = add_weight(mass, totals[row], other)
 
 
 @kernel
-def _sum_nodes(stop: Stop, tree: KDTree, mass: Mass, node_mass: Ints) -> None:
+def _sum_nodes(stop: Stop, tree: KDTree, mass: WeightUnits, node_mass: Ints) -> None:
     for node in range(len(node_mass) - 1, -1, -1):
         left, total = tree.left[node], 0
         if left >= 0:
             total = node_mass[left] + node_mass[left + 1]
         else:
             for row in range(tree.start[node], tree.end[node]):
-                total = add_mass(mass, total, row)
+                total = add_weight(mass, total, row)
         node_mass[node] = min(total, mass.need)
 
 
@@ -133,11 +140,11 @@ def _mark_cores(
     stop: Stop,
     first: int,
     last: int,
-    ruler: Ruler,
-    reach: Reach,
+    spec: DistanceSpec,
+    reach: Radius,
     tree: KDTree,
     leaves: Ints,
-    mass: Mass,
+    mass: WeightUnits,
     node_mass: Ints,
     core: Mask,
 ) -> None:
@@ -149,8 +156,8 @@ def _mark_cores(
         shared, nearby_count = 0, 0
         node = candidate = leaf
         while shared < mass.need:
-            if near_proxy(ruler, low, high, leaf, low, high, candidate) <= reach.outer:
-                if far_proxy(ruler, low, high, leaf, low, high, candidate) <= reach.inner:
+            if near_proxy(spec, low, high, leaf, low, high, candidate) <= reach.outer:
+                if far_proxy(spec, low, high, leaf, low, high, candidate) <= reach.inner:
                     shared += node_mass[candidate]
                 else:
                     nearby[nearby_count] = candidate
@@ -171,9 +178,9 @@ def _mark_cores(
                 else:
                     node = nearby[taken]
                     taken += 1
-                if near_proxy(ruler, coords, coords, row, low, high, node) > reach.outer:
+                if near_proxy(spec, coords, coords, row, low, high, node) > reach.outer:
                     continue
-                if far_proxy(ruler, coords, coords, row, low, high, node) <= reach.inner:
+                if far_proxy(spec, coords, coords, row, low, high, node) <= reach.inner:
                     total += node_mass[node]
                 elif tree.left[node] >= 0:
                     # The child on the side of the row's own leaf is tried first.
@@ -184,17 +191,17 @@ def _mark_cores(
                     )
                     count += 2
                 else:
-                    total += mass_within(ruler, reach, coords, row, tree.start[node], tree.end[node], mass)
+                    total += weight_within(spec, reach, coords, row, tree.start[node], tree.end[node], mass)
             core[row] = total >= mass.need
 
 
-def _connect(tree: KDTree, ruler: Ruler, reach: Reach, loose: float, job: Job) -> Ints:
+def _connect(tree: KDTree, spec: DistanceSpec, reach: Radius, loose: float, job: Job) -> Ints:
     """The component of each row of the tree. Nodes are joined bottom-up, so most are whole when they meet."""
     parent = np.arange(len(tree.origin))
     whole = np.zeros(len(tree.start), np.bool_)
     for depth in range(len(tree.levels) - 2, -1, -1):
         offset, count = int(tree.levels[depth]), int(tree.levels[depth + 1] - tree.levels[depth])
-        job.split(_join_nodes, count, max(1, count // 64), offset, ruler, reach, loose, tree, parent, whole)
+        job.split(_join_nodes, count, max(1, count // 64), offset, spec, reach, loose, tree, parent, whole)
     flatten(parent)
     return parent
 
@@ -229,8 +236,8 @@ def _join_nodes(
     first: int,
     last: int,
     offset: int,
-    ruler: Ruler,
-    reach: Reach,
+    spec: DistanceSpec,
+    reach: Radius,
     loose: float,
     tree: KDTree,
     parent: Ints,
@@ -249,12 +256,12 @@ def _join_nodes(
                 return
             count -= 2
             a, b = waiting[count], waiting[count + 1]
-            if near_proxy(ruler, low, high, a, low, high, b) > reach.outer:
+            if near_proxy(spec, low, high, a, low, high, b) > reach.outer:
                 continue
             a_whole, b_whole = _is_whole(tree, parent, whole, a), _is_whole(tree, parent, whole, b)
             if a_whole and b_whole and find(parent, tree.start[a]) == find(parent, tree.start[b]):
                 continue
-            if far_proxy(ruler, low, high, a, low, high, b) <= loose:
+            if far_proxy(spec, low, high, a, low, high, b) <= loose:
                 _make_whole(tree, parent, whole, a)
                 _make_whole(tree, parent, whole, b)
                 union(parent, tree.start[a], tree.start[b])
@@ -265,8 +272,8 @@ def _join_nodes(
             if child >= 0:
                 if a_whole:
                     whole[child] = whole[child + 1] = True
-                to_left = near_proxy(ruler, low, high, child, low, high, b)
-                left_first = to_left <= near_proxy(ruler, low, high, child + 1, low, high, b)
+                to_left = near_proxy(spec, low, high, child, low, high, b)
+                left_first = to_left <= near_proxy(spec, low, high, child + 1, low, high, b)
                 waiting[count], waiting[count + 1] = child + left_first, b
                 waiting[count + 2], waiting[count + 3] = child + (not left_first), b
                 count += 4
@@ -276,10 +283,10 @@ def _join_nodes(
             for i in range(tree.start[a], tree.end[a]):
                 if b_whole and find(parent, i) == find(parent, tree.start[b]):
                     continue
-                if near_proxy(ruler, coords, coords, i, low, high, b) > reach.outer:
+                if near_proxy(spec, coords, coords, i, low, high, b) > reach.outer:
                     continue
                 for j in range(i + 1 if a == b else tree.start[b], tree.end[b]):
-                    if within(ruler, reach, coords, i, coords, j):
+                    if within(spec, reach, coords, i, coords, j):
                         union(parent, i, j)
                         if b_whole:
                             break

@@ -11,8 +11,8 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
 from pgclust_engine.kernels.indexed_heap import BYTES_PER_ITEM, Heap, lower, new_heap, pop
 from pgclust_engine.kernels.jit import helper, inline, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.landscape import Landscape
+from pgclust_engine.runtime.job import Job
 
 # The reach of a place whose rows are all visited, which nothing can improve.
 DONE = -1.0

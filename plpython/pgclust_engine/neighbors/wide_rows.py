@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Matrix, Matrix32
-from pgclust_engine.kernels.distance import COSINE, Ruler, distance, distance_from_proxy
+from pgclust_engine.kernels.distance import COSINE, DistanceSpec, distance, distance_from_proxy
 from pgclust_engine.kernels.intrinsics import unsigned
 from pgclust_engine.kernels.jit import helper
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.space import Metric, Space, direction_factors
+from pgclust_engine.runtime.job import Job
 
 _BLOCK_VALUES = 1 << 18
 _NEARLY_PARALLEL = 1e-9
@@ -43,34 +43,34 @@ def wide_rows(space: Space, job: Job) -> WideRows:
 
 
 @helper
-def lay_out_row(ruler: Ruler, rows: WideRows, row: int, coords: Matrix, slot: int) -> None:
+def lay_out_row(spec: DistanceSpec, rows: WideRows, row: int, coords: Matrix, slot: int) -> None:
     """Write to `coords[slot]` exactly what `Space.lay_out` gives for one row."""
-    _copy_values(ruler, rows, row, coords, slot)
-    if ruler.metric == COSINE:
-        vector, length = coords.shape[1] - ruler.dims, rows.factors[row, 2]
-        for k in range(ruler.dims):
+    _copy_values(spec, rows, row, coords, slot)
+    if spec.metric == COSINE:
+        vector, length = coords.shape[1] - spec.dims, rows.factors[row, 2]
+        for k in range(spec.dims):
             coords[unsigned(slot), k] = coords[unsigned(slot), unsigned(vector + k)] / length
 
 
 @helper
-def distance_to_row(ruler: Ruler, coords: Matrix, slot: int, rows: WideRows, row: int) -> float:
+def distance_to_row(spec: DistanceSpec, coords: Matrix, slot: int, rows: WideRows, row: int) -> float:
     """The distance from the row that is laid out at `slot` to another, for which it uses the next slot."""
-    if ruler.metric == COSINE and not len(rows.times):
+    if spec.metric == COSINE and not len(rows.times):
         # The unit vector matters only between rows that may be parallel.
-        _copy_values(ruler, rows, row, coords, slot + 1)
-        gap = distance_from_proxy(ruler, 1.0, coords, slot, coords, slot + 1)
+        _copy_values(spec, rows, row, coords, slot + 1)
+        gap = distance_from_proxy(spec, 1.0, coords, slot, coords, slot + 1)
         if gap > _NEARLY_PARALLEL:
             return gap
-    lay_out_row(ruler, rows, row, coords, slot + 1)
-    return distance(ruler, coords, slot, coords, slot + 1)
+    lay_out_row(spec, rows, row, coords, slot + 1)
+    return distance(spec, coords, slot, coords, slot + 1)
 
 
 @helper
-def _copy_values(ruler: Ruler, rows: WideRows, row: int, coords: Matrix, slot: int) -> None:
+def _copy_values(spec: DistanceSpec, rows: WideRows, row: int, coords: Matrix, slot: int) -> None:
     """All of a row's coordinates but a unit vector."""
-    row, slot, dims = unsigned(row), unsigned(slot), ruler.dims
+    row, slot, dims = unsigned(row), unsigned(slot), spec.dims
     start, first, second = 0, 1.0, 1.0
-    if ruler.metric == COSINE:
+    if spec.metric == COSINE:
         start, first, second = coords.shape[1] - dims, rows.factors[row, 0], rows.factors[row, 1]
     if len(rows.singles):
         for k in range(dims):

@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Matrix32, Stop
-from pgclust_engine.kernels.distance import Ruler, outer_proxy
+from pgclust_engine.kernels.distance import DistanceSpec, outer_proxy
 from pgclust_engine.kernels.intrinsics import stopped, unsigned
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.landscape import Landscape
 from pgclust_engine.neighbors.row_index import RowIndex
@@ -28,6 +27,7 @@ from pgclust_engine.neighbors.walk import (
     visit,
 )
 from pgclust_engine.neighbors.wide_rows import WideRows, distance_to_row, lay_out_row
+from pgclust_engine.runtime.job import Job
 
 _CACHE_BYTES = 1 << 27
 _MAX_LINES = 2048
@@ -36,8 +36,8 @@ _STRIP = 32
 
 
 class _Rows(NamedTuple):
-    ruler: Ruler
-    estimate_ruler: Ruler
+    spec: DistanceSpec
+    estimate_spec: DistanceSpec
     radius: float
     mutual: bool
     values: WideRows
@@ -70,8 +70,8 @@ def wide_walk(landscape: Landscape, index: RowIndex, job: Job, *, mutual: bool) 
     block = min(_BLOCK_LINES, capacity if capacity == count else capacity // 2)
     job.reserve(4 * count * (2 * capacity + block), "the distances")
     coords = np.empty((2, index.space.width))
-    rows = _Rows(index.ruler, estimator.ruler, index.radius, mutual, estimator.rows, coords, index.rows, base)
-    limits = outer_proxy(rows.estimate_ruler, index.radius) - base
+    rows = _Rows(index.spec, estimator.spec, index.radius, mutual, estimator.rows, coords, index.rows, base)
+    limits = outer_proxy(rows.estimate_spec, index.radius) - base
     cache = _Cache(np.empty((capacity, count), np.float32), np.full(count, -1), np.arange(count), limits)
     columns, place = index.rows, -1
     while (place := job.run(_advance, walk, rows, cache, place)) >= 0:
@@ -119,7 +119,7 @@ def _advance(stop: Stop, walk: Walk, rows: _Rows, cache: _Cache, source: int) ->
                 return source
             continue
         line, base, core = cache.estimates[cache.lines[source]], rows.base[source], walk.cores[source]
-        lay_out_row(rows.ruler, rows.values, rows.rows[source], rows.coords, 0)
+        lay_out_row(rows.spec, rows.values, rows.rows[source], rows.coords, 0)
         for strip in range(0, len(line), _STRIP):
             end = min(strip + _STRIP, len(line))
             # This loop is vectorized, and clears most strips.
@@ -136,11 +136,9 @@ def _advance(stop: Stop, walk: Walk, rows: _Rows, cache: _Cache, source: int) ->
                 if walk.reach[place] <= floor:
                     limits[column] = -math.inf
                 elif core < walk.reach[place]:
-                    gap = distance_to_row(rows.ruler, rows.coords, 0, rows.values, rows.rows[place])
+                    gap = distance_to_row(rows.spec, rows.coords, 0, rows.values, rows.rows[place])
                     if gap <= rows.radius:
                         offer(walk, source, place, max(gap, core, floor))
-                        limits[column] = (
-                            outer_proxy(rows.estimate_ruler, walk.reach[place]) - rows.base[place]
-                        )
+                        limits[column] = outer_proxy(rows.estimate_spec, walk.reach[place]) - rows.base[place]
         source = -1
     return -1

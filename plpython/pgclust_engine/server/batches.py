@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import plpy
 
-from pgclust_engine.kernels.budget import Budget
+from pgclust_engine.runtime.budget import Budget
 from pgclust_engine.server import packed, spi
 from pgclust_engine.server.source import Source
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import plpy
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.errors import InvalidParameter, LimitExceeded
-from pgclust_engine.kernels.job import Host, Job
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded
+from pgclust_engine.runtime.job import Host, Job
 from pgclust_engine.server import encoding, process, spi
 from pgclust_engine.server.keys import WithoutKey
 from pgclust_engine.server.settings import current_limits

@@ -5,7 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pgclust_engine.errors import AmbiguousColumn, BadSyntax, InvalidParameter, LimitExceeded, UndefinedColumn
+from pgclust_engine.runtime.errors import (
+    AmbiguousColumn,
+    BadSyntax,
+    InvalidParameter,
+    LimitExceeded,
+    UndefinedColumn,
+)
 from pgclust_engine.server import spi
 
 INTEGER_TYPES = ("int2", "int4", "int8")

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import plpy
 
-from pgclust_engine.algorithms.arguments import Arguments, show
 from pgclust_engine.algorithms.birch import report_threshold
 from pgclust_engine.algorithms.birch.storage import deserialize, serialize
 from pgclust_engine.algorithms.birch.summary import parse_settings
 from pgclust_engine.algorithms.birch.tree import CFTree
-from pgclust_engine.errors import InvalidParameter, NullValue, RaggedArray
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.runtime.errors import InvalidParameter, NullValue, RaggedArray
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import failures, leases
 from pgclust_engine.server.cf_outcomes import failed, flat_point
 from pgclust_engine.server.leases import states

@@ -7,7 +7,7 @@ check raises the pending failure when it sees `FAILED`.
 import math
 from typing import Any
 
-from pgclust_engine.errors import RaggedArray
+from pgclust_engine.runtime.errors import RaggedArray
 from pgclust_engine.server import failures
 
 FAILED = -1

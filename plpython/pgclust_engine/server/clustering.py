@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms.base import (
+from pgclust_engine.algorithms.registry import find_algorithm
+from pgclust_engine.common.contract import (
     SKIPPED,
     Algorithm,
     Covariances,
@@ -19,12 +20,11 @@ from pgclust_engine.algorithms.base import (
     RowNumbers,
     Table,
 )
-from pgclust_engine.algorithms.numbering import cluster_numbers
-from pgclust_engine.algorithms.partitions import Part, Wanted, combine, run_algorithm
-from pgclust_engine.algorithms.registry import find_algorithm
-from pgclust_engine.errors import InvalidParameter, NotSupported
+from pgclust_engine.common.numbering import cluster_numbers
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.sorting import put, stable_order, take
+from pgclust_engine.pipeline.partitions import Part, Wanted, combine, run_algorithm
+from pgclust_engine.runtime.errors import InvalidParameter, NotSupported
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.dataset import Input, load
 from pgclust_engine.server.groups import Group

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import permutations
 
-from pgclust_engine.errors import InvalidParameter
+from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.server.catalog import Column
 
 LONGITUDE, LATITUDE = "longitude", "latitude"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import plpy
 
-from pgclust_engine.errors import AmbiguousTable
+from pgclust_engine.runtime.errors import AmbiguousTable
 from pgclust_engine.server import spi
 from pgclust_engine.server.catalog import parse_names
 from pgclust_engine.server.failures import sqlstate

@@ -6,17 +6,17 @@ from itertools import compress
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import Dataset
-from pgclust_engine.algorithms.scaling import (
+from pgclust_engine.common.contract import Dataset
+from pgclust_engine.kernels.arrays import Floats, Ints, Mask
+from pgclust_engine.kernels.sorting import stable_sort
+from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.pipeline.scaling import (
     Scaling,
     apply_scaling,
     fill_with_means,
     measure,
 )
-from pgclust_engine.kernels.arrays import Floats, Ints, Mask
-from pgclust_engine.kernels.job import Job
-from pgclust_engine.kernels.sorting import stable_sort
-from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server.geometry import Shapes
 from pgclust_engine.server.groups import Group
 from pgclust_engine.server.missing import Gaps

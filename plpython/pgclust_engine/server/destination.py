@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 import plpy
 
-from pgclust_engine.errors import BadSyntax, InvalidParameter, ReadOnly, UndefinedTable, WrongObjectType
+from pgclust_engine.runtime.errors import (
+    BadSyntax,
+    InvalidParameter,
+    ReadOnly,
+    UndefinedTable,
+    WrongObjectType,
+)
 from pgclust_engine.server import spi
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.catalog import table_oid

@@ -5,7 +5,7 @@ import traceback
 
 import plpy
 
-from pgclust_engine.errors import LimitExceeded, MemoryLimit, UserError
+from pgclust_engine.runtime.errors import LimitExceeded, MemoryLimit, UserError
 from pgclust_engine.server import encoding
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms.scaling import FLOAT4_PRECISION, FLOAT8_PRECISION
-from pgclust_engine.errors import InvalidParameter, LimitExceeded, RaggedArray
+from pgclust_engine.common.precision import FLOAT4_PRECISION, FLOAT8_PRECISION
 from pgclust_engine.kernels.arrays import Floats
+from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded, RaggedArray
 from pgclust_engine.server import packed
 from pgclust_engine.server.batches import Batch, Field
 from pgclust_engine.server.catalog import INTEGER_TYPES, Column

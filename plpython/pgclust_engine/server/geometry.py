@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.errors import InvalidParameter
 from pgclust_engine.kernels.geodesy import EQUATORIAL_RADIUS
 from pgclust_engine.kernels.geometry_bytes import read_points
+from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.server import packed, spi
 from pgclust_engine.server.batches import Batch, Field, texts
 from pgclust_engine.server.catalog import Column

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import spi
 from pgclust_engine.server.batches import Batch, Field, texts
 from pgclust_engine.server.catalog import INTEGER_TYPES, Column

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, stable_sort
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import packed, spi
 from pgclust_engine.server.keys import Key
 from pgclust_engine.server.rows import Identities

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.errors import NoPrivilege, ReadOnly, UserError
 from pgclust_engine.kernels.arrays import Ints, Matrix
-from pgclust_engine.kernels.distance import axis_gap, reach_of
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.distance import axis_gap, radius_of
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import stable_order
 from pgclust_engine.neighbors.kdtree import build_tree
 from pgclust_engine.neighbors.space import Space
+from pgclust_engine.runtime.errors import NoPrivilege, ReadOnly, UserError
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import packed, spi
 from pgclust_engine.server.catalog import extension_schema
 from pgclust_engine.server.join_plan import Condition, JoinPlan, near_on_the_right
@@ -115,8 +115,8 @@ def _slots(space: Space, starts: Ints, job: Job) -> Ints | None:
 
 def _lattice(space: Space, rows: Ints, eps: float, job: Job) -> Matrix:
     """The most widely spread coordinates of the rows, in units of eps."""
-    ruler = space.ruler(eps)
-    unit = min(axis_gap(ruler, reach_of(ruler, eps).outer), 1.7e308)
+    spec = space.distance_spec(eps)
+    unit = min(axis_gap(spec, radius_of(spec, eps).outer), 1.7e308)
     sample = space.select(rows[sample_rows(len(rows), 256)]).lay_out()[:, : space.dims]
     low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0, method="nearest")
     axes = np.argsort(low / 2 - high / 2, kind="stable")[:_INDEXED_DIMS]
@@ -154,7 +154,7 @@ def copy_points(space: Space, starts: Ints, rows: Ints, eps: float, job: Job) ->
     with job.scope():
         # In a tree's order neighbours share pages, so the join stays within the few temporary buffers.
         lattice = _lattice(space, rows, eps, job)
-        tree = build_tree(lattice, Space(lattice).ruler(1.0), job)
+        tree = build_tree(lattice, Space(lattice).distance_spec(1.0), job)
         for start in range(0, len(rows), _BATCH_ROWS):
             part = slice(start, start + _BATCH_ROWS)
             columns = {

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.density import Pairs
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import packed, spi
 from pgclust_engine.server.batches import Cursor, Field, Runner, select
 from pgclust_engine.server.plans import nodes

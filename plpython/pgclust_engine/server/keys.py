@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 import plpy
 
-from pgclust_engine.errors import AmbiguousColumn, NullValue, RepeatedId, UndefinedColumn
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import AmbiguousColumn, NullValue, RepeatedId, UndefinedColumn
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import packed
 from pgclust_engine.server.batches import Batch, Field, json_list
 from pgclust_engine.server.catalog import INTEGER_TYPES, NUMBER_TYPES, TIME_TYPES, Column, find_column

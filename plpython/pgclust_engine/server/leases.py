@@ -13,8 +13,8 @@ from typing import Any
 
 import plpy
 
-from pgclust_engine.errors import WrongState
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import WrongState
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import process, spi
 from pgclust_engine.server.call import Backend
 from pgclust_engine.server.settings import current_limits

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.errors import InvalidParameter, NotSupported, WrongType
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.errors import InvalidParameter, NotSupported, WrongType
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import spi
 from pgclust_engine.server.catalog import NUMBER_TYPES, Column, type_name
 from pgclust_engine.server.coordinates import LATITUDE, LONGITUDE, axes_by_name

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.errors import NullValue
 from pgclust_engine.kernels.arrays import Floats, Mask
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.errors import NullValue
 from pgclust_engine.server.features import RowName
 from pgclust_engine.server.reader import Reader
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import plpy
 
-from pgclust_engine.algorithms.arguments import Arguments, parse_options
 from pgclust_engine.algorithms.registry import find_algorithm
-from pgclust_engine.errors import InvalidParameter
+from pgclust_engine.common.arguments import Arguments, parse_options
+from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.server import clustering, spi
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.failures import sqlstate

@@ -4,8 +4,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
-from pgclust_engine.errors import MemoryLimit
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import MemoryLimit
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import spi
 from pgclust_engine.server.clustering import Fit
 from pgclust_engine.server.features import MAX_DIMS, Scalars

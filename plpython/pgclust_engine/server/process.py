@@ -2,7 +2,7 @@
 
 import ctypes
 
-from pgclust_engine.errors import UserError
+from pgclust_engine.runtime.errors import UserError
 
 _backend = ctypes.CDLL(None)
 _backend.IsInParallelMode.restype = ctypes.c_bool

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms.arguments import show
 from pgclust_engine.algorithms.registry import check_dimensions
-from pgclust_engine.algorithms.scaling import Scaling
-from pgclust_engine.errors import InvalidParameter, NotSupported, OutOfRange, WrongType
+from pgclust_engine.common.arguments import show
 from pgclust_engine.kernels.arrays import Floats, Ints
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline.scaling import Scaling
+from pgclust_engine.runtime.errors import InvalidParameter, NotSupported, OutOfRange, WrongType
 from pgclust_engine.server import metrics, packed, spi
 from pgclust_engine.server.batches import TEXT_BYTES, Batch, Cursor, Field, page_batches
 from pgclust_engine.server.call import Call

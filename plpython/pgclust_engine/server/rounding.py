@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms.arguments import Arguments, as_number, show
-from pgclust_engine.algorithms.base import Rounding
-from pgclust_engine.errors import OutOfRange
+from pgclust_engine.common.arguments import Arguments, as_number, show
+from pgclust_engine.common.contract import Rounding
+from pgclust_engine.runtime.errors import OutOfRange
 from pgclust_engine.server.features import Features
 
 WIDE_TYPES = ("int8", "numeric")

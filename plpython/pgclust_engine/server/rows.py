@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.errors import LimitExceeded, NotSupported
 from pgclust_engine.kernels.arrays import Floats, Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_sort, take, take_in_place
+from pgclust_engine.runtime.errors import LimitExceeded, NotSupported
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server.geometry import NotOnlyPoints
 from pgclust_engine.server.keys import KeyTexts, repeated_id
 from pgclust_engine.server.reader import Chunk, Reader

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import plpy
 
-from pgclust_engine.errors import InvalidParameter
-from pgclust_engine.kernels.budget import pretty_size
+from pgclust_engine.runtime.budget import pretty_size
+from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.server import spi
 from pgclust_engine.server.failures import sqlstate
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import plpy
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.errors import (
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.runtime.errors import (
     BadSyntax,
     InvalidParameter,
     NotSupported,

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import plpy
 
-from pgclust_engine.errors import NotSupported
+from pgclust_engine.runtime.errors import NotSupported
 from pgclust_engine.server import encoding, process
 
 R = TypeVar("R")

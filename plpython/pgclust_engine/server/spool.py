@@ -5,8 +5,8 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 
-from pgclust_engine.errors import UserError
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import UserError
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import spi
 from pgclust_engine.server.output import Chunk
 

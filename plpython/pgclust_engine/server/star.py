@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Mapping
 
-from pgclust_engine.errors import InvalidParameter
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import InvalidParameter
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import plans, spi
 from pgclust_engine.server.catalog import INTEGER_TYPES, NUMBER_TYPES, Column, quoted_names
 from pgclust_engine.server.labelling.marks import read_marks

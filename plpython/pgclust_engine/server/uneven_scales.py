@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms.scaling import is_rounding
+from pgclust_engine.common.precision import is_rounding
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.server.catalog import quoted_names

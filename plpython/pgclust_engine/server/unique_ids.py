@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 
-from pgclust_engine.errors import NullValue, RepeatedId
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.sorting import stable_sort
+from pgclust_engine.runtime.errors import NullValue, RepeatedId
 from pgclust_engine.server.keys import Key, repeated_id
 from pgclust_engine.server.reader import Chunk, Reader
 from pgclust_engine.server.source import Source

@@ -9,19 +9,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Algorithm, Clustering, Dataset, Model
 from pgclust_engine.algorithms.birch.passes import CENSUS, OnePiece, Passes, Piece
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds, find_seeds
 from pgclust_engine.algorithms.birch.summary import DEFAULT_ENTRIES, MAX_ENTRIES, Settings, parse_settings
 from pgclust_engine.algorithms.birch.tree import CFTree
-from pgclust_engine.algorithms.kmeans.centres import stored_centres
-from pgclust_engine.algorithms.kmeans.search import MAX_K, MAX_STARTS, Search
-from pgclust_engine.algorithms.kmeans.units import METRICS, points_of
-from pgclust_engine.errors import InvalidParameter
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.common.centres.nearest import stored_centres
+from pgclust_engine.common.centres.search import MAX_K, MAX_STARTS, Search
+from pgclust_engine.common.centres.units import METRICS, points_of
+from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.errors import InvalidParameter
+from pgclust_engine.runtime.job import Job
 
 _MAX_PASSES = 1000
 _ENTRIES_PER_CLUSTER = 32

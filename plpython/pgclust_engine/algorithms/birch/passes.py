@@ -7,12 +7,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import Labels, Positions, Table
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds
 from pgclust_engine.algorithms.birch.tree import CFTree
-from pgclust_engine.algorithms.kmeans.units import blocks
+from pgclust_engine.common.contract import Labels, Positions, Table
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 CENSUS = np.dtype(
     [
@@ -53,7 +52,7 @@ class Census:
 
     def add(self, piece: Piece, labels: Ints, distances: Floats, job: Job) -> None:
         sums = self.sums
-        for rows in blocks(len(labels), 1, job):
+        for rows in job.slices(len(labels)):
             members = labels[rows] >= 0
             own, gaps, shares = labels[rows][members], distances[rows][members], piece.shares(rows)
             share = np.ones(len(own)) if shares is None else shares[members]

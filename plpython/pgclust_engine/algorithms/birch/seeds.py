@@ -7,13 +7,13 @@ import numpy as np
 from pgclust_engine.algorithms.birch.nodes import SQUARES
 from pgclust_engine.algorithms.birch.summary import Summary
 from pgclust_engine.algorithms.birch.tree import CFTree, sparse_entries
-from pgclust_engine.algorithms.kmeans.assignment import Assignment, Totals
-from pgclust_engine.algorithms.kmeans.centres import nearest_centres
-from pgclust_engine.algorithms.kmeans.lloyd import means
-from pgclust_engine.algorithms.kmeans.search import Search, find_centres
-from pgclust_engine.algorithms.kmeans.units import directions, distances_from, from_units, in_units, shifted
+from pgclust_engine.common.centres.assignment import Assignment, Totals
+from pgclust_engine.common.centres.lloyd import means
+from pgclust_engine.common.centres.nearest import nearest_centres
+from pgclust_engine.common.centres.search import Search, find_centres
+from pgclust_engine.common.centres.units import directions, distances_from, from_units, in_units, shifted
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 _CONDENSED_ENTRIES, _ENTRIES_PER_CLUSTER = 4096, 16
 # Outliers show only once the other entries hold several rows each.

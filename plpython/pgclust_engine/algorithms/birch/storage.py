@@ -7,8 +7,8 @@ import numpy as np
 
 from pgclust_engine.algorithms.birch.nodes import MAX_BRANCHING, MEAN, SQUARES, WEIGHT
 from pgclust_engine.algorithms.birch.summary import MAX_DIMS, MAX_WEIGHT, Summary, most_entries
-from pgclust_engine.algorithms.kmeans.units import LARGEST_EXPONENT, shifted
-from pgclust_engine.errors import NotSupported, UserError
+from pgclust_engine.common.centres.units import LARGEST_EXPONENT, shifted
+from pgclust_engine.runtime.errors import NotSupported, UserError
 
 VERSION = 1
 # Of a stored tree while it is read: in PostgreSQL, as bytes, as an array, and for checking it.

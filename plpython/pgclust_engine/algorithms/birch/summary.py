@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.arguments import Arguments
 from pgclust_engine.algorithms.birch.nodes import MAX_BRANCHING, MEAN, SQUARES, WEIGHT
-from pgclust_engine.algorithms.kmeans.units import from_units
-from pgclust_engine.errors import LimitExceeded
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.centres.units import from_units
 from pgclust_engine.kernels.arrays import Floats, Matrix
+from pgclust_engine.runtime.errors import LimitExceeded
 
 MAX_DIMS = 4096
 MAX_ENTRIES = 1_000_000

@@ -18,10 +18,10 @@ from pgclust_engine.algorithms.birch.nodes import (
     slots_for,
 )
 from pgclust_engine.algorithms.birch.summary import MAX_WEIGHT, Settings, Summary
-from pgclust_engine.algorithms.kmeans.units import blocks, from_units, shifted, unit_exponent
-from pgclust_engine.errors import OutOfRange, RaggedArray
+from pgclust_engine.common.centres.units import from_units, shifted, unit_exponent
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import OutOfRange, RaggedArray
+from pgclust_engine.runtime.job import Job
 
 # A rebuild leaves at most this share of max_entries, so that the next one is not due at once.
 _REBUILT_SHARE = 0.8
@@ -114,7 +114,7 @@ class CFTree:
         )
 
     def _blocks(self, rows: int) -> Iterator[slice]:
-        return blocks(rows, (MEAN + self.dims) * (1 + self.branching // 16), self._job)
+        return self._job.slices(rows, (MEAN + self.dims) * (1 + self.branching // 16))
 
     def _admit(self, largest: float, weights: Floats | int) -> None:
         """Make sure that values of this size and weight cannot overflow."""

@@ -11,9 +11,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.base import (
+from pgclust_engine.algorithms.clarans.sampling import leaf_sample
+from pgclust_engine.algorithms.clarans.search import Sample, descend
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.centres.nearest import stored_centres
+from pgclust_engine.common.centres.search import MAX_STARTS
+from pgclust_engine.common.centres.units import (
+    from_units,
+    in_units,
+    magnitude,
+    relative_weights,
+    unit_exponent,
+)
+from pgclust_engine.common.contract import (
     Algorithm,
     Clustering,
     Dataset,
@@ -23,22 +34,11 @@ from pgclust_engine.algorithms.base import (
     RowNumbers,
     Table,
 )
-from pgclust_engine.algorithms.clarans.sampling import leaf_sample
-from pgclust_engine.algorithms.clarans.search import Sample, descend
-from pgclust_engine.algorithms.kmeans.centres import stored_centres
-from pgclust_engine.algorithms.kmeans.search import MAX_STARTS
-from pgclust_engine.algorithms.kmeans.units import (
-    from_units,
-    in_units,
-    magnitude,
-    relative_weights,
-    unit_exponent,
-)
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.distance import Ruler
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.kernels.distance import DistanceSpec
 from pgclust_engine.neighbors.kdtree import build_tree, nearest
 from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.runtime.job import Job
 
 MAX_K = 10_000
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_MEDOID = 4000, 40
@@ -68,14 +68,14 @@ def parse(arguments: Arguments) -> Parameters:
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     job.reserve(48 * len(data), "the nearest medoids")
-    ruler, exponent, (coords,) = _in_range([data.space], job)
-    whole = Sample(ruler, coords, relative_weights(data.weights, len(data), job))
+    spec, exponent, (coords,) = _in_range([data.space], job)
+    whole = Sample(spec, coords, relative_weights(data.weights, len(data), job))
     medoids = _search(whole, parameters, job)
 
     job.phase("labelling")
     while True:
         medoids.sort()
-        labels, gaps = _nearest(ruler, coords[medoids], coords, job)
+        labels, gaps = _nearest(spec, coords[medoids], coords, job)
         # A sample can have too few distinct rows, where the table has enough.
         if len(medoids) == parameters.k or not (costs := gaps * whole.weights).any():
             break
@@ -105,12 +105,12 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     )
 
 
-def _in_range(spaces: list[Space], job: Job) -> tuple[Ruler, int, list[Matrix]]:
+def _in_range(spaces: list[Space], job: Job) -> tuple[DistanceSpec, int, list[Matrix]]:
     """Coordinates in units of a power of two in which no sum of distances overflows, and that power."""
     metric, laid_out = spaces[0].metric, [space.coords(job) for space in spaces]
     exponent = unit_exponent(max(magnitude(coords, job) for coords in laid_out)) if metric.is_flat else 0
-    ruler = Ruler(metric.value, spaces[0].dims, 1.0, math.inf)
-    return ruler, exponent, [in_units(coords, exponent, job) for coords in laid_out]
+    spec = DistanceSpec(metric.value, spaces[0].dims, 1.0, math.inf)
+    return spec, exponent, [in_units(coords, exponent, job) for coords in laid_out]
 
 
 def _search(whole: Sample, parameters: Parameters, job: Job) -> Ints:
@@ -123,16 +123,16 @@ def _search(whole: Sample, parameters: Parameters, job: Job) -> Ints:
             weights = whole.weights[rows]
         job.phase("searching medoids")
         job.reserve(8 * len(rows) * (whole.coords.shape[1] + 8), "the search for medoids")
-        sample, k = Sample(whole.ruler, whole.coords[rows], weights), min(parameters.k, len(rows))
+        sample, k = Sample(whole.spec, whole.coords[rows], weights), min(parameters.k, len(rows))
         tries = parameters.max_neighbor or max(_LEAST_NEIGHBORS, round(_NEIGHBOR_SHARE * (len(rows) - k)))
         random = np.random.default_rng(parameters.seed)
         minima = (descend(sample, k, tries, random, job) for _ in range(parameters.num_local))
         return rows[min(minima, key=lambda minimum: minimum[0])[1]]
 
 
-def _nearest(ruler: Ruler, medoids: Matrix, coords: Matrix, job: Job) -> tuple[Ints, Floats]:
+def _nearest(spec: DistanceSpec, medoids: Matrix, coords: Matrix, job: Job) -> tuple[Ints, Floats]:
     with job.scope():
-        return nearest(build_tree(medoids, ruler, job, leaf_rows=12), ruler, coords, job)
+        return nearest(build_tree(medoids, spec, job, leaf_rows=12), spec, coords, job)
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
@@ -142,8 +142,8 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     elif data.metric is Metric.cosine:
         model_arrays.require(places.any(axis=1).all(), "A medoid is the zero vector.")
     job.reserve(48 * len(data), "the nearest medoids")
-    ruler, exponent, (coords, medoids) = _in_range([data.space, Space(places, data.metric)], job)
-    found, gaps = _nearest(ruler, medoids, coords, job)
+    spec, exponent, (coords, medoids) = _in_range([data.space, Space(places, data.metric)], job)
+    found, gaps = _nearest(spec, medoids, coords, job)
     return Clustering(labels[found], measures={"distance": from_units(gaps, exponent)})
 
 

@@ -8,8 +8,8 @@ from pgclust_engine.algorithms.clarans.search import Sample
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import allocating_kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.kdtree import KDTree, build_tree
+from pgclust_engine.runtime.job import Job
 
 # The share of its capacity that a leaf holds on average.
 _LEAF_FILL = 0.68
@@ -19,7 +19,7 @@ def leaf_sample(whole: Sample, rows: Ints, size: int, job: Job) -> tuple[Ints, F
     """About `size` of `rows`, each the most central of a k-d tree's leaf, and the weight of that leaf."""
     with job.scope():
         capacity = max(1, round(len(rows) / size / _LEAF_FILL))
-        tree = build_tree(whole.coords, whole.ruler, job, rows=rows, leaf_rows=capacity)
+        tree = build_tree(whole.coords, whole.spec, job, rows=rows, leaf_rows=capacity)
         leaves = np.flatnonzero(tree.left < 0)
         chosen, masses = np.empty(len(leaves), np.int64), np.empty(len(leaves))
         job.split(_central_rows, len(leaves), 256, tree, leaves, whole.weights, chosen, masses)

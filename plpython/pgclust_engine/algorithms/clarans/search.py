@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
-from pgclust_engine.kernels.distance import Ruler, distance_from_proxy, outer_proxy, proxy
+from pgclust_engine.kernels.distance import DistanceSpec, distance_from_proxy, outer_proxy, proxy
 from pgclust_engine.kernels.intrinsics import stopped, unsigned
 from pgclust_engine.kernels.jit import helper, kernel
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 # A smaller gain, as a share of the cost, may be rounding, and swaps could then go round in a circle.
 _LEAST_GAIN = 1e-12
@@ -18,7 +18,7 @@ _LEAST_GAIN = 1e-12
 class Sample(NamedTuple):
     """The rows that are searched, each of positive weight."""
 
-    ruler: Ruler
+    spec: DistanceSpec
     coords: Matrix
     weights: Floats
 
@@ -48,17 +48,17 @@ def descend(
 
 @helper
 def _offer(sample: Sample, ranking: _Ranking, row: int, medoid: int, place: int) -> None:
-    ruler, coords, _ = sample
-    known = proxy(ruler, coords, row, coords, medoid)
+    spec, coords, _ = sample
+    known = proxy(spec, coords, row, coords, medoid)
     if known > ranking.bound[row]:
         return
-    gap = distance_from_proxy(ruler, known, coords, row, coords, medoid)
+    gap = distance_from_proxy(spec, known, coords, row, coords, medoid)
     if gap < ranking.first_gap[row]:
         ranking.second[row], ranking.second_gap[row] = ranking.first[row], ranking.first_gap[row]
         ranking.first[row], ranking.first_gap[row] = place, gap
     elif gap < ranking.second_gap[row]:
         ranking.second[row], ranking.second_gap[row] = place, gap
-    ranking.bound[row] = outer_proxy(ruler, ranking.second_gap[row])
+    ranking.bound[row] = outer_proxy(spec, ranking.second_gap[row])
 
 
 @kernel
@@ -88,16 +88,16 @@ def _start(stop: Stop, sample: Sample, draws: Floats, medoids: Ints, ranking: _R
 @helper
 def _best_swap(stop: Stop, sample: Sample, ranking: _Ranking, candidate: int, losses: Floats) -> int:
     """The medoid whose exchange for the candidate lowers the cost most, or -1. One pass prices all of them."""
-    ruler, coords, weights = sample
+    spec, coords, weights = sample
     for place in range(len(losses)):
         losses[place] = 0.0
     cost, gain = 0.0, 0.0
     for row in range(len(weights)):
         if row & 255 == 0 and stopped(stop):
             return -1
-        known, gap = proxy(ruler, coords, row, coords, candidate), ranking.second_gap[row]
+        known, gap = proxy(spec, coords, row, coords, candidate), ranking.second_gap[row]
         if known <= ranking.bound[row]:
-            gap = min(gap, distance_from_proxy(ruler, known, coords, row, coords, candidate))
+            gap = min(gap, distance_from_proxy(spec, known, coords, row, coords, candidate))
         change = weights[row] * (gap - ranking.first_gap[row])
         cost += weights[row] * ranking.first_gap[row]
         gain -= min(change, 0.0)

@@ -11,11 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Labels, Model, Table
-from pgclust_engine.algorithms.cells.frame import bounding_box, require_dimensions
-from pgclust_engine.algorithms.cells.sparse import ROUNDING, typical_weight
-from pgclust_engine.algorithms.cells.summary import totals
 from pgclust_engine.algorithms.clique import members
 from pgclust_engine.algorithms.clique.defaults import default_intervals, default_need
 from pgclust_engine.algorithms.clique.descriptions import Wording
@@ -23,11 +18,16 @@ from pgclust_engine.algorithms.clique.intervals import interval_codes, interval_
 from pgclust_engine.algorithms.clique.search import Search
 from pgclust_engine.algorithms.clique.stored import build_model, stored_units
 from pgclust_engine.algorithms.clique.units import Locator
-from pgclust_engine.algorithms.scaling import is_rounding
-from pgclust_engine.errors import InvalidParameter
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.common.cells.frame import bounding_box, require_dimensions
+from pgclust_engine.common.cells.sparse import ROUNDING, typical_weight
+from pgclust_engine.common.cells.summary import totals
+from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Labels, Model, Table
+from pgclust_engine.common.precision import is_rounding
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.errors import InvalidParameter
+from pgclust_engine.runtime.job import Job
 
 MAX_DIMS = 128
 MAX_INTERVALS = 1000

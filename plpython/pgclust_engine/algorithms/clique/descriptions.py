@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from pgclust_engine.kernels.arrays import IntMatrix, Matrix
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 # A range of intervals for each dimension.
 Region = list[range]

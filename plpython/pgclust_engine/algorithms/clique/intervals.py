@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from pgclust_engine.algorithms.cells.frame import GRAIN, Box
+from pgclust_engine.common.cells.frame import GRAIN, Box
 from pgclust_engine.kernels.arrays import Matrix, Stop, WordMatrix
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 # Intervals are open on the right, so the last ends this share of the range after the largest value.
 _OVERHANG = 1e-4

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgclust_engine.algorithms.cells.frame import pieces
-from pgclust_engine.algorithms.cells.sparse import labels_at
 from pgclust_engine.algorithms.clique.descriptions import Wording, condition, cover
 from pgclust_engine.algorithms.clique.units import Locator, Subspace
+from pgclust_engine.common.cells.frame import pieces
+from pgclust_engine.common.cells.sparse import labels_at
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_sort
+from pgclust_engine.runtime.job import Job
 
 _LABEL_BITS = 24
 

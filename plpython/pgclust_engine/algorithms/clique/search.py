@@ -8,9 +8,9 @@ from itertools import combinations, islice
 import numpy as np
 
 from pgclust_engine.algorithms.clique.units import MAX_CANDIDATES, Locator, Subspace, candidate_count
-from pgclust_engine.errors import LimitExceeded
 from pgclust_engine.kernels.arrays import Floats
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import LimitExceeded
+from pgclust_engine.runtime.job import Job
 
 MAX_SUBSPACES = 10_000
 # Rows and candidate units, summed over the subspaces.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.base import Model
 from pgclust_engine.algorithms.clique.search import MAX_SUBSPACES
 from pgclust_engine.algorithms.clique.units import MAX_CANDIDATES, Subspace, candidate_count
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.contract import Model
 from pgclust_engine.kernels.arrays import Matrix
 
 

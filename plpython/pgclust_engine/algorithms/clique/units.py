@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pgclust_engine.algorithms.cells.frame import GRAIN, pieces
-from pgclust_engine.algorithms.cells.merging import merge_pairs
-from pgclust_engine.algorithms.cells.summary import consecutive
+from pgclust_engine.common.cells.frame import GRAIN, pieces
+from pgclust_engine.common.cells.merging import merge_pairs
+from pgclust_engine.common.cells.summary import consecutive
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Stop, WordMatrix, Words
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 # Of a subspace's units, as they are counted: the dense units of its parent, times the intervals.
 MAX_CANDIDATES = 1 << 23

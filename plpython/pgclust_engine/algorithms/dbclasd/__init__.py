@@ -12,7 +12,11 @@ import math
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import (
+from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, grow
+from pgclust_engine.algorithms.dbclasd.pieces import settle
+from pgclust_engine.common.bounding_box import trimmed_box
+from pgclust_engine.common.centres.units import blocks as blocks
+from pgclust_engine.common.contract import (
     BORDER,
     CORE,
     NOISE,
@@ -23,20 +27,16 @@ from pgclust_engine.algorithms.base import (
     Labels,
     Table,
 )
-from pgclust_engine.algorithms.bounding_box import trimmed_box
-from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, grow
-from pgclust_engine.algorithms.dbclasd.pieces import settle
-from pgclust_engine.algorithms.kmeans.units import blocks
-from pgclust_engine.errors import LimitExceeded
 from pgclust_engine.kernels.arrays import Ints, Matrix
 from pgclust_engine.kernels.geodesy import MEAN_RADIUS
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, stable_order, take
-from pgclust_engine.neighbors.density import Mass
+from pgclust_engine.neighbors.density import WeightUnits
 from pgclust_engine.neighbors.duplicates import first_copies
 from pgclust_engine.neighbors.knn import search
 from pgclust_engine.neighbors.row_index import RowIndex
 from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.runtime.errors import LimitExceeded
+from pgclust_engine.runtime.job import Job
 
 MAX_DIMS = 4
 _NEIGHBOURS = 16
@@ -67,7 +67,7 @@ def _neighbours(index: RowIndex, place_of: Ints, sides: list[float], job: Job) -
     for start in range(0, count, _BATCH_ROWS):
         some = slice(start, start + _BATCH_ROWS)
         with job.steps("finding neighbours", start, count):
-            mass = Mass(np.empty(0, np.int64), _NEIGHBOURS + 1)
+            mass = WeightUnits(np.empty(0, np.int64), _NEIGHBOURS + 1)
             _, near, gaps = search(index, mass, index.rows[some], listed=True)
         # A row too far out to have neighbours lists itself, at an infinite distance.
         rows[some] = place_of[np.where(near[:, 1:] < 0, index.rows[some, None], near[:, 1:])]
@@ -76,7 +76,7 @@ def _neighbours(index: RowIndex, place_of: Ints, sides: list[float], job: Job) -
     usual = min(max(usual, math.ulp(0)), 1e308)
     # Along a feature that is narrower than the gaps between rows, a ball does not grow.
     wide = [side / usual * 2 for side in sides if side > usual / 8] or [1.0]
-    for part in blocks(count, _NEIGHBOURS, job):
+    for part in job.slices(count, _NEIGHBOURS):
         with np.errstate(over="ignore"):
             volumes[part] = np.clip(volumes[part] / usual, 1 / _RANGE, _RANGE) ** len(wide)
     even_room = math.prod(wide) / _unit_ball(len(wide)) / count

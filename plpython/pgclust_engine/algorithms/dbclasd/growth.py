@@ -12,7 +12,7 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Mask, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_floats, stack_ints, stopped
 from pgclust_engine.kernels.jit import helper, inline, kernel
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 # The fewest rows for which each class of the test expects five.
 LEAST_ROWS = 30

@@ -3,13 +3,12 @@
 import numpy as np
 
 from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, Pieces
-from pgclust_engine.algorithms.kmeans.units import blocks
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.kernels.union_find import flatten, union_pairs
+from pgclust_engine.runtime.job import Job
 
 # Among uniform rows, the variance of `room` is an eighth of its squared mean, and a little more along edges.
 _UNIFORM_VARIANCE = 0.25
@@ -23,7 +22,7 @@ _NOISE_ROOM = 1.1
 def _contacts(near: Neighbours, of_row: Ints, job: Job) -> tuple[Ints, Ints]:
     """For each row that has a neighbour in an earlier piece: its own piece, and the nearest such one."""
     later, earlier = [], []
-    for rows in blocks(len(of_row), near.rows.shape[1], job):
+    for rows in job.slices(len(of_row), near.rows.shape[1]):
         own, others = of_row[rows], of_row[near.rows[rows]]
         touches = (others >= 0) & (others < own[:, None])
         touching = np.flatnonzero(touches.any(axis=1))
@@ -38,7 +37,7 @@ def settle(near: Neighbours, pieces: Pieces, order: Ints, job: Job) -> tuple[Int
     count = len(sizes)
     later, earlier = _contacts(near, of_row, job)
     squares = np.zeros(count + 1)
-    for rows in blocks(len(of_row), 1, job):
+    for rows in job.slices(len(of_row)):
         np.add.at(squares, of_row[rows], (near.room[rows] / np.append(mean_room, np.inf)[of_row[rows]]) ** 2)
     # A very small piece is too small to tell.
     is_uniform = (squares[:-1] / sizes - 1 < _UNIFORM_VARIANCE) | (sizes < 1.5 * LEAST_ROWS)

@@ -14,21 +14,6 @@ from functools import cache
 
 import numpy as np
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import (
-    BORDER,
-    CORE,
-    NOISE,
-    Advice,
-    Algorithm,
-    Clustering,
-    Dataset,
-    Labels,
-    Model,
-    Positions,
-    Table,
-)
 from pgclust_engine.algorithms.denclue.climbing import climb_from_cubes, multi_centre_clusters
 from pgclust_engine.algorithms.denclue.field import MAX_DIMS, Field, cube_map, field_of, measure, measure_rows
 from pgclust_engine.algorithms.denclue.levels import (
@@ -41,12 +26,27 @@ from pgclust_engine.algorithms.denclue.levels import (
     hierarchy_table,
     level_table,
 )
-from pgclust_engine.algorithms.kmeans.units import relative_weights, shifted
-from pgclust_engine.errors import LimitExceeded
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.common.centres.units import relative_weights, shifted
+from pgclust_engine.common.contract import (
+    BORDER,
+    CORE,
+    NOISE,
+    Advice,
+    Algorithm,
+    Clustering,
+    Dataset,
+    Labels,
+    Model,
+    Positions,
+    Table,
+)
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.errors import LimitExceeded
+from pgclust_engine.runtime.job import Job
 
 # Up to this many rows, each distinct row is a cube of its own.
 _EXACT_ROWS = 2048

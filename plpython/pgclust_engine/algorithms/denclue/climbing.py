@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms import dbscan
-from pgclust_engine.algorithms.base import Dataset
 from pgclust_engine.algorithms.denclue.field import GRAIN, MAX_DIMS, NEAR, Field, measure, survey
+from pgclust_engine.common import dbscan
+from pgclust_engine.common.contract import Dataset
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_floats, stopped
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.kernels.union_find import find, flatten, union, union_pairs
 from pgclust_engine.neighbors.knn import k_nearest
 from pgclust_engine.neighbors.space import Space
+from pgclust_engine.runtime.job import Job
 
 # In sigmas: the first step of a climb, how near a path must pass to take a cube's attractor, how near two ends must
 # be to count as one attractor, and the spacing of the tests along a path.

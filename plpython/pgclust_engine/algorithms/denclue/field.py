@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms.kmeans.units import blocks
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_floats, stack_ints, stopped, unsigned
 from pgclust_engine.kernels.jit import helper, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.neighbors.duplicates import first_copies
 from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree, build_tree
 from pgclust_engine.neighbors.space import Space
+from pgclust_engine.runtime.job import Job
 
 MAX_DIMS = 16
 # In sigmas. A row farther away would add less than exp(-8) of its weight.
@@ -45,7 +44,7 @@ def cube_map(points: Matrix, weights: Floats, side: float, job: Job) -> Cubes:
     count, dims = points.shape
     with job.reserve(count * (16 * dims + 40), "the cube map"):
         corners = np.empty_like(points)
-        for rows in blocks(count, dims, job):
+        for rows in job.slices(count, dims):
             with np.errstate(all="ignore"):
                 steps = points[rows] / side
                 corners[rows] = np.where(np.abs(steps) < 2**52, np.floor(steps) * side, points[rows]) + 0.0
@@ -54,9 +53,9 @@ def cube_map(points: Matrix, weights: Floats, side: float, job: Job) -> Cubes:
         of_row = take(np.cumsum(leads) - 1, first, job)
         means = take(points, np.flatnonzero(leads), job)
         totals, shifts = np.zeros(len(means)), np.zeros_like(means)
-        for rows in blocks(count, dims, job):
+        for rows in job.slices(count, dims):
             np.add.at(totals, of_row[rows], weights[rows])
-        for rows in blocks(count, dims, job):
+        for rows in job.slices(count, dims):
             own = of_row[rows]
             shares = weights[rows] / totals[own]
             for k in range(dims):
@@ -67,10 +66,10 @@ def cube_map(points: Matrix, weights: Floats, side: float, job: Job) -> Cubes:
 
 
 def field_of(means: Matrix, weights: Floats, sigma: float, square_wave: bool, job: Job) -> Field:
-    ruler = Space(means).ruler(sigma)
-    tree = build_tree(means, ruler, job)
+    spec = Space(means).distance_spec(sigma)
+    tree = build_tree(means, spec, job)
     job.reserve(8 * len(means), "the cube map")
-    return Field(tree, take(weights, tree.origin, job), ruler.scale, sigma * ruler.scale, square_wave)
+    return Field(tree, take(weights, tree.origin, job), spec.scale, sigma * spec.scale, square_wave)
 
 
 @helper
@@ -166,7 +165,7 @@ def measure_rows(field: Field, points: Matrix, heights: Floats, job: Job) -> tup
         space = Space(points)
         first = first_copies(space, np.array([0, len(points)]), job)
         distinct = np.flatnonzero(first == np.arange(len(first)))
-        ordered = build_tree(points, space.ruler(1.0), job, rows=distinct, leaf_rows=1024)
+        ordered = build_tree(points, space.distance_spec(1.0), job, rows=distinct, leaf_rows=1024)
         found = measure(field, ordered.coords, job, heights)
         put(densities, ordered.origin, found[0], job)
         put(guides, ordered.origin, found[1], job)

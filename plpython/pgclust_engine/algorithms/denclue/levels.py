@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import Positions, Table
-from pgclust_engine.algorithms.bounding_box import trimmed_box
 from pgclust_engine.algorithms.denclue.climbing import (
     Attractors,
     climb_from,
@@ -14,11 +12,13 @@ from pgclust_engine.algorithms.denclue.climbing import (
     multi_centre_clusters,
 )
 from pgclust_engine.algorithms.denclue.field import Field, cube_map, field_of, measure
+from pgclust_engine.common.bounding_box import trimmed_box
+from pgclust_engine.common.contract import Positions, Table
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.knn import k_nearest
 from pgclust_engine.neighbors.space import Space
+from pgclust_engine.runtime.job import Job
 
 CUBE_SIDE = 0.5
 LARGEST_SIGMA = 1e307

@@ -10,19 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.base import (
-    Algorithm,
-    Clustering,
-    Covariances,
-    Dataset,
-    Labels,
-    Lengths,
-    Model,
-    Positions,
-    Table,
-)
 from pgclust_engine.algorithms.gaussian_mixture.expectation import Densities, memberships, working_bytes
 from pgclust_engine.algorithms.gaussian_mixture.fitting import (
     COVARIANCES,
@@ -34,14 +21,28 @@ from pgclust_engine.algorithms.gaussian_mixture.fitting import (
     iterate,
     typical_variances,
 )
-from pgclust_engine.algorithms.kmeans.lloyd import Problem
-from pgclust_engine.algorithms.kmeans.search import MAX_STARTS, Search, find_centres
-from pgclust_engine.algorithms.kmeans.seeding import seed_centres
-from pgclust_engine.algorithms.kmeans.units import blocks, relative_weights
-from pgclust_engine.errors import LimitExceeded
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.centres.lloyd import Problem
+from pgclust_engine.common.centres.search import MAX_STARTS, Search, find_centres
+from pgclust_engine.common.centres.seeding import seed_centres
+from pgclust_engine.common.centres.units import blocks as blocks
+from pgclust_engine.common.centres.units import relative_weights
+from pgclust_engine.common.contract import (
+    Algorithm,
+    Clustering,
+    Covariances,
+    Dataset,
+    Labels,
+    Lengths,
+    Model,
+    Positions,
+    Table,
+)
 from pgclust_engine.kernels.arrays import Ints, Mask, Matrix
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.errors import LimitExceeded
+from pgclust_engine.runtime.job import Job
 
 MAX_K = 10_000
 MAX_FULL_DIMS = 512
@@ -114,7 +115,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
 def _exponents(features: Matrix, shared: bool, job: Job) -> Ints:
     largest = np.zeros(features.shape[1])
-    for part in blocks(len(features), features.shape[1], job):
+    for part in job.slices(len(features), features.shape[1]):
         largest = np.maximum(largest, np.abs(features[part].T, order="C").max(axis=1))
     # A feature of zeros must not set the scale of tiny ones.
     largest[shared | (largest == 0)] = largest.max()
@@ -125,7 +126,7 @@ def _in_units(features: Matrix, exponents: Ints, job: Job) -> Matrix:
     job.reserve(features.nbytes, "the scaled features")
     points = np.empty_like(features)
     with np.errstate(over="ignore"):
-        for part in blocks(len(features), features.shape[1], job):
+        for part in job.slices(len(features), features.shape[1]):
             points[part] = np.ldexp(features[part], -exponents)
     return points
 

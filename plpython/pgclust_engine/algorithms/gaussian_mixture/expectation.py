@@ -7,11 +7,11 @@ from typing import NamedTuple, cast
 import numpy as np
 from numba.extending import register_jitable
 
-from pgclust_engine.algorithms.kmeans.assignment import TILE_ROWS, TILE_WIDTH, load_row
+from pgclust_engine.common.centres.assignment import TILE_ROWS, TILE_WIDTH, load_row
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrices, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_floats, stopped
 from pgclust_engine.kernels.jit import allocating_kernel, helper, inline
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 # A component this far behind the likeliest, in logarithms, is below the last digit of their sum.
 _NEGLIGIBLE = 37.0

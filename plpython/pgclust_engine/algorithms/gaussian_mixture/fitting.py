@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.algorithms.gaussian_mixture.expectation import Densities, Moments, moments
-from pgclust_engine.algorithms.kmeans.units import blocks
-from pgclust_engine.algorithms.scaling import is_rounding
+from pgclust_engine.common.precision import is_rounding
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrices, Matrix
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 FULL, DIAGONAL, SPHERICAL = COVARIANCES = ("full", "diagonal", "spherical")
 # Above this variance, no squared distance in deviations overflows.
@@ -38,7 +37,7 @@ class Mixture(NamedTuple):
             diagonal = whitening[:, 0]
         else:
             whitening = np.empty_like(self.covariances)
-            for part in blocks(k, dims * dims, job):
+            for part in job.slices(k, dims * dims):
                 # Correlations factor well, however much the features differ in scale.
                 deviation = np.sqrt(np.diagonal(self.covariances[part], axis1=1, axis2=2))[:, None, :]
                 correlation = self.covariances[part] / deviation / deviation.swapaxes(1, 2)
@@ -87,7 +86,7 @@ def maximize(sums: Moments, means: Matrix, covariance: str, ridge: Floats, job: 
     _, lines, dims = sums.second.shape
     shifts = sums.first[alive] / sums.weight[alive, None]
     covariances, axes = np.empty((len(alive), lines, dims)), np.arange(dims)
-    for part in blocks(len(alive), lines * dims, job):
+    for part in job.slices(len(alive), lines * dims):
         second, shift = sums.second[alive[part]] / sums.weight[alive[part], None, None], shifts[part, None, :]
         if lines == 1:
             variances = second * (1 + _ROUNDING) - shift * shift + ridge

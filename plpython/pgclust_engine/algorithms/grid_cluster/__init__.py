@@ -10,20 +10,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Model
-from pgclust_engine.algorithms.cells.background import background_share
-from pgclust_engine.algorithms.cells.frame import Box, bounding_box, require_dimensions
-from pgclust_engine.algorithms.cells.landscape import Landscape
-from pgclust_engine.algorithms.cells.sparse import ROUNDING, labels_at, places_in, tally, typical_weight
-from pgclust_engine.algorithms.cells.stored import ascending_keys
-from pgclust_engine.algorithms.cells.summary import totals
 from pgclust_engine.algorithms.grid_cluster.grid_file import BITS, MAX_DIMS, Blocks, keys_of, split
 from pgclust_engine.algorithms.grid_cluster.hierarchy import block_table, build, merge_table
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.common.cells.background import background_share
+from pgclust_engine.common.cells.frame import Box, bounding_box, require_dimensions
+from pgclust_engine.common.cells.landscape import Landscape
+from pgclust_engine.common.cells.sparse import ROUNDING, labels_at, places_in, tally, typical_weight
+from pgclust_engine.common.cells.stored import ascending_keys
+from pgclust_engine.common.cells.summary import totals
+from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.job import Job
 
 # Blocks are little more than half full, so their counts vary this much more than full ones would.
 _BLOCK_SCATTER = 1.7

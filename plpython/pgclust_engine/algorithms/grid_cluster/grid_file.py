@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms.cells.frame import GRAIN, Box, pieces
-from pgclust_engine.algorithms.cells.sparse import admit, places_in
+from pgclust_engine.common.cells.frame import GRAIN, Box, pieces
+from pgclust_engine.common.cells.sparse import admit, places_in
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_ints, unsigned
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order, take
+from pgclust_engine.runtime.job import Job
 
 MAX_DIMS = 8
 BITS = 60

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import Labels, Table
-from pgclust_engine.algorithms.cells.frame import Box, pieces
-from pgclust_engine.algorithms.cells.merging import Merges, merge_pairs
-from pgclust_engine.algorithms.cells.summary import BYTES_PER_VALUE, corners
 from pgclust_engine.algorithms.grid_cluster.grid_file import Blocks, bounds, neighbours
+from pgclust_engine.common.cells.frame import Box, pieces
+from pgclust_engine.common.cells.merging import Merges, merge_pairs
+from pgclust_engine.common.cells.summary import BYTES_PER_VALUE, corners
+from pgclust_engine.common.contract import Labels, Table
 from pgclust_engine.kernels.arrays import Floats, Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, stable_order, stable_sort, take
+from pgclust_engine.runtime.job import Job
 
 
 @dataclass(frozen=True)

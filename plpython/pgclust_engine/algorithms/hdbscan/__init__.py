@@ -11,18 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.algorithms.hdbscan import prediction
 from pgclust_engine.algorithms.hdbscan.condensed import condense, full_membership, root_limit, select
 from pgclust_engine.algorithms.hdbscan.tables import tree_table
-from pgclust_engine.algorithms.hierarchy import landscape_of, parse_radii
-from pgclust_engine.errors import InvalidParameter, NotSupported
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
+from pgclust_engine.common.hierarchy import landscape_of, parse_radii
 from pgclust_engine.kernels.sorting import stable_order, take
-from pgclust_engine.neighbors.density import mass_of
+from pgclust_engine.neighbors.density import weight_units
 from pgclust_engine.neighbors.knn import mass_of_copies
 from pgclust_engine.neighbors.spanning_tree import spanning_forest
+from pgclust_engine.runtime.errors import InvalidParameter, NotSupported
+from pgclust_engine.runtime.job import Job
 
 SELECTIONS = ("eom", "leaf")
 DEFAULT_MIN_CLUSTER_SIZE = 5
@@ -59,7 +59,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
         edges = spanning_forest(landscape, job)
         places, rows, cores = landscape.places, landscape.rows, landscape.cores
         del landscape
-    size = mass_of_copies(mass_of(data.weights, parameters.min_cluster_size), places)
+    size = mass_of_copies(weight_units(data.weights, parameters.min_cluster_size), places)
     job.check()
     weights = np.bincount(places, data.weights).astype(np.float64)
     tree = condense(edges, cores, size, weights, parameters.max_eps, job)

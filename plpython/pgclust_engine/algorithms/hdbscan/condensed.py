@@ -9,11 +9,11 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.kernels.union_find import find
-from pgclust_engine.neighbors.density import Mass
+from pgclust_engine.neighbors.density import WeightUnits
 from pgclust_engine.neighbors.spanning_tree import Edges
+from pgclust_engine.runtime.job import Job
 
 # Stabilities this close are tied, whatever order their terms were added in.
 _TIE = 1e-12
@@ -55,7 +55,7 @@ class _Dendrogram(NamedTuple):
 
 
 def condense(
-    edges: Edges, cores: Floats, size: Mass, weights: Floats, max_eps: float, job: Job
+    edges: Edges, cores: Floats, size: WeightUnits, weights: Floats, max_eps: float, job: Job
 ) -> CondensedTree:
     """`size` and `weights` are by place, and `size.need` is min_cluster_size."""
     job.phase("condensing the tree")

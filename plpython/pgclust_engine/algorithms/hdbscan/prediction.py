@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.base import Clustering, Dataset, Model
 from pgclust_engine.algorithms.hdbscan.condensed import closeness
-from pgclust_engine.algorithms.hierarchy import defined
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.contract import Clustering, Dataset, Model
+from pgclust_engine.common.hierarchy import defined
 from pgclust_engine.kernels.arrays import Floats, Ints
-from pgclust_engine.kernels.job import Job
-from pgclust_engine.neighbors.density import Mass, mass_of
+from pgclust_engine.neighbors.density import WeightUnits, weight_units
 from pgclust_engine.neighbors.knn import search
 from pgclust_engine.neighbors.row_index import RowIndex
 from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.runtime.job import Job
 
 # The stored rows among which a new row looks for its lowest edge.
 _CANDIDATES = 16
@@ -58,8 +58,8 @@ def prepare(
     weights = model_arrays.floats(model, "weights", (count,), 0, finite=False)
     index = RowIndex(_stored_rows(model, count, first_rows.space), np.arange(count), job, max_eps)
     # A new row counts itself as one row, and no other new row.
-    others = mass_of(weights[index.rows], min_points - 1)
-    candidates = Mass(np.empty(0, np.int64), min(_CANDIDATES, count))
+    others = weight_units(weights[index.rows], min_points - 1)
+    candidates = WeightUnits(np.empty(0, np.int64), min(_CANDIDATES, count))
 
     def predict(data: Dataset) -> Clustering:
         with job.scope():

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import Labels, RowNumbers, Table
 from pgclust_engine.algorithms.hdbscan.condensed import CondensedTree
-from pgclust_engine.algorithms.hierarchy import defined
+from pgclust_engine.common.contract import Labels, RowNumbers, Table
+from pgclust_engine.common.hierarchy import defined
 from pgclust_engine.kernels.arrays import Floats, Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order, take
+from pgclust_engine.runtime.job import Job
 
 
 def tree_table(

@@ -12,16 +12,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset
-from pgclust_engine.algorithms.kmeans.assignment import Assignment
-from pgclust_engine.algorithms.kmeans.lloyd import Problem, means
-from pgclust_engine.algorithms.kmeans.units import METRICS, directions
-from pgclust_engine.algorithms.network import MAX_UNITS, MAX_VALUES, Network, Training, predict
 from pgclust_engine.algorithms.neural_gas.edges import components, lasting_edges
 from pgclust_engine.algorithms.neural_gas.growth import Rules, grow
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.centres.assignment import Assignment
+from pgclust_engine.common.centres.lloyd import Problem, means
+from pgclust_engine.common.centres.network import MAX_UNITS, MAX_VALUES, Network, Training, predict
+from pgclust_engine.common.centres.units import METRICS, directions
+from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
 from pgclust_engine.kernels.arrays import Matrix
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 _MOST_DEFAULT_UNITS = 1000
 _ROWS_PER_UNIT = 10

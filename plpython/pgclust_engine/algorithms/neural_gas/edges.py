@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms.kmeans.assignment import over_rows
-from pgclust_engine.algorithms.kmeans.lloyd import Problem
-from pgclust_engine.algorithms.network import squared_lengths
 from pgclust_engine.algorithms.neural_gas.growth import two_nearest
+from pgclust_engine.common.centres.assignment import over_rows
+from pgclust_engine.common.centres.lloyd import Problem
+from pgclust_engine.common.centres.network import squared_lengths
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Mask, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import allocating_kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.union_find import flatten, union_pairs
+from pgclust_engine.runtime.job import Job
 
 # In many dimensions a unit has so many neighbours that no edge is renewed often. So its wins count for at most
 # this many times the renewals of its best edge.

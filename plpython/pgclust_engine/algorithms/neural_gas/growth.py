@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms.network import Training
+from pgclust_engine.common.centres.network import Training
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stopped, unsigned
 from pgclust_engine.kernels.jit import helper, kernel
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 _EDGES_PER_UNIT = 16
 _SIGNALS_AT_ONCE = 1 << 16

@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgclust_engine.algorithms import dbscan
-from pgclust_engine.algorithms.arguments import MAX_INTEGER, Arguments, show
-from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset
-from pgclust_engine.algorithms.hierarchy import defined, landscape_of, parse_radii
 from pgclust_engine.algorithms.optics.xi import xi_labels
-from pgclust_engine.errors import InvalidParameter
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common import dbscan
+from pgclust_engine.common.arguments import MAX_INTEGER, Arguments, show
+from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
+from pgclust_engine.common.hierarchy import defined, landscape_of, parse_radii
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.neighbors.ordering import cluster_ordering
+from pgclust_engine.runtime.errors import InvalidParameter
+from pgclust_engine.runtime.job import Job
 
 DEFAULT_XI = 0.1
 

@@ -13,9 +13,9 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import helper, inline, kernel
-from pgclust_engine.kernels.job import Job
-from pgclust_engine.neighbors.density import Mass, add_mass, mass_of
+from pgclust_engine.neighbors.density import WeightUnits, add_weight, weight_units
 from pgclust_engine.neighbors.walk import Ordering
+from pgclust_engine.runtime.job import Job
 
 
 class _Plot(NamedTuple):
@@ -26,7 +26,7 @@ class _Plot(NamedTuple):
     # 1 - xi
     drop: float
     min_points: int
-    size: Mass
+    size: WeightUnits
 
 
 class _Slopes(NamedTuple):
@@ -44,7 +44,7 @@ def xi_labels(
     job.phase("finding valleys")
     count = len(ordering.rows)
     job.reserve(64 * count, "the labels")
-    heights, size = np.append(ordering.reachability, math.inf), mass_of(weights, min_size)
+    heights, size = np.append(ordering.reachability, math.inf), weight_units(weights, min_size)
     plot = _Plot(
         heights,
         ordering.predecessor,
@@ -95,7 +95,7 @@ def _valley(plot: _Plot, down_start: int, down_end: int, up_start: int, up_end: 
         end -= 1
     total = 0
     for step in range(start, end + 1 if end >= up_start else start):
-        total = add_mass(plot.size, total, step)
+        total = add_weight(plot.size, total, step)
         if total >= plot.size.need:
             return start, end
     return start, -1

@@ -10,24 +10,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Model
-from pgclust_engine.algorithms.cells.background import background_share
-from pgclust_engine.algorithms.cells.frame import Box, bounding_box, frame_over, keys_of, require_dimensions
-from pgclust_engine.algorithms.cells.landscape import least_cluster_weight
-from pgclust_engine.algorithms.cells.resolution import fitting_size, typical_side
-from pgclust_engine.algorithms.cells.sparse import Cells, admit, tally, typical_weight
-from pgclust_engine.algorithms.cells.stencil import ball, too_many_neighbours
-from pgclust_engine.algorithms.cells.stored import LabelledCells, stored_cells
 from pgclust_engine.algorithms.sting.min_points import choose_min_points
 from pgclust_engine.algorithms.sting.pyramid import build_layers, descend
 from pgclust_engine.algorithms.sting.regions import Answer, connect, label_cells
 from pgclust_engine.algorithms.sting.tables import cell_table, region_table
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.common.cells.background import background_share
+from pgclust_engine.common.cells.frame import Box, bounding_box, frame_over, keys_of, require_dimensions
+from pgclust_engine.common.cells.landscape import least_cluster_weight
+from pgclust_engine.common.cells.resolution import fitting_size, typical_side
+from pgclust_engine.common.cells.sparse import Cells, admit, tally, typical_weight
+from pgclust_engine.common.cells.stencil import ball, too_many_neighbours
+from pgclust_engine.common.cells.stored import LabelledCells, stored_cells
+from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.kernels.arrays import Bytes, Ints, Matrix
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.job import Job
 
 MAX_DIMS = 6
 # Eps in cells: by default, and at most.

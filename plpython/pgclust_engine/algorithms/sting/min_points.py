@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from pgclust_engine.algorithms.cells.landscape import Landscape
-from pgclust_engine.algorithms.cells.merging import Merges, merge_cells
-from pgclust_engine.algorithms.cells.sparse import Cells
-from pgclust_engine.algorithms.cells.stencil import Stencil
 from pgclust_engine.algorithms.sting.pyramid import weight_around
+from pgclust_engine.common.cells.landscape import Landscape
+from pgclust_engine.common.cells.merging import Merges, merge_cells
+from pgclust_engine.common.cells.sparse import Cells
+from pgclust_engine.common.cells.stencil import Stencil
 from pgclust_engine.kernels.arrays import Floats, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import inline, kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order, take
+from pgclust_engine.runtime.job import Job
 
 _FEWEST_ROWS = 3
 # What it is worth that a row is in a region at all, in nats.

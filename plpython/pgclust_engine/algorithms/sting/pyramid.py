@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.cells.frame import Frame, pieces
-from pgclust_engine.algorithms.cells.sparse import ROUNDING, Cells, first_at_least, tally
-from pgclust_engine.algorithms.cells.stencil import Stencil, ball
+from pgclust_engine.common.cells.frame import Frame, pieces
+from pgclust_engine.common.cells.sparse import ROUNDING, Cells, first_at_least, tally
+from pgclust_engine.common.cells.stencil import Stencil, ball
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
+from pgclust_engine.runtime.job import Job
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import BORDER, CORE, NOISE, Clustering
-from pgclust_engine.algorithms.cells.merging import merge_cells
-from pgclust_engine.algorithms.cells.sparse import Cells, labels_at
-from pgclust_engine.algorithms.cells.stencil import Stencil
-from pgclust_engine.algorithms.cells.stored import LabelledCells
-from pgclust_engine.algorithms.cells.summary import consecutive
 from pgclust_engine.algorithms.sting.pyramid import Layer, Verdict, nearest_cells
+from pgclust_engine.common.cells.merging import merge_cells
+from pgclust_engine.common.cells.sparse import Cells, labels_at
+from pgclust_engine.common.cells.stencil import Stencil
+from pgclust_engine.common.cells.stored import LabelledCells
+from pgclust_engine.common.cells.summary import consecutive
+from pgclust_engine.common.contract import BORDER, CORE, NOISE, Clustering
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
+from pgclust_engine.runtime.job import Job
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms.cells.frame import pieces
-from pgclust_engine.algorithms.cells.summary import extremes, totals
+from pgclust_engine.common.cells.frame import pieces
+from pgclust_engine.common.cells.summary import extremes, totals
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 
 # The first is for cells with too few rows to test.
 DISTRIBUTIONS = (None, "none", "normal", "uniform")

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import Labels, Lengths, Positions, Table
-from pgclust_engine.algorithms.cells.sparse import labels_at
-from pgclust_engine.algorithms.cells.summary import BYTES_PER_VALUE, corners, region_bounds, totals
 from pgclust_engine.algorithms.sting.regions import Answer
 from pgclust_engine.algorithms.sting.statistics import DISTRIBUTIONS, measure
+from pgclust_engine.common.cells.sparse import labels_at
+from pgclust_engine.common.cells.summary import BYTES_PER_VALUE, corners, region_bounds, totals
+from pgclust_engine.common.contract import Labels, Lengths, Positions, Table
 from pgclust_engine.kernels.arrays import Floats, Matrix
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
+from pgclust_engine.runtime.job import Job
 
 
 def cell_table(points: Matrix, weights: Floats | None, answer: Answer, job: Job) -> Table:

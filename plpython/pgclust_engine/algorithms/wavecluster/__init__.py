@@ -9,18 +9,18 @@ threshold, all cells above the noise are significant, and a component is split b
 from dataclasses import dataclass
 from itertools import islice
 
-from pgclust_engine.algorithms.arguments import Arguments, show
-from pgclust_engine.algorithms.base import Advice, Algorithm, Clustering, Dataset, Model
-from pgclust_engine.algorithms.cells.background import background_share
-from pgclust_engine.algorithms.cells.frame import bounding_box, frame_over, require_dimensions
-from pgclust_engine.algorithms.cells.resolution import fitting_size, typical_side
-from pgclust_engine.algorithms.cells.sparse import typical_weight
-from pgclust_engine.algorithms.cells.stored import stored_cells
 from pgclust_engine.algorithms.wavecluster.levels import Signal, label_rows
 from pgclust_engine.algorithms.wavecluster.tables import cell_table, level_table
 from pgclust_engine.algorithms.wavecluster.transform import WAVELETS
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.common.cells.background import background_share
+from pgclust_engine.common.cells.frame import bounding_box, frame_over, require_dimensions
+from pgclust_engine.common.cells.resolution import fitting_size, typical_side
+from pgclust_engine.common.cells.sparse import typical_weight
+from pgclust_engine.common.cells.stored import stored_cells
+from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.job import Job
 
 MAX_DIMS = 6
 MAX_LEVEL = 30

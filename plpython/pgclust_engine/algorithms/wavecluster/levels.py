@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.cells.frame import Box, Frame, keys_of
-from pgclust_engine.algorithms.cells.landscape import Landscape
-from pgclust_engine.algorithms.cells.merging import merge_cells
-from pgclust_engine.algorithms.cells.sparse import ROUNDING, Cells, admit, labels_at, places_in, tally
-from pgclust_engine.algorithms.cells.stencil import touching
-from pgclust_engine.algorithms.cells.stored import LabelledCells
-from pgclust_engine.algorithms.cells.summary import consecutive
 from pgclust_engine.algorithms.wavecluster.transform import Wavelet, coarsen
+from pgclust_engine.common.cells.frame import Box, Frame, keys_of
+from pgclust_engine.common.cells.landscape import Landscape
+from pgclust_engine.common.cells.merging import merge_cells
+from pgclust_engine.common.cells.sparse import ROUNDING, Cells, admit, labels_at, places_in, tally
+from pgclust_engine.common.cells.stencil import touching
+from pgclust_engine.common.cells.stored import LabelledCells
+from pgclust_engine.common.cells.summary import consecutive
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import put, stable_order, take
+from pgclust_engine.runtime.job import Job
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import Labels, Table
-from pgclust_engine.algorithms.cells.frame import pieces
-from pgclust_engine.algorithms.cells.sparse import tally
-from pgclust_engine.algorithms.cells.summary import BYTES_PER_VALUE, corners, region_bounds, totals
 from pgclust_engine.algorithms.wavecluster.levels import Components, Level, Signal, label_rows
+from pgclust_engine.common.cells.frame import pieces
+from pgclust_engine.common.cells.sparse import tally
+from pgclust_engine.common.cells.summary import BYTES_PER_VALUE, corners, region_bounds, totals
+from pgclust_engine.common.contract import Labels, Table
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import stable_order
+from pgclust_engine.runtime.job import Job
 
 
 def cell_table(level: Level, found: Components, job: Job) -> Table:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms.cells.frame import Frame, pieces
-from pgclust_engine.algorithms.cells.sparse import MAX_CELLS, Cells, tally
-from pgclust_engine.errors import LimitExceeded
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.cells.frame import Frame, pieces
+from pgclust_engine.common.cells.sparse import MAX_CELLS, Cells, tally
+from pgclust_engine.runtime.errors import LimitExceeded
+from pgclust_engine.runtime.job import Job
 
 
 class Wavelet(NamedTuple):

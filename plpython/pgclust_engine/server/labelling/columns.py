@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.errors import DuplicateColumn, InvalidParameter, WrongState, WrongType
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.runtime.errors import DuplicateColumn, InvalidParameter, WrongState, WrongType
 from pgclust_engine.server import spi
 from pgclust_engine.server.catalog import INTEGER_TYPES, Column, parse_names, table_oid, type_name
 from pgclust_engine.server.labelling import tables

@@ -1,6 +1,6 @@
 """The rows of a source that meet the caller's condition."""
 
-from pgclust_engine.errors import BadSyntax
+from pgclust_engine.runtime.errors import BadSyntax
 from pgclust_engine.server import spi
 from pgclust_engine.server.keys import Key
 from pgclust_engine.server.source import Source, parses

@@ -3,7 +3,7 @@
 Readers and writers go on while the rows are clustered. Writers are then held off for the update alone.
 """
 
-from pgclust_engine.errors import InvalidParameter, NoPrivilege, WrongObjectType, WrongState
+from pgclust_engine.runtime.errors import InvalidParameter, NoPrivilege, WrongObjectType, WrongState
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.keys import choose_key
 from pgclust_engine.server.labelling import joins, tables

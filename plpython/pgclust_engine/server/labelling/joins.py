@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import plpy
 
-from pgclust_engine.algorithms.arguments import MAX_INTEGER
-from pgclust_engine.algorithms.renumbering import Overlaps
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.arguments import MAX_INTEGER
+from pgclust_engine.pipeline.renumbering import Overlaps
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import packed, spi
 from pgclust_engine.server.batches import Cursor, Field
 from pgclust_engine.server.catalog import NUMBER_TYPES, TIME_TYPES, Column

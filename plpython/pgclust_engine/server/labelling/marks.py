@@ -15,8 +15,8 @@ from typing import Literal
 
 import plpy
 
-from pgclust_engine.algorithms.arguments import MAX_INTEGER
-from pgclust_engine.errors import SerializationFailure
+from pgclust_engine.common.arguments import MAX_INTEGER
+from pgclust_engine.runtime.errors import SerializationFailure
 from pgclust_engine.server import spi
 from pgclust_engine.server.catalog import table_oid
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import NOISE, SKIPPED
-from pgclust_engine.errors import WrongState
+from pgclust_engine.common.contract import NOISE, SKIPPED
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sorting import take
+from pgclust_engine.runtime.errors import WrongState
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import packed
 from pgclust_engine.server.output import KIND_BITS, Chunk, Result
 from pgclust_engine.server.spool import Spool

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import plpy
 
-from pgclust_engine.errors import DuplicateTable, InvalidParameter, NoPrivilege, WrongState
+from pgclust_engine.runtime.errors import DuplicateTable, InvalidParameter, NoPrivilege, WrongState
 from pgclust_engine.server import spi
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.catalog import quoted_names, table_oid

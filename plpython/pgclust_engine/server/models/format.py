@@ -17,14 +17,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.base import Algorithm, Model
-from pgclust_engine.algorithms.model_arrays import DamagedModel, require
 from pgclust_engine.algorithms.registry import find_algorithm
-from pgclust_engine.algorithms.scaling import Scaling
-from pgclust_engine.errors import NotSupported
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.contract import Algorithm, Model
+from pgclust_engine.common.model_arrays import DamagedModel, require
 from pgclust_engine.kernels.arrays import Matrix
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.pipeline.scaling import Scaling
+from pgclust_engine.runtime.errors import NotSupported
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server.catalog import quoted_names
 from pgclust_engine.server.clustering import Fit
 from pgclust_engine.server.dataset import Input

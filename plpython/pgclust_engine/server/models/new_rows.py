@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.errors import AmbiguousColumn, UndefinedColumn
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.runtime.errors import AmbiguousColumn, UndefinedColumn
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import spi
 from pgclust_engine.server.catalog import Column, parse_names, quoted_names
 from pgclust_engine.server.coordinates import LATITUDE, LONGITUDE, axes_by_name, longitude_first

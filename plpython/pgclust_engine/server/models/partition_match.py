@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from pgclust_engine.errors import InvalidParameter
 from pgclust_engine.kernels.arrays import Ints
+from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.server import spi
 from pgclust_engine.server.catalog import Column
 from pgclust_engine.server.groups import Group

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms import model_arrays
-from pgclust_engine.algorithms.base import NOISE, SKIPPED, Clustering, Dataset
-from pgclust_engine.algorithms.partitions import kinds_of
-from pgclust_engine.algorithms.scaling import apply_scaling
-from pgclust_engine.errors import InvalidParameter
+from pgclust_engine.common import model_arrays
+from pgclust_engine.common.contract import NOISE, SKIPPED, Clustering, Dataset
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.pipeline.partitions import kinds_of
+from pgclust_engine.pipeline.scaling import apply_scaling
+from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.server.geometry import Spatial
 from pgclust_engine.server.keys import KeyTexts
 from pgclust_engine.server.missing import Gaps

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import plpy
 
-from pgclust_engine.algorithms.model_arrays import DamagedModel, require
-from pgclust_engine.errors import UndefinedTable, WrongObjectType, WrongState
+from pgclust_engine.common.model_arrays import DamagedModel, require
 from pgclust_engine.kernels.arrays import Bytes
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import UndefinedTable, WrongObjectType, WrongState
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import spi
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.ctes import refuse_hidden_ctes

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import MEMBER, NOISE, SKIPPED
 from pgclust_engine.algorithms.birch import Parameters, fit_seeds
 from pgclust_engine.algorithms.birch.passes import CENSUS, Census
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds
 from pgclust_engine.algorithms.birch.storage import deserialize
 from pgclust_engine.algorithms.birch.tree import CFTree
-from pgclust_engine.algorithms.scaling import Scaling, measure
-from pgclust_engine.algorithms.tiles.records import joined
+from pgclust_engine.common.contract import MEMBER, NOISE, SKIPPED
 from pgclust_engine.kernels.arrays import Ints, Mask
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline.scaling import Scaling, measure
+from pgclust_engine.pipeline.tiles.records import joined
 from pgclust_engine.server.features import MAX_DIMS, Scalars, Vectors
 from pgclust_engine.server.geometry import Spatial
 from pgclust_engine.server.keys import repeated_id

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.arguments import Arguments
 from pgclust_engine.algorithms.birch.passes import Piece, Pieces
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds
 from pgclust_engine.algorithms.birch.storage import EXPONENTS, serialize
 from pgclust_engine.algorithms.birch.summary import parse_settings
 from pgclust_engine.algorithms.birch.tree import CFTree
-from pgclust_engine.algorithms.kmeans.units import blocks
-from pgclust_engine.algorithms.scaling import Scaling, apply_scaling, measure
-from pgclust_engine.algorithms.tiles.records import (
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.kernels.arrays import Mask
+from pgclust_engine.pipeline.scaling import Scaling, apply_scaling, measure
+from pgclust_engine.pipeline.tiles.records import (
     Records,
     record_type,
     records,
@@ -21,8 +21,7 @@ from pgclust_engine.algorithms.tiles.records import (
     sorted_by,
     weights_of,
 )
-from pgclust_engine.kernels.arrays import Mask
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import packed
 from pgclust_engine.server.catalog import Column
 from pgclust_engine.server.features import MAX_DIMS, Arrays, Cubes, Embeddings, Features, Scalars
@@ -93,7 +92,7 @@ class RowFormat:
     def regular(self, rows: Records, job: Job) -> Mask:
         """The rows that need neither a warning nor an error."""
         fine = np.ones(len(rows), np.bool_)
-        for part in blocks(len(rows), self.dims, job):
+        for part in job.slices(len(rows), self.dims):
             features = rows["features"][part]
             fine[part] = np.isfinite(features).all(axis=1) & (
                 features.any(axis=1) if self.spherical else True

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import BORDER
-from pgclust_engine.algorithms.dbscan import Parameters
-from pgclust_engine.algorithms.tiles.layout import Slabs
-from pgclust_engine.algorithms.tiles.merge import Merge
-from pgclust_engine.algorithms.tiles.records import LABEL, Records, joined, select
-from pgclust_engine.algorithms.tiles.tile import MAX_TILED_DIMS, Clustered, Tally, rim_type
+from pgclust_engine.common.contract import BORDER
+from pgclust_engine.common.dbscan import Parameters
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline.tiles.layout import Slabs
+from pgclust_engine.pipeline.tiles.merge import Merge
+from pgclust_engine.pipeline.tiles.records import LABEL, Records, joined, select
+from pgclust_engine.pipeline.tiles.tile import MAX_TILED_DIMS, Clustered, Tally, rim_type
 from pgclust_engine.server.features import Scalars
 from pgclust_engine.server.missing import Gaps
 from pgclust_engine.server.output import Result

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pgclust_engine.errors import MemoryLimit, UserError
+from pgclust_engine.runtime.errors import MemoryLimit, UserError
 
 _HEADER = struct.Struct("<4sI")
 # The last byte is the version.

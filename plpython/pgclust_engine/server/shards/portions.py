@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.tiles.records import Records, column
 from pgclust_engine.kernels.arrays import Floats, Matrices
+from pgclust_engine.pipeline.tiles.records import Records, column
 from pgclust_engine.server import spi
 from pgclust_engine.server.missing import Gaps
 from pgclust_engine.server.reader import Reader

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.errors import NullValue
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.runtime.errors import NullValue
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import failures, packed
 from pgclust_engine.server.call import begin
 from pgclust_engine.server.shards.messages import BadMessage, Message, encode, require

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.tiles.layout import Neighbourhood, Slabs
-from pgclust_engine.algorithms.tiles.records import Records, column, record_type, records, select
-from pgclust_engine.algorithms.tiles.tile import MAX_TILED_DIMS, cluster_tile
+from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.kernels.arrays import Mask
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline.tiles.layout import Neighbourhood, Slabs
+from pgclust_engine.pipeline.tiles.records import Records, column, record_type, records, select
+from pgclust_engine.pipeline.tiles.tile import MAX_TILED_DIMS, cluster_tile
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import packed
 from pgclust_engine.server.reader import DEGREE_LIMITS, decode_times
 from pgclust_engine.server.shards.messages import Message, encode, require

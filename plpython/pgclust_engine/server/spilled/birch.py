@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import MEMBER, NOISE, Clustering, Dataset
 from pgclust_engine.algorithms.birch import Parameters, fit_seeds, model_of
 from pgclust_engine.algorithms.birch.passes import CENSUS, Census, Piece, Pieces
 from pgclust_engine.algorithms.birch.seeds import Seeds
-from pgclust_engine.algorithms.kmeans.units import points_of
-from pgclust_engine.algorithms.numbering import cluster_numbers
-from pgclust_engine.algorithms.partitions import Part
-from pgclust_engine.algorithms.scaling import Scaling
-from pgclust_engine.algorithms.tiles.records import (
+from pgclust_engine.common.centres.units import points_of
+from pgclust_engine.common.contract import MEMBER, NOISE, Clustering, Dataset
+from pgclust_engine.common.numbering import cluster_numbers
+from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
+from pgclust_engine.kernels.sorting import stable_order
+from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.pipeline.partitions import Part
+from pgclust_engine.pipeline.scaling import Scaling
+from pgclust_engine.pipeline.tiles.records import (
     LABEL,
     Records,
     ids_of,
@@ -27,10 +30,7 @@ from pgclust_engine.algorithms.tiles.records import (
     space_of,
     weights_of,
 )
-from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
-from pgclust_engine.kernels.job import Job
-from pgclust_engine.kernels.sorting import stable_order
-from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server.clustering import Fit
 from pgclust_engine.server.dataset import Input
 from pgclust_engine.server.groups import Group

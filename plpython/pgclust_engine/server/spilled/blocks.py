@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 
-from pgclust_engine.algorithms.tiles.records import Records
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.pipeline.tiles.records import Records
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import spi
 
 # A group, a place in it, and the order of arrival. Big-endian, so that bytes sort as the numbers do.

@@ -4,15 +4,15 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from pgclust_engine.algorithms.dbscan import Parameters, min_points_for
-from pgclust_engine.algorithms.diagnostics.flags import dbscan_advice, notice_of_extremes
-from pgclust_engine.algorithms.tiles.copies import CopyFilter
-from pgclust_engine.algorithms.tiles.layout import CutTree, Neighbourhood
-from pgclust_engine.algorithms.tiles.merge import Merge
-from pgclust_engine.algorithms.tiles.records import LABEL, Records, in_pieces, joined, select
-from pgclust_engine.algorithms.tiles.tile import Clustered, cluster_tile, rim_type
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.dbscan import Parameters, min_points_for
+from pgclust_engine.common.diagnostics.flags import dbscan_advice, notice_of_extremes
 from pgclust_engine.kernels.sampling import sample_rows
+from pgclust_engine.pipeline.tiles.copies import CopyFilter
+from pgclust_engine.pipeline.tiles.layout import CutTree, Neighbourhood
+from pgclust_engine.pipeline.tiles.merge import Merge
+from pgclust_engine.pipeline.tiles.records import LABEL, Records, in_pieces, joined, select
+from pgclust_engine.pipeline.tiles.tile import Clustered, cluster_tile, rim_type
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server.output import Result
 from pgclust_engine.server.reader import Reader
 from pgclust_engine.server.spilled.blocks import Block, Spill, Store, addressed, received

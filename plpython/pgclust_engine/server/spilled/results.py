@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from pgclust_engine.algorithms.base import SKIPPED
-from pgclust_engine.algorithms.tiles.records import LABEL, Records, ids_of, joined, records, sorted_by
+from pgclust_engine.common.contract import SKIPPED
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.pipeline.tiles.records import LABEL, Records, ids_of, joined, records, sorted_by
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server.keys import Key, KeyTexts, repeated_id
 from pgclust_engine.server.output import Result
 from pgclust_engine.server.rows import Identities

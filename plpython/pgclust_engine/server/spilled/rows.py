@@ -7,9 +7,11 @@ from contextlib import closing
 
 import numpy as np
 
-from pgclust_engine.algorithms.scaling import Block as ScalingBlock
-from pgclust_engine.algorithms.scaling import Scaling, measure_blocks
-from pgclust_engine.algorithms.tiles.records import (
+from pgclust_engine.kernels.arrays import Ints, Mask, Matrix
+from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline.scaling import Block as ScalingBlock
+from pgclust_engine.pipeline.scaling import Scaling, measure_blocks
+from pgclust_engine.pipeline.tiles.records import (
     Records,
     column,
     in_pieces,
@@ -20,8 +22,6 @@ from pgclust_engine.algorithms.tiles.records import (
     select,
     weights_of,
 )
-from pgclust_engine.kernels.arrays import Ints, Mask, Matrix
-from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.server.groups import Group
 from pgclust_engine.server.missing import Gaps
 from pgclust_engine.server.reader import PARTITION, Chunk, Reader

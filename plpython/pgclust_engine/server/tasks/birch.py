@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from pgclust_engine.algorithms.birch import ALGORITHM, Parameters
-from pgclust_engine.algorithms.partitions import Wanted
+from pgclust_engine.pipeline.partitions import Wanted
 from pgclust_engine.server import clustering
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import Fit, table_rows

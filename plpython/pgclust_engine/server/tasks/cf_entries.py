@@ -5,8 +5,8 @@ from typing import Any
 
 from pgclust_engine.algorithms.birch import parse_search
 from pgclust_engine.algorithms.birch.storage import COPIES, VERSION, deserialize
-from pgclust_engine.algorithms.kmeans.search import find_centres
-from pgclust_engine.algorithms.numbering import cluster_numbers
+from pgclust_engine.common.centres.search import find_centres
+from pgclust_engine.common.numbering import cluster_numbers
 from pgclust_engine.server.call import Call
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pgclust_engine.algorithms import clique
 from pgclust_engine.algorithms.clique.descriptions import Wording, float8
-from pgclust_engine.algorithms.partitions import Wanted, each_partition
+from pgclust_engine.pipeline.partitions import Wanted, each_partition
 from pgclust_engine.server import clustering, spi
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.catalog import Column

@@ -6,7 +6,7 @@ from typing import Any
 
 import plpy
 
-from pgclust_engine.errors import DuplicateTable, UserError
+from pgclust_engine.runtime.errors import DuplicateTable, UserError
 from pgclust_engine.server import spi
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.destination import left_unread, require_writable

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server import clustering, output, packed
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import no_shapes

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.diagnostics.flags import label_sizes, summable
-from pgclust_engine.algorithms.diagnostics.rand_index import adjusted_rand_index
-from pgclust_engine.algorithms.diagnostics.silhouette import silhouette
-from pgclust_engine.errors import InvalidParameter
+from pgclust_engine.common.diagnostics.flags import label_sizes, summable
+from pgclust_engine.common.diagnostics.rand_index import adjusted_rand_index
+from pgclust_engine.common.diagnostics.silhouette import silhouette
+from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import group_text
 from pgclust_engine.server.dataset import load

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.diagnostics.summary import Summary, summarize
+from pgclust_engine.common.diagnostics.summary import Summary, summarize
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import group_text

@@ -7,10 +7,10 @@ from typing import Any
 
 import plpy
 
-from pgclust_engine.algorithms.arguments import Arguments
 from pgclust_engine.algorithms.registry import find_algorithm
-from pgclust_engine.algorithms.renumbering import lasting_numbers
-from pgclust_engine.errors import DuplicateTable, InvalidParameter
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.pipeline.renumbering import lasting_numbers
+from pgclust_engine.runtime.errors import DuplicateTable, InvalidParameter
 from pgclust_engine.server import spi
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.catalog import quoted_names

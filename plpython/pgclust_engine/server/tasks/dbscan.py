@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from pgclust_engine.algorithms.dbscan import ALGORITHM, Parameters
-from pgclust_engine.algorithms.partitions import Wanted
-from pgclust_engine.algorithms.tiles.tile import MAX_TILED_DIMS
+from pgclust_engine.algorithms.dbscan import ALGORITHM
+from pgclust_engine.common.dbscan import Parameters
+from pgclust_engine.pipeline.partitions import Wanted
+from pgclust_engine.pipeline.tiles.tile import MAX_TILED_DIMS
 from pgclust_engine.server import clustering
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.output import Result

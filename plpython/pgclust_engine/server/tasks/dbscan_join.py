@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgclust_engine.algorithms.dbscan import as_clustering, min_points_for, parse_min_points
-from pgclust_engine.algorithms.partitions import Part
-from pgclust_engine.errors import WrongType
-from pgclust_engine.neighbors.density import Pairs, mass_of
+from pgclust_engine.common.dbscan import as_clustering, min_points_for, parse_min_points
+from pgclust_engine.neighbors.density import Pairs, weight_units
 from pgclust_engine.neighbors.pair_stream import stream_density
+from pgclust_engine.pipeline.partitions import Part
+from pgclust_engine.runtime.errors import WrongType
 from pgclust_engine.server.batches import Cursor
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.catalog import Column, type_name
@@ -52,7 +52,7 @@ def labels(call: Call) -> Result:
                 a, b = a[known], b[known]
                 yield a[partition[a] == partition[b]], b[partition[a] == partition[b]]
 
-    mass = mass_of(given.data.weights, min_points)
+    mass = weight_units(given.data.weights, min_points)
     # Without distances every core row is as near as any other, so the smallest id wins a border row.
     density = stream_density(len(given.data), mass, borders, pairs, lambda a, _: np.zeros(len(a)), job)
     if unknown:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pgclust_engine.algorithms.dbscan import parse_min_points
-from pgclust_engine.algorithms.diagnostics.suggestion import suggest
+from pgclust_engine.common.dbscan import parse_min_points
+from pgclust_engine.common.diagnostics.suggestion import suggest
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.dataset import load
 from pgclust_engine.server.reader import Reader

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from pgclust_engine.algorithms.arguments import Arguments
-from pgclust_engine.algorithms.base import Dataset
-from pgclust_engine.algorithms.dbscan import Parameters, default_min_points, parse_min_points
-from pgclust_engine.algorithms.diagnostics.flags import Outcome
-from pgclust_engine.algorithms.diagnostics.sweep import sweep, telling_values
-from pgclust_engine.errors import InvalidParameter, LimitExceeded
-from pgclust_engine.kernels.job import Job
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.contract import Dataset
+from pgclust_engine.common.dbscan import Parameters, default_min_points, parse_min_points
+from pgclust_engine.common.diagnostics.flags import Outcome
+from pgclust_engine.common.diagnostics.sweep import sweep, telling_values
+from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.dataset import load
 from pgclust_engine.server.reader import Reader

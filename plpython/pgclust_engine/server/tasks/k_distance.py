@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.arguments import MAX_INTEGER
-from pgclust_engine.algorithms.base import MEMBER
-from pgclust_engine.algorithms.dbscan import default_min_points
-from pgclust_engine.algorithms.diagnostics.k_distances import k_distances
-from pgclust_engine.errors import InvalidParameter
+from pgclust_engine.common.arguments import MAX_INTEGER
+from pgclust_engine.common.contract import MEMBER
+from pgclust_engine.common.dbscan import default_min_points
+from pgclust_engine.common.diagnostics.k_distances import k_distances
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import stable_order, take
+from pgclust_engine.runtime.errors import InvalidParameter
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import group_text
 from pgclust_engine.server.dataset import load

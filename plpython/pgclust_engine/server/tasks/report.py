@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms import dbscan, optics
-from pgclust_engine.algorithms.base import Dataset
-from pgclust_engine.algorithms.diagnostics.flags import outcome_of, summable
-from pgclust_engine.algorithms.diagnostics.k_distances import k_distances, ladder, quick_size, subset
-from pgclust_engine.algorithms.diagnostics.suggestion import Suggestion, suggest
-from pgclust_engine.algorithms.diagnostics.summary import summarize
-from pgclust_engine.algorithms.partitions import Part
-from pgclust_engine.errors import InvalidParameter
+from pgclust_engine.algorithms import optics
+from pgclust_engine.common import dbscan
+from pgclust_engine.common.contract import Dataset
+from pgclust_engine.common.diagnostics.flags import outcome_of, summable
+from pgclust_engine.common.diagnostics.k_distances import k_distances, ladder, quick_size, subset
+from pgclust_engine.common.diagnostics.suggestion import Suggestion, suggest
+from pgclust_engine.common.diagnostics.summary import summarize
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.kernels.job import Job
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline.partitions import Part
+from pgclust_engine.runtime.errors import InvalidParameter
+from pgclust_engine.runtime.job import Job
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import Fit
 from pgclust_engine.server.coordinates import axes_by_name

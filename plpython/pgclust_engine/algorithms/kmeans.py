@@ -1,0 +1,56 @@
+"""k-means: Lloyd, "Least Squares Quantization in PCM" (1982), started by k-means++.
+
+Departures: on many rows the starts are compared on a weighted sample, and only the best is run on all. The best
+start is first improved by moving centres from where they are least missed to where the cost is highest. With the
+cosine metric, rows and centres are unit vectors (spherical k-means).
+"""
+
+import numpy as np
+
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.centres.nearest import centre_table, nearest_centres, stored_centres
+from pgclust_engine.common.centres.search import MAX_K, MAX_STARTS, Search, find_centres
+from pgclust_engine.common.centres.units import METRICS, points_of
+from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
+from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.job import Job
+
+
+def parse(arguments: Arguments) -> Search:
+    return Search(
+        arguments.integer("k", 1, MAX_K),
+        arguments.integer("starts", 1, MAX_STARTS),
+        arguments.seed(),
+        arguments.integer("max_iterations", 1),
+        arguments.number("tolerance", 0, 1),
+    )
+
+
+def cluster(data: Dataset, search: Search, job: Job) -> Clustering:
+    centres, labels, distances, converged = find_centres(
+        points_of(data, job), data.weights, search, job, spherical=data.metric is Metric.cosine
+    )
+    if not converged:
+        job.notice(
+            f"kmeans stopped at max_iterations, {search.max_iterations}, with the centres still moving",
+            hint="Raise max_iterations or tolerance.",
+        )
+    elif len(centres) < search.k:
+        job.notice(f"there are fewer distinct rows than k, {search.k}, and so fewer clusters")
+    return Clustering(
+        labels,
+        measures={"distance": distances},
+        tables={"centres": lambda: centre_table(data, centres, labels, distances, job)},
+        model=lambda: {"labels": np.arange(len(centres)), "centres": centres},
+    )
+
+
+def predict(model: Model, data: Dataset, search: Search, job: Job) -> Clustering:
+    labels, centres = stored_centres(model, data)
+    found, distances = nearest_centres(
+        points_of(data, job), centres, job, spherical=data.metric is Metric.cosine
+    )
+    return Clustering(labels[found], measures={"distance": distances})
+
+
+ALGORITHM = Algorithm(parse, cluster, predict, METRICS)

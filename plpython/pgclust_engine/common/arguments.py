@@ -1,0 +1,124 @@
+"""A call's arguments as they arrive from SQL, with the checks that every function shares."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pgclust_engine.runtime.errors import InvalidParameter, NullValue, unrecognized
+
+MAX_INTEGER = 2**31 - 1
+# Options of every function that has features. They are read after the unknown ones have been rejected.
+_READER_OPTIONS = ("z",)
+_BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+
+
+class Arguments:
+    """Arguments get their defaults in SQL. Keys of `options`, which SQL does not know, pass theirs here."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.values = values
+        self._asked: dict[str, None] = {}
+        self._asked_later: tuple[str, ...] = ()
+        self._options: Arguments | None = None
+
+    @property
+    def options(self) -> "Arguments":
+        if self._options is None:
+            self._options = parse_options(self.values.get("options"))
+            if "features" in self.values:
+                self._options._asked_later = _READER_OPTIONS
+        return self._options
+
+    def reject_unknown(self) -> None:
+        """Fail on a key that nothing has asked for."""
+        known = self._asked | dict.fromkeys(self._asked_later)
+        for key in self.values:
+            if key not in known:
+                raise unrecognized("option", key, known)
+
+    def given(self, name: str) -> bool:
+        self._asked[name] = None
+        return self.values.get(name) is not None
+
+    def _value(self, name: str, default: Any) -> Any:
+        if self.given(name):
+            return self.values[name]
+        if default is None:
+            raise NullValue(f"{name} must not be null")
+        return default
+
+    def text(self, name: str) -> str:
+        value = self._value(name, None)
+        if not isinstance(value, str):
+            raise InvalidParameter(f"{name} must be text, not {value}")
+        return value
+
+    def optional_text(self, name: str) -> str | None:
+        return self.text(name) if self.given(name) else None
+
+    def choice(self, name: str, choices: Sequence[str], default: str | None = None) -> str:
+        value = self._value(name, default)
+        folded = str(value).strip().lower()
+        if folded not in choices:
+            raise unrecognized(name, value, choices)
+        return folded
+
+    def boolean(self, name: str, default: bool | None = None) -> bool:
+        value = self._value(name, default)
+        folded = str(value).strip().lower()
+        if folded not in _BOOLEANS:
+            raise InvalidParameter(f"{name} must be true or false, not {value}")
+        return _BOOLEANS[folded]
+
+    def number(
+        self, name: str, low: float = -math.inf, high: float = math.inf, default: float | None = None
+    ) -> float:
+        """A finite number from `low` to `high`."""
+        number = as_number(name, self._value(name, default))
+        if not math.isfinite(number):
+            raise InvalidParameter(f"{name} must be finite, not {show(number)}")
+        if number < low:
+            raise InvalidParameter(f"{name} must be at least {show(low)}, not {show(number)}")
+        if number > high:
+            raise InvalidParameter(f"{name} must be at most {show(high)}, not {show(number)}")
+        return number
+
+    def positive(self, name: str, default: float | None = None) -> float:
+        number = as_number(name, self._value(name, default))
+        if not 0 < number < math.inf:
+            raise InvalidParameter(f"{name} must be positive and finite, not {show(number)}")
+        return number
+
+    def integer(self, name: str, low: int, high: int = MAX_INTEGER, default: int | None = None) -> int:
+        number = self.number(name, low, high, default)
+        if not number.is_integer():
+            raise InvalidParameter(f"{name} must be a whole number, not {show(number)}")
+        return int(number)
+
+    def seed(self) -> int:
+        """Any SQL integer, as a seed that NumPy accepts."""
+        return self.integer("seed", -MAX_INTEGER - 1) % 2**32
+
+
+def parse_options(options: Any) -> Arguments:
+    if options is not None and not isinstance(options, dict):
+        raise InvalidParameter("options must be a JSON object", hint="""For example, '{"name": 1}'.""")
+    folded: dict[str, Any] = {}
+    for key, value in (options or {}).items():
+        if key.strip().lower() in folded:
+            raise InvalidParameter(f'option "{key}" is given twice')
+        folded[key.strip().lower()] = value
+    return Arguments(folded)
+
+
+def as_number(name: str, value: Any) -> float:
+    """JSON has no NaN or Infinity, so they arrive as text, as may any number that a user quoted."""
+    try:
+        return float(str(value))
+    except ValueError:
+        raise InvalidParameter(f"{name} must be a number, not {value}") from None
+
+
+def show(number: float) -> str:
+    """A number as PostgreSQL prints it."""
+    return f"{number:.15g}".replace("nan", "NaN").replace("inf", "Infinity")

@@ -1,0 +1,83 @@
+"""Rows and weights in a form whose sums of squares stay within the range of a float."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgclust_engine.common.contract import Dataset
+from pgclust_engine.kernels.arrays import Floats, Matrix
+from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.runtime.job import Job
+
+METRICS = (Metric.euclidean, Metric.cosine)
+# In its units no coordinate passes 2 ** LARGEST_EXPONENT.
+LARGEST_EXPONENT = 400
+_SMALLEST_EXPONENT = -200
+
+
+def magnitude(points: Matrix, job: Job) -> float:
+    sizes = (
+        max(points[rows].max(), -points[rows].min()) for rows in job.slices(len(points), points.shape[1])
+    )
+    return float(max(sizes, default=0.0))
+
+
+def unit_exponent(largest: float) -> int:
+    """The power of two to measure in. It changes no digit, and is 0 for all ordinary data."""
+    exponent = math.frexp(largest)[1]
+    if exponent > LARGEST_EXPONENT:
+        return exponent - LARGEST_EXPONENT
+    return exponent if exponent < _SMALLEST_EXPONENT else 0
+
+
+def in_units(points: Matrix, exponent: int, job: Job) -> Matrix:
+    if exponent == 0:
+        return points
+    job.reserve(points.nbytes, "the scaled features")
+    scaled = np.empty_like(points)
+    for rows in job.slices(len(points), points.shape[1]):
+        scaled[rows] = np.ldexp(points[rows], -exponent)
+    return scaled
+
+
+def from_units(values: Floats, exponent: int) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.ldexp(values, exponent) if exponent else values
+
+
+def shifted(value: float, exponent: int) -> float:
+    """`from_units` for one number. Unlike math.ldexp, it overflows to infinity."""
+    return float(from_units(np.array(value), exponent))
+
+
+def directions(vectors: Matrix) -> Matrix:
+    """Unit vectors, equal to the last digit for exact multiples. No vector may be zero."""
+    shrunk = vectors / np.abs(vectors).max(axis=1, keepdims=True)
+    return np.asarray(shrunk / np.sqrt(np.square(shrunk).sum(axis=1, keepdims=True)))
+
+
+def points_of(data: Dataset, job: Job) -> Matrix:
+    """The rows in the space where means are taken: for cosine, on the unit sphere."""
+    features: NDArray[Any] = data.space.features
+    if data.metric is not Metric.cosine:
+        return data.matrix(job)
+    job.reserve(8 * features.size, "the unit vectors")
+    points: Matrix = np.empty(features.shape)
+    for rows in job.slices(len(points), points.shape[1]):
+        points[rows] = directions(features[rows].astype(np.float64))
+    return points
+
+
+def relative_weights(weights: Floats | None, rows: int, job: Job) -> Floats:
+    """Weights of at most 1 in the same proportions. Where all are zero, every row counts once."""
+    job.reserve(8 * rows, "the weights")
+    if weights is None or not weights.any():
+        return np.ones(rows)
+    return np.ldexp(weights, -math.frexp(weights.max())[1])
+
+
+def distances_from(squares: Floats, exponent: int, spherical: bool) -> Floats:
+    """Distances as users see them. Between unit vectors, the cosine distance is half the squared chord."""
+    return np.minimum(squares / 2, 2.0) if spherical else from_units(np.sqrt(squares), exponent)

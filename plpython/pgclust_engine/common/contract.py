@@ -1,0 +1,189 @@
+"""What every algorithm receives and returns.
+
+A module in this package that defines `ALGORITHM` is callable from SQL under the module's name.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.kernels.arrays import Bytes, Floats, Ints, Matrices, Matrix
+from pgclust_engine.neighbors.density import IndexJoin
+from pgclust_engine.neighbors.space import Metric, Space
+from pgclust_engine.runtime.errors import UserError
+from pgclust_engine.runtime.job import Job
+
+Parameters = TypeVar("Parameters")
+
+# The order of the names in pgclust.labels().
+NOISE, CORE, BORDER, MEMBER, SKIPPED = range(5)
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """Features that lost digits on their way to float8, where that may matter."""
+
+    # The most by which a distance can be off.
+    error: float
+    # To raise if that could change the result.
+    refusal: UserError
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows to cluster, ordered by partition and then by id, so the smallest id is the first row."""
+
+    space: Space
+    # Each dimension as an SQL expression over the source's columns.
+    names: tuple[str, ...] = ()
+    weights: Floats | None = None
+    # Partition p is rows starts[p] to starts[p + 1], and is never empty. None: there is one.
+    starts: Ints | None = None
+    # Lines and polygons have no features: only `join` knows their distances.
+    shapes: bool = False
+    # PostgreSQL's self-join over these rows. Absent without a database.
+    join: IndexJoin | None = None
+    # Microseconds since 2000, with a time_column. The space has them only if there is a time_eps too.
+    times: Floats | None = None
+    # Only for an algorithm that `checks_rounding`. Any other call has been refused.
+    rounding: Rounding | None = None
+
+    def __len__(self) -> int:
+        return len(self.space)
+
+    @property
+    def metric(self) -> Metric:
+        return self.space.metric
+
+    @property
+    def bounds(self) -> Ints:
+        return np.array([0, len(self)]) if self.starts is None else self.starts
+
+    def matrix(self, job: Job) -> Matrix:
+        """The features in float64. It may be the features themselves, so do not write to it."""
+        features = self.space.features
+        if features.dtype != np.float64:
+            job.reserve(8 * features.size, "the features in float8")
+        return np.ascontiguousarray(features, np.float64)
+
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def partition(self, number: int) -> "Dataset":
+        if self.starts is None:
+            return self
+        rows = slice(int(self.starts[number]), int(self.starts[number + 1]))
+        return replace(
+            self,
+            space=self.space.select(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            times=None if self.times is None else self.times[rows],
+            starts=None,
+            join=None if self.join is None else self.join.select(rows),
+        )
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A table column of the algorithm's labels. Users see the final cluster numbers, or NULL."""
+
+    values: Ints
+
+
+@dataclass(frozen=True)
+class RowNumbers:
+    """A table column `x` of rows of the dataset. Users see `x_id` and `x_key`; -1 is NULL."""
+
+    values: Ints
+
+
+@dataclass(frozen=True)
+class Positions:
+    """A table column of points in feature space. Users see them in the units before `standardize`."""
+
+    values: Matrix
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """A table column of extents along each feature. Users see them in the units before `standardize`."""
+
+    values: Matrix
+
+
+@dataclass(frozen=True)
+class Covariances:
+    """A table column of covariance matrices. Users see them in the units before `standardize`."""
+
+    values: Matrices
+
+
+# Columns of equal length. In plain arrays NaN is NULL, and a row of a matrix is an array.
+Table = Mapping[str, Labels | RowNumbers | Positions | Lengths | Covariances | NDArray[Any] | list[Any]]
+Model = Mapping[str, NDArray[np.float64] | NDArray[np.int64]]
+
+
+@dataclass(frozen=True)
+class Clustering:
+    # -1 for noise, else any number that is not much larger than the number of rows or of model entries.
+    # `numbering` turns them into cluster numbers.
+    labels: Ints
+    # None: MEMBER or NOISE, by the label.
+    kinds: Bytes | None = None
+    # Up to three further result columns, in the order of the SQL function's. NaN is NULL.
+    measures: Mapping[str, Floats] = field(default_factory=dict)
+    # A text column: the note of each label.
+    notes: list[str] | None = None
+    # Where a row can be in several clusters: the row that each label is about. Every row appears.
+    rows: Ints | None = None
+    # Further results, such as centres. They are built only on request.
+    tables: Mapping[str, Callable[[], Table]] = field(default_factory=dict)
+    # What `predict` needs. Its array "labels" holds labels as above, and is stored as cluster numbers.
+    model: Callable[[], Model] | None = None
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What to change when all rows are noise, and when nearly all are in one cluster."""
+
+    all_noise: str
+    one_cluster: str
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Algorithm(Generic[Parameters]):
+    # Checks the algorithm's own arguments and options, before any row is read.
+    parse: Callable[[Arguments], Parameters]
+    # Gets one partition of at least one row, unless `takes_partitions`.
+    cluster: Callable[[Dataset, Parameters, Job], Clustering]
+    # Labels one partition's new rows with values of the model's "labels", or -1. Users can edit a stored
+    # model, so it checks every shape and index before a kernel sees it.
+    predict: Callable[[Model, Dataset, Parameters, Job], Clustering] | None = None
+    metrics: tuple[Metric, ...] = tuple(Metric)
+    takes_shapes: bool = False
+    # Its model is then one for all partitions, and new rows come with a range, maybe empty, for each of them.
+    takes_partitions: bool = False
+    # In place of `predict`, which is called for each batch of new rows: builds an index once, given the first batch.
+    prepare: Callable[[Model, Dataset, Parameters, Job], Callable[[Dataset], Clustering]] | None = None
+    # Whether it finds out for itself if a dataset's `rounding` could change its result.
+    checks_rounding: bool = False
+    # For an algorithm that finds the number of clusters itself: the hints of the NOTICE about a degenerate result.
+    advice: Advice | None = None
+
+    @property
+    def has_model(self) -> bool:
+        return self.predict is not None or self.prepare is not None
+
+    def predictor(
+        self, model: Model, first_rows: Dataset, parameters: Parameters, job: Job
+    ) -> Callable[[Dataset], Clustering]:
+        if self.prepare is not None:
+            return self.prepare(model, first_rows, parameters, job)
+        predict = self.predict
+        assert predict is not None
+        return lambda rows: predict(model, rows, parameters, job)

@@ -1,0 +1,55 @@
+"""A call's working memory. Overcommit lets a huge allocation succeed, so the check comes first."""
+
+from pgclust_engine.runtime.errors import MemoryLimit
+
+
+def pretty_size(size: float) -> str:
+    for unit, unit_size in (("GB", 2**30), ("MB", 2**20)):
+        if size >= 10 * unit_size:
+            return f"{-(-int(size) // unit_size)} {unit}"
+    return f"{-(-int(size) // 1024)} kB"
+
+
+class Budget:
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.held = 0
+
+    @property
+    def free(self) -> int:
+        return self.limit - self.held
+
+    def require(self, size: float, purpose: str) -> None:
+        """Refuse unless `size` more bytes would fit."""
+        if size > self.free:
+            need, limit = pretty_size(self.held + size), pretty_size(self.limit)
+            raise MemoryLimit(
+                f"call needs at least {need} of memory, but pgclust.max_memory is {limit}",
+                detail=f"The memory is for {purpose}.",
+                hint="Raise pgclust.max_memory, or cluster fewer rows.",
+            )
+
+
+class Reservation:
+    """Bytes counted against the budget: until the end of the `with` block if there is one, else of the call."""
+
+    def __init__(self, budget: Budget, size: float, purpose: str) -> None:
+        self._budget = budget
+        self._purpose = purpose
+        self._size = 0
+        self.grow(size)
+
+    def grow(self, size: float) -> None:
+        self._budget.require(size, self._purpose)
+        self._budget.held += int(size)
+        self._size += int(size)
+
+    def release(self) -> None:
+        self._budget.held -= self._size
+        self._size = 0
+
+    def __enter__(self) -> "Reservation":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
