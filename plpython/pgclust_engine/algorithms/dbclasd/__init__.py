@@ -15,7 +15,6 @@ import numpy as np
 from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, grow
 from pgclust_engine.algorithms.dbclasd.pieces import settle
 from pgclust_engine.common.bounding_box import trimmed_box
-from pgclust_engine.common.centres.units import blocks as blocks
 from pgclust_engine.common.contract import (
     BORDER,
     CORE,

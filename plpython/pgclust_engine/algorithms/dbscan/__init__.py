@@ -12,8 +12,6 @@ import numpy as np
 from pgclust_engine.algorithms.dbscan.model import Predictor, build_model
 from pgclust_engine.common import model_arrays
 from pgclust_engine.common.arguments import Arguments, show
-from pgclust_engine.common.contract import BORDER as BORDER
-from pgclust_engine.common.contract import CORE as CORE
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
 from pgclust_engine.common.dbscan import (
     METHODS,
@@ -26,18 +24,7 @@ from pgclust_engine.common.dbscan import (
 from pgclust_engine.common.diagnostics.flags import dbscan_advice, notice_if_degenerate
 from pgclust_engine.common.diagnostics.suggestion import suggest
 from pgclust_engine.common.numbering import cluster_numbers
-from pgclust_engine.neighbors.density import Density as Density
-from pgclust_engine.neighbors.density import DensityQuery as DensityQuery
-from pgclust_engine.neighbors.density import weight_units as weight_units
-from pgclust_engine.neighbors.grid import grid_density as grid_density
-from pgclust_engine.neighbors.grid import suits_grid as suits_grid
-from pgclust_engine.neighbors.index_join import point_density as point_density
-from pgclust_engine.neighbors.index_join import shape_density as shape_density
-from pgclust_engine.neighbors.scan import scan_density as scan_density
-from pgclust_engine.neighbors.scan import uses_products as uses_products
-from pgclust_engine.neighbors.tree_density import tree_density as tree_density
 from pgclust_engine.runtime.errors import InvalidParameter
-from pgclust_engine.runtime.errors import NotSupported as NotSupported
 from pgclust_engine.runtime.job import Job
 
 

@@ -26,7 +26,6 @@ from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.centres.lloyd import Problem
 from pgclust_engine.common.centres.search import MAX_STARTS, Search, find_centres
 from pgclust_engine.common.centres.seeding import seed_centres
-from pgclust_engine.common.centres.units import blocks as blocks
 from pgclust_engine.common.centres.units import relative_weights
 from pgclust_engine.common.contract import (
     Algorithm,
