@@ -1,25 +1,3 @@
-CREATE OR REPLACE FUNCTION @extschema@.dbscan(
-    source text, features text, eps float8 DEFAULT NULL, min_points integer DEFAULT NULL,
-    method text DEFAULT 'auto', rho float8 DEFAULT 0, borders boolean DEFAULT true,
-    time_column text DEFAULT NULL, time_eps interval DEFAULT NULL,
-    params text[] DEFAULT NULL, id_column text DEFAULT NULL, metric text DEFAULT NULL, missing text DEFAULT 'skip',
-    partition_by text DEFAULT NULL, weight_column text DEFAULT NULL, standardize boolean DEFAULT false,
-    options jsonb DEFAULT '{}')
-RETURNS TABLE (id bigint, cluster integer, kind text, key text)
-LANGUAGE sql STABLE BEGIN ATOMIC
-    SELECT r.id, r.cluster, r.kind, r.key
-    FROM pgclust.labels('dbscan', pgclust.arguments(
-        'source', source, 'features', features, 'eps', eps, 'min_points', min_points,
-        'method', method, 'rho', rho, 'borders', borders, 'time_column', time_column, 'time_eps', time_eps,
-        'params', pgclust.checked_list(params, 'params'), 'id_column', id_column, 'metric', metric, 'missing', missing,
-        'partition_by', partition_by, 'weight_column', weight_column, 'standardize', standardize,
-        'options', options)) r;
-END;
-COMMENT ON FUNCTION @extschema@.dbscan(
-    text, text, float8, integer, text, float8, boolean, text, interval, text[], text, text, text, text, text, boolean,
-    jsonb) IS
-    'DBSCAN: clusters of rows that have at least min_points rows within eps; the other rows are noise';
-
 CREATE OR REPLACE FUNCTION @extschema@.dbscan_join(
     source text, pairs text, min_points integer DEFAULT NULL, borders boolean DEFAULT true,
     params text[] DEFAULT NULL, id_column text DEFAULT NULL, missing text DEFAULT 'skip',

@@ -12,7 +12,7 @@ from math import inf, nan
 import psycopg
 from psycopg.sql import quote
 
-from pgclust_engine.algorithms.registry import algorithm_names, find_algorithm
+from pgclust_engine.algorithms import algorithm_names, find_algorithm
 
 # PGCLUST_STRESS=20 makes twenty times as many trials, and PGCLUST_STRESS_SEED other ones.
 LENGTH = int(os.environ.get("PGCLUST_STRESS", "1"))

@@ -14,7 +14,7 @@ from psycopg import errors
 from psycopg.rows import namedtuple_row
 from psycopg.types.json import Jsonb
 
-from pgclust_engine.algorithms.registry import algorithm_names, find_algorithm
+from pgclust_engine.algorithms import algorithm_names, find_algorithm
 from queries import call, fill, messages, refused
 
 ROW_PER_MEMBERSHIP = {"clique"}

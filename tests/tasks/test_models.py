@@ -9,7 +9,7 @@ import pytest
 from psycopg import errors
 from psycopg.types.json import Jsonb
 
-from pgclust_engine.algorithms.registry import algorithm_names, find_algorithm
+from pgclust_engine.algorithms import algorithm_names, find_algorithm
 from queries import fill
 
 SAMPLES = Path(__file__).parent / "stored_models"

@@ -50,13 +50,23 @@ class Release:
         digest = hashlib.sha256()
         for folder in self.engine, self.sql, self.migrations:
             for path in sorted(folder.rglob("*")):
-                if path.suffix in (".py", ".sql", ".control"):
+                if path.suffix in (".py", ".sql", ".control", ".in", ".j2"):
                     digest.update(f"{path.relative_to(folder)}\0".encode() + path.read_bytes() + b"\0")
         return f"{self.version}-{digest.hexdigest()[:12]}"
 
     def engine_files(self) -> dict[Path, bytes]:
         """Contents by path, which starts with the package's name."""
         return {path.relative_to(self.engine.parent): path.read_bytes() for path in self.engine.rglob("*.py")}
+
+    def wrappers(self) -> str:
+        """The SQL of the public functions that are written from signatures."""
+        # It imports the engine, which takes a second.
+        from pgclust.deploy.wrappers import write_wrappers
+
+        return write_wrappers(_read(self.sql / "wrapper.sql.j2"))
+
+    def _with_wrappers(self, text: str) -> str:
+        return re.sub("@wrappers@", lambda _: self.wrappers(), text)
 
     def extension_files(self, engine_paths: Sequence[Path], kernel_cache: Path) -> dict[str, str]:
         """Texts by file name. The control file is last, as it puts the others to use."""
@@ -65,7 +75,7 @@ class Release:
         loader = re.sub("@(engine_paths|kernel_cache)@", lambda match: values[match[1]], loader)
         load = indent(_read(self.sql / "load.in"), "    ").strip()
         topics = sorted(self.sql.glob("functions/*.sql"))
-        functions = [loader, *(_read(topic).replace("@load@", load) for topic in topics)]
+        functions = [loader, *(self._with_wrappers(_read(topic)).replace("@load@", load) for topic in topics)]
         versions = sorted((path.stem for path in self.migrations.glob("*.sql")), key=version_key)
         if versions[-1:] != [self.version]:
             raise SetupError(f"the last file in {self.migrations} must be {self.version}.sql")

@@ -13,6 +13,15 @@ from pgclust_engine.common import dbscan
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
 from pgclust_engine.common.hierarchy import landscape_of
+from pgclust_engine.common.signature import (
+    FEATURES,
+    LABELS,
+    SOURCE,
+    TIME,
+    Argument,
+    Signature,
+    common_arguments,
+)
 from pgclust_engine.kernels.arrays import Floats
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.neighbors.spanning_tree import cut, spanning_forest
@@ -84,4 +93,20 @@ _ADVICE = Advice(
     all_noise="Raise distance or lower min_points.",
     one_cluster="Lower distance, or raise min_points so that no thin bridge joins clusters.",
 )
-ALGORITHM = Algorithm(parse, cluster, takes_shapes=True, advice=_ADVICE)
+SIGNATURES = [
+    Signature(
+        "single_linkage",
+        "single linkage, cut at a distance or into k clusters; with min_points, Wishart's variant",
+        (
+            SOURCE,
+            FEATURES,
+            Argument("distance", "float8"),
+            Argument("k", "integer"),
+            Argument("min_points", "integer"),
+            *TIME,
+            *common_arguments(),
+        ),
+        f"{LABELS}, cut_distance float8",
+    )
+]
+ALGORITHM = Algorithm(SIGNATURES, parse, cluster, takes_shapes=True, advice=_ADVICE)

@@ -1,9 +1,9 @@
 """What every algorithm receives and returns.
 
-A module in this package that defines `ALGORITHM` is callable from SQL under the module's name.
+Each module of `algorithms/` defines an `ALGORITHM`, and is callable from SQL under the module's name.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.signature import Signature
 from pgclust_engine.kernels.arrays import Bytes, Floats, Ints, Matrices, Matrix
 from pgclust_engine.neighbors.density import IndexJoin
 from pgclust_engine.neighbors.space import Metric, Space
@@ -51,6 +52,8 @@ class Dataset:
     times: Floats | None = None
     # Only for an algorithm that `checks_rounding`. Any other call has been refused.
     rounding: Rounding | None = None
+    # Only where these are some of the rows, whose positions do not tell which has the smallest id.
+    ids: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.space)
@@ -96,7 +99,7 @@ class Labels:
 
 @dataclass(frozen=True)
 class RowNumbers:
-    """A table column `x` of rows of the dataset. Users see `x_id` and `x_key`; -1 is NULL."""
+    """A table column `x` of rows of the dataset. Users see `x_id` and `x_key`, or for "row" `id` and `key`."""
 
     values: Ints
 
@@ -134,7 +137,7 @@ class Clustering:
     labels: Ints
     # None: MEMBER or NOISE, by the label.
     kinds: Bytes | None = None
-    # Up to three further result columns, in the order of the SQL function's. NaN is NULL.
+    # The further result columns that the signature declares. NaN is NULL.
     measures: Mapping[str, Floats] = field(default_factory=dict)
     # A text column: the note of each label.
     notes: list[str] | None = None
@@ -157,6 +160,10 @@ class Advice:
 
 @dataclass(frozen=True)
 class Algorithm(Generic[Parameters]):
+    """All that the engine needs to know of an algorithm."""
+
+    # Its SQL functions: first the one that labels rows, then one for each further table.
+    signatures: Sequence[Signature]
     # Checks the algorithm's own arguments and options, before any row is read.
     parse: Callable[[Arguments], Parameters]
     # Gets one partition of at least one row, unless `takes_partitions`.
@@ -174,6 +181,12 @@ class Algorithm(Generic[Parameters]):
     checks_rounding: bool = False
     # For an algorithm that finds the number of clusters itself: the hints of the NOTICE about a degenerate result.
     advice: Advice | None = None
+    # For one with a limit on the number of dimensions: raises past it. It is called as soon as that number is known.
+    check_dimensions: Callable[[int, Parameters], None] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.signatures[0].name
 
     @property
     def has_model(self) -> bool:

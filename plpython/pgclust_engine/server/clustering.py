@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms.registry import find_algorithm
+from pgclust_engine.algorithms import find_algorithm
 from pgclust_engine.common.contract import (
     SKIPPED,
     Algorithm,
@@ -171,7 +171,7 @@ class Fit:
                 columns[name] = [None if n < 0 else n for n in self.numbers_of(part, column.values).tolist()]
             elif isinstance(column, RowNumbers):
                 suffix = "id" if self.given.identities.keys is None else "key"
-                columns[f"{name}_{suffix}"] = self.given.identify(
+                columns[f"{name}_{suffix}".removeprefix("row_")] = self.given.identify(
                     np.where(column.values >= 0, column.values + part.first_row, -1)
                 )
             elif isinstance(column, Positions | Lengths | Covariances):

@@ -41,7 +41,7 @@ def record_rows(
 ) -> Iterator[tuple[str | None, str | None]]:
     def run() -> Iterable[tuple[str | None, str | None]]:
         with begin(task, arguments, search_path) as call:
-            returns_ids = call.arguments.values.get("ids") is True
+            returns_ids = call.arguments.values.get("table") == "tree"
             records = handler(task, "records")(
                 replace(call, without_key="refuse" if returns_ids else "no ids", tree=tree)
             )

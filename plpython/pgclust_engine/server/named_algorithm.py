@@ -7,7 +7,7 @@ from typing import Any
 
 import plpy
 
-from pgclust_engine.algorithms.registry import find_algorithm
+from pgclust_engine.algorithms import find_algorithm
 from pgclust_engine.common.arguments import Arguments, parse_options
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.server import clustering, spi

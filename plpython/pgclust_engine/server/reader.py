@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms.registry import check_dimensions
+from pgclust_engine.algorithms import algorithm_names, find_algorithm
 from pgclust_engine.common.arguments import show
 from pgclust_engine.kernels.arrays import Floats, Ints
 from pgclust_engine.neighbors.space import Metric
@@ -285,7 +285,10 @@ class Reader:
         if self.features:
             features = self.features.decode(batch, row_name)
             if features.shape[1] and not self._dimensions_checked:
-                check_dimensions(self.call.task, features.shape[1], self.call.arguments)
+                if self.call.task in algorithm_names():
+                    algorithm = find_algorithm(self.call.task)
+                    if algorithm.check_dimensions:
+                        algorithm.check_dimensions(features.shape[1], algorithm.parse(self.call.arguments))
                 self._dimensions_checked = True
             if not self._settled and metrics.is_settled(self.features):
                 self._settle()

@@ -8,7 +8,7 @@ from matplotlib.image import imread
 from pgclust.bench import Bench
 from pgclust.bench.datasets import Datasets
 from pgclust.bench.suites import which_algorithm
-from pgclust_engine.algorithms.registry import algorithm_names
+from pgclust_engine.algorithms import algorithm_names
 
 
 def test_every_algorithm_is_found_and_refusals_are_shown(dsn, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from installations import ROOT, copy_checkout
+from installations import ROOT, copy_checkout, pgclust
 from pgclust.deploy import SetupError, conda, packages
 from pgclust.deploy.release import SCRIPT_HEADER, Release
 
@@ -63,7 +63,16 @@ def test_the_name_follows_the_contents_and_not_the_place(tmp_path, changed):
 
 
 def test_servers_get_the_numba_that_the_engine_is_tested_with():
-    extra = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["engine"]
-    [numba] = [requirement for requirement in map(Requirement, extra) if requirement.name == "numba"]
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    [numba] = [requirement for requirement in map(Requirement, needed) if requirement.name == "numba"]
     assert numba.specifier.contains(packages.NUMBA_SERIES)
     assert f"numba={packages.NUMBA_SERIES}" in conda.PACKAGES
+
+
+def test_the_sql_command_prints_the_functions_that_are_installed():
+    printed = pgclust("sql")
+    assert "CREATE OR REPLACE FUNCTION @extschema@.kmeans_centres(\n    source text,\n" in printed
+    assert (
+        printed
+        in Release.current().extension_files([], Path("/k"))[f"pgclust--{Release.current().version}.sql"]
+    )

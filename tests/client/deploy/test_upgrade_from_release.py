@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import servers
-from installations import OUTSIDE_DEPENDENCIES, clusters_correctly, describe_members
+from installations import MEMBERS, OUTSIDE_DEPENDENCIES, clusters_correctly, describe_members
 from pgclust.deploy import databases
 from pgclust.deploy.release import Release
 
@@ -19,6 +19,12 @@ LOOK_ALIKES = """
 OVERLOADS = """
     CREATE FUNCTION public.kmeans(float8[], integer) RETURNS integer RETURN 1;
     CREATE FUNCTION public.dbscan(t regclass) RETURNS bigint RETURN (SELECT count(*) FROM dbscan(t::text, '*'))"""
+# Each function that the manual shows: all of the extension's schema, and one of schema pgclust.
+SIGNATURES = f"""{MEMBERS}
+    SELECT p.oid::regprocedure::text, format('(%s) RETURNS %s; kind %s, volatility %s, strict %s, parallel %s',
+        pg_get_function_arguments(p.oid), pg_get_function_result(p.oid), prokind, provolatile, proisstrict, proparallel)
+    FROM member JOIN pg_proc p ON (classid, objid) = (p.tableoid, p.oid)
+    WHERE pronamespace = 'public'::regnamespace OR proname = 'set_ceilings' ORDER BY 1"""
 NUMBER = re.compile(r"-?\d+\.\d+(?:e-?\d+)?")
 
 
@@ -43,6 +49,19 @@ def upgraded(server):
     with server.connect() as connection:
         databases.update_extension(connection, Release.current().version)
         yield connection
+
+
+@pytest.mark.parametrize("version", ["0.1.0", Release.current().version])
+def test_every_released_signature_default_and_result_column_is_as_in_the_snapshot(server, version):
+    with server.connect() as connection:
+        connection.execute(f'CREATE DATABASE "{version}" TEMPLATE template0')
+    with server.connect(version) as connection:
+        connection.execute(f"CREATE EXTENSION pgclust VERSION '{version}' CASCADE")
+        found = dict(connection.execute(SIGNATURES).fetchall())
+    released = dict(line.split(": ", 1) for line in (RELEASED / "signatures.txt").read_text().splitlines())
+    if version != "0.1.0":
+        found = {name: found.get(name) for name in released}
+    assert found == released
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgclust_engine.algorithms.birch.passes import CENSUS, OnePiece, Passes, Piece
+from pgclust_engine.algorithms.birch.passes import CENSUS, OneBatch, Passes, as_points
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds, find_seeds
 from pgclust_engine.algorithms.birch.summary import DEFAULT_ENTRIES, MAX_ENTRIES, Settings, parse_settings
 from pgclust_engine.algorithms.birch.tree import CFTree
@@ -19,6 +19,7 @@ from pgclust_engine.common.centres.nearest import stored_centres
 from pgclust_engine.common.centres.search import MAX_K, MAX_STARTS, Search
 from pgclust_engine.common.centres.units import METRICS, points_of
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
+from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
@@ -95,11 +96,13 @@ def model_of(seeds: Seeds) -> Model:
 
 
 def fit_seeds(rows: Passes, dims: int, parameters: Parameters, spherical: bool, job: Job) -> Seeds:
-    """All four phases, for at least one row."""
+    """Run all four phases, and return the final centres. Without a row there are none."""
     with job.scope():
         job.phase("building the tree")
         tree = new_tree(dims, parameters, job)
         rows.grow(tree)
+        if not len(tree):
+            return Seeds(np.empty((0, dims)), np.empty(0), spherical)
         seeds = seeds_of(tree, parameters, spherical, job)
         del tree
     job.reserve(2 * seeds.centres.nbytes + 2 * CENSUS.itemsize * len(seeds.centres), "the centres")
@@ -117,11 +120,9 @@ def fit_seeds(rows: Passes, dims: int, parameters: Parameters, spherical: bool, 
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
-    points = points_of(data, job)
+    rows = OneBatch(as_points(data, job), job)
     job.reserve(8 * len(data) * (1 if data.weights is None else 2), "the rows")
-    heaviest = 0.0 if data.weights is None else float(data.weights.max())
-    rows = OnePiece(Piece(np.arange(len(data)), points, data.weights, heaviest), job)
-    seeds = fit_seeds(rows, points.shape[1], parameters, data.metric is Metric.cosine, job)
+    seeds = fit_seeds(rows, data.space.dims, parameters, data.metric is Metric.cosine, job)
     return Clustering(
         rows.labels,
         measures={"distance": rows.distances},
@@ -137,4 +138,31 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     return Clustering(np.where(found >= 0, labels[found], -1), measures={"distance": distances})
 
 
-ALGORITHM = Algorithm(parse, cluster, predict, METRICS)
+_ARGUMENTS = (
+    SOURCE,
+    FEATURES,
+    Argument("k", "integer"),
+    Argument("threshold", "float8"),
+    Argument("branching", "integer"),
+    Argument("max_entries", "integer"),
+    Argument("outliers", "boolean", False),
+    Argument("refine", "integer", 1),
+    *common_arguments(seed=True),
+)
+SIGNATURES = [
+    Signature(
+        "birch",
+        "BIRCH: condenses the rows into a CF-tree, and groups its entries into k clusters",
+        _ARGUMENTS,
+        f"{LABELS}, distance float8",
+    ),
+    Signature(
+        "birch_centres",
+        "the centres of the clusters that birch() finds with the same arguments",
+        _ARGUMENTS,
+        "cluster integer, centre float8[], n bigint, weight float8, radius float8, partition text",
+        table="centres",
+        order_by="cluster",
+    ),
+]
+ALGORITHM = Algorithm(SIGNATURES, parse, cluster, predict, METRICS)

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds
 from pgclust_engine.algorithms.birch.tree import CFTree
-from pgclust_engine.common.contract import Labels, Positions, Table
-from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
+from pgclust_engine.common.centres.units import points_of
+from pgclust_engine.common.contract import Dataset, Labels, Positions, Table
+from pgclust_engine.kernels.arrays import Floats, Ints, Mask
+from pgclust_engine.neighbors.space import Space
 from pgclust_engine.runtime.job import Job
 
 CENSUS = np.dtype(
@@ -27,38 +29,29 @@ CENSUS = np.dtype(
 _LEAST_EXPONENT = -1074
 
 
-class Piece(NamedTuple):
-    """Some rows, in id order."""
-
-    ids: Ints
-    points: Matrix
-    weights: Floats | None
-    # The largest weight of all pieces.
-    heaviest: float
-
-    def shares(self, rows: slice = slice(None)) -> Floats | None:
-        """Weights of at most 1 in the same proportions. None: every row counts once, also if all weigh nothing."""
-        if self.weights is None or self.heaviest == 0:
-            return None
-        return np.ldexp(self.weights[rows], -math.frexp(self.heaviest)[1])
+def as_points(data: Dataset, job: Job) -> Dataset:
+    """Move rows into the space where means are taken, as `Batches` needs them."""
+    return replace(data, space=Space(points_of(data, job)))
 
 
 class Census:
-    """Sums over each seed's rows. How the rows are cut into pieces changes nothing."""
+    """Sums over each seed's rows. How the rows are cut into batches changes nothing."""
 
     def __init__(self, seeds: int) -> None:
         self.sums = np.zeros(seeds, CENSUS)
         self.sums["first_id"], self.sums["exponent"] = np.iinfo(np.int64).max, _LEAST_EXPONENT
 
-    def add(self, piece: Piece, labels: Ints, distances: Floats, job: Job) -> None:
+    def add(self, data: Dataset, shares: Floats | None, labels: Ints, distances: Floats, job: Job) -> None:
+        """Count labelled rows. `shares` are their weights, scaled to at most 1."""
         sums = self.sums
         for rows in job.slices(len(labels)):
             members = labels[rows] >= 0
-            own, gaps, shares = labels[rows][members], distances[rows][members], piece.shares(rows)
-            share = np.ones(len(own)) if shares is None else shares[members]
+            own, gaps = labels[rows][members], distances[rows][members]
+            share = np.ones(len(own)) if shares is None else shares[rows][members]
             np.add.at(sums["rows"], own, 1)
-            np.minimum.at(sums["first_id"], own, piece.ids[rows][members])
-            np.add.at(sums["weight"], own, 1.0 if piece.weights is None else piece.weights[rows][members])
+            ids = np.arange(rows.start, rows.stop) if data.ids is None else data.ids[rows]
+            np.minimum.at(sums["first_id"], own, ids[members])
+            np.add.at(sums["weight"], own, 1.0 if data.weights is None else data.weights[rows][members])
             np.add.at(sums["share"], own, share)
             farthest = np.full(len(sums), math.ulp(0))
             np.maximum.at(farthest, own, gaps)
@@ -107,39 +100,48 @@ class Passes(Protocol):
 
 
 @dataclass
-class Pieces:
-    """Rows that come a piece at a time, as often as they are asked for."""
+class Batches:
+    """Rows that come a batch at a time, in id order, as often as they are asked for. Each batch is `as_points`."""
 
-    pieces: Callable[[], Iterable[Piece]]
+    batches: Callable[[], Iterable[Dataset]]
+    # The largest weight in all batches.
+    heaviest: float
     job: Job
 
+    def _shares(self, data: Dataset) -> Floats | None:
+        """Weights of at most 1 in the same proportions. None: every row counts once, also if all weigh nothing."""
+        if data.weights is None or self.heaviest == 0:
+            return None
+        return np.ldexp(data.weights, -math.frexp(self.heaviest)[1])
+
     def grow(self, tree: CFTree) -> None:
-        for piece in self.pieces():
-            tree.insert(piece.points, piece.shares())
+        for data in self.batches():
+            tree.insert(data.matrix(self.job), self._shares(data))
 
     def refine(self, refinement: Refinement) -> None:
-        for piece in self.pieces():
-            refinement.add(piece.points, piece.shares(), self.job)
+        for data in self.batches():
+            refinement.add(data.matrix(self.job), self._shares(data), self.job)
 
     def survey(self, seeds: Seeds) -> Mask:
         self.census = Census(len(seeds.centres))
-        for piece in self.pieces():
-            self.census.add(piece, *seeds.label(piece.points, self.job), self.job)
+        for data in self.batches():
+            self.census.add(data, self._shares(data), *seeds.label(data.matrix(self.job), self.job), self.job)
         return np.asarray(self.census.sums["rows"] > 0)
 
 
-class OnePiece(Pieces):
+class OneBatch(Batches):
     """Rows in memory, which keep their labels."""
 
-    def __init__(self, piece: Piece, job: Job) -> None:
-        super().__init__(lambda: [piece], job)
-        self._piece = piece
+    def __init__(self, data: Dataset, job: Job) -> None:
+        super().__init__(lambda: [data], 0.0 if data.weights is None else float(data.weights.max()), job)
+        self._data = data
 
     def survey(self, seeds: Seeds) -> Mask:
-        self.labels, self.distances = seeds.label(self._piece.points, self.job)
+        self.labels, self.distances = seeds.label(self._data.matrix(self.job), self.job)
         return np.bincount(self.labels + 1, minlength=len(seeds.centres) + 1)[1:] > 0
 
     def table(self, seeds: Seeds) -> Table:
+        """Describe the clusters of the last survey."""
         census = Census(len(seeds.centres))
-        census.add(self._piece, self.labels, self.distances, self.job)
+        census.add(self._data, self._shares(self._data), self.labels, self.distances, self.job)
         return census.table(seeds)

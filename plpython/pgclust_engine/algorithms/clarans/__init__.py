@@ -34,6 +34,7 @@ from pgclust_engine.common.contract import (
     RowNumbers,
     Table,
 )
+from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.distance import DistanceSpec
 from pgclust_engine.neighbors.kdtree import build_tree, nearest
@@ -147,4 +148,30 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     return Clustering(labels[found], measures={"distance": from_units(gaps, exponent)})
 
 
-ALGORITHM = Algorithm(parse, cluster, predict)
+_ARGUMENTS = (
+    SOURCE,
+    FEATURES,
+    Argument("k", "integer"),
+    Argument("num_local", "integer", 2),
+    Argument("max_neighbor", "integer"),
+    Argument("sample_rows", "integer"),
+    *common_arguments(seed=True),
+)
+SIGNATURES = [
+    Signature(
+        "clarans",
+        "CLARANS: k clusters, each of the rows that are nearest to one row, its medoid",
+        _ARGUMENTS,
+        f"{LABELS}, distance float8",
+    ),
+    Signature(
+        "clarans_medoids",
+        "the medoids that clarans() finds with the same arguments",
+        _ARGUMENTS,
+        "cluster integer, medoid_id bigint, medoid_key text, centre float8[], n bigint, weight float8, "
+        "mean_distance float8, partition text",
+        table="medoids",
+        order_by="cluster",
+    ),
+]
+ALGORITHM = Algorithm(SIGNATURES, parse, cluster, predict)

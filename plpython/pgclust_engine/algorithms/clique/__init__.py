@@ -24,6 +24,7 @@ from pgclust_engine.common.cells.sparse import ROUNDING, typical_weight
 from pgclust_engine.common.cells.summary import totals
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Labels, Model, Table
 from pgclust_engine.common.precision import is_rounding
+from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.errors import InvalidParameter
@@ -135,4 +136,39 @@ _ADVICE = Advice(
     all_noise="Lower density, intervals or min_dimensions.",
     one_cluster="Raise density or intervals.",
 )
-ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,), checks_rounding=True, advice=_ADVICE)
+_ARGUMENTS = (
+    SOURCE,
+    FEATURES,
+    Argument("intervals", "integer"),
+    Argument("density", "float8"),
+    Argument("min_dimensions", "integer", 1),
+    Argument("max_dimensions", "integer"),
+    *common_arguments(metric=False, standardize=False),
+)
+SIGNATURES = [
+    Signature(
+        "clique",
+        "CLIQUE: clusters in subspaces of the features; a row is returned once for each cluster that it is in",
+        _ARGUMENTS,
+        f"{LABELS}, dimensions integer",
+    ),
+    Signature(
+        "clique_clusters",
+        "the clusters that clique() finds with the same arguments, each described by a WHERE clause",
+        _ARGUMENTS,
+        "cluster integer, dimensions integer, subspace text[], n bigint, weight float8, units integer, "
+        "description text, intervals integer, density float8, partition text",
+        table="clusters",
+        order_by="cluster",
+    ),
+]
+ALGORITHM = Algorithm(
+    SIGNATURES,
+    parse,
+    cluster,
+    predict,
+    (Metric.euclidean,),
+    checks_rounding=True,
+    advice=_ADVICE,
+    check_dimensions=check_dimensions,
+)

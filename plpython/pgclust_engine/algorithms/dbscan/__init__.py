@@ -24,6 +24,15 @@ from pgclust_engine.common.dbscan import (
 from pgclust_engine.common.diagnostics.flags import dbscan_advice, notice_if_degenerate
 from pgclust_engine.common.diagnostics.suggestion import suggest
 from pgclust_engine.common.numbering import cluster_numbers
+from pgclust_engine.common.signature import (
+    FEATURES,
+    LABELS,
+    SOURCE,
+    TIME,
+    Argument,
+    Signature,
+    common_arguments,
+)
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
 
@@ -90,6 +99,30 @@ def prepare(model: Model, first_rows: Dataset, parameters: Parameters, job: Job)
     return Predictor(model, first_rows, eps, job)
 
 
+SIGNATURES = [
+    Signature(
+        "dbscan",
+        "DBSCAN: clusters of rows that have at least min_points rows within eps; the other rows are noise",
+        (
+            SOURCE,
+            FEATURES,
+            Argument("eps", "float8"),
+            Argument("min_points", "integer"),
+            Argument("method", "text", "auto"),
+            Argument("rho", "float8", 0),
+            Argument("borders", "boolean", True),
+            *TIME,
+            *common_arguments(),
+        ),
+        LABELS,
+    )
+]
 ALGORITHM = Algorithm(
-    parse, cluster, prepare=prepare, takes_shapes=True, takes_partitions=True, checks_rounding=True
+    SIGNATURES,
+    parse,
+    cluster,
+    prepare=prepare,
+    takes_shapes=True,
+    takes_partitions=True,
+    checks_rounding=True,
 )

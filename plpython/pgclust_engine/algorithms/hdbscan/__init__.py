@@ -17,6 +17,15 @@ from pgclust_engine.algorithms.hdbscan.tables import tree_table
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
 from pgclust_engine.common.hierarchy import landscape_of, parse_radii
+from pgclust_engine.common.signature import (
+    FEATURES,
+    LABELS,
+    SOURCE,
+    TIME,
+    Argument,
+    Signature,
+    common_arguments,
+)
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.neighbors.density import weight_units
 from pgclust_engine.neighbors.knn import mass_of_copies
@@ -114,4 +123,32 @@ _ADVICE = Advice(
     all_noise="Lower min_cluster_size or min_points, or raise eps or max_eps where they are given.",
     one_cluster="Try selection => 'leaf' or a lower min_cluster_size, or lower eps where it is given.",
 )
-ALGORITHM = Algorithm(parse, cluster, takes_shapes=True, prepare=prepare, advice=_ADVICE)
+_ARGUMENTS = (
+    SOURCE,
+    FEATURES,
+    Argument("min_cluster_size", "integer"),
+    Argument("min_points", "integer"),
+    Argument("selection", "text", "eom"),
+    Argument("allow_single_cluster", "boolean", False),
+    Argument("max_eps", "float8"),
+    Argument("eps", "float8"),
+    *TIME,
+    *common_arguments(),
+)
+SIGNATURES = [
+    Signature(
+        "hdbscan",
+        "HDBSCAN*: the most stable clusters of at least min_cluster_size rows, at whatever density each has",
+        _ARGUMENTS,
+        f"{LABELS}, probability float8, outlier_score float8, core_distance float8",
+    ),
+    Signature(
+        "hdbscan_tree",
+        "the condensed tree of hdbscan(): a row for each cluster and for each source row",
+        _ARGUMENTS,
+        "node integer, parent integer, id bigint, key text, distance float8, size float8, stability float8, "
+        "selected boolean, cluster integer, partition text",
+        table="tree",
+    ),
+]
+ALGORITHM = Algorithm(SIGNATURES, parse, cluster, takes_shapes=True, prepare=prepare, advice=_ADVICE)

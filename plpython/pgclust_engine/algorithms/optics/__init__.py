@@ -14,6 +14,15 @@ from pgclust_engine.common import dbscan
 from pgclust_engine.common.arguments import MAX_INTEGER, Arguments, show
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
 from pgclust_engine.common.hierarchy import defined, landscape_of, parse_radii
+from pgclust_engine.common.signature import (
+    FEATURES,
+    LABELS,
+    SOURCE,
+    TIME,
+    Argument,
+    Signature,
+    common_arguments,
+)
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.neighbors.ordering import cluster_ordering
 from pgclust_engine.runtime.errors import InvalidParameter
@@ -84,4 +93,23 @@ _ADVICE = Advice(
     one_cluster="Lower eps where it is given, else xi or min_cluster_size. The plot of reachability shows the "
     "valleys.",
 )
-ALGORITHM = Algorithm(parse, cluster, takes_shapes=True, advice=_ADVICE)
+SIGNATURES = [
+    Signature(
+        "optics",
+        "OPTICS: the reachability plot of the rows, with clusters from its valleys (xi) or from a cut at eps",
+        (
+            SOURCE,
+            FEATURES,
+            Argument("min_points", "integer"),
+            Argument("max_eps", "float8"),
+            Argument("eps", "float8"),
+            Argument("xi", "float8"),
+            Argument("min_cluster_size", "integer"),
+            Argument("borders", "boolean", True),
+            *TIME,
+            *common_arguments(),
+        ),
+        f"{LABELS}, visit_order bigint, reachability float8, core_distance float8",
+    )
+]
+ALGORITHM = Algorithm(SIGNATURES, parse, cluster, takes_shapes=True, advice=_ADVICE)

@@ -24,6 +24,7 @@ from pgclust_engine.common.cells.sparse import Cells, admit, tally, typical_weig
 from pgclust_engine.common.cells.stencil import ball, too_many_neighbours
 from pgclust_engine.common.cells.stored import LabelledCells, stored_cells
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
+from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
 from pgclust_engine.kernels.arrays import Bytes, Ints, Matrix
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Metric
@@ -124,4 +125,44 @@ _ADVICE = Advice(
     all_noise="Raise eps, or lower min_points or min_cells.",
     one_cluster="Lower eps or raise min_points.",
 )
-ALGORITHM = Algorithm(parse, cluster, predict, (Metric.euclidean,), advice=_ADVICE)
+_ARGUMENTS = (
+    SOURCE,
+    FEATURES,
+    Argument("eps", "float8"),
+    Argument("min_points", "float8"),
+    Argument("cell_size", "float8"),
+    Argument("min_cells", "integer", 1),
+    *common_arguments(metric=False),
+)
+SIGNATURES = [
+    Signature(
+        "sting", "STING: dense regions, found from the top of a hierarchy of cells", _ARGUMENTS, LABELS
+    ),
+    Signature(
+        "sting_cells",
+        "the hierarchy of cells that sting() searches with the same arguments, and their statistics",
+        _ARGUMENTS,
+        "level integer, cell bigint, parent bigint, lower float8[], upper float8[], n bigint, weight float8, mean"
+        " float8[], deviation float8[], minimum float8[], maximum float8[], distribution text[], examined "
+        "boolean, relevant boolean, cluster integer, partition text",
+        table="cells",
+    ),
+    Signature(
+        "sting_regions",
+        "the dense regions that sting() finds with the same arguments",
+        _ARGUMENTS,
+        "cluster integer, cells bigint, n bigint, weight float8, lower float8[], upper float8[], eps float8, "
+        "min_points float8, cell_size float8, partition text",
+        table="regions",
+        order_by="cluster",
+    ),
+]
+ALGORITHM = Algorithm(
+    SIGNATURES,
+    parse,
+    cluster,
+    predict,
+    (Metric.euclidean,),
+    advice=_ADVICE,
+    check_dimensions=check_dimensions,
+)

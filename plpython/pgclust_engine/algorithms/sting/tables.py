@@ -42,6 +42,7 @@ def cell_table(points: Matrix, weights: Floats | None, answer: Answer, job: Job)
     table = {name: np.concatenate([level[name] for level in levels]) for name in levels[0]}
     return {
         **table,
+        "parent": np.where(table["parent"] < 0, np.array(None), table["parent"]),
         **{name: Positions(table[name]) for name in ("lower", "upper", "mean", "minimum", "maximum")},
         "deviation": Lengths(table["deviation"]),
         "distribution": take(np.array(DISTRIBUTIONS, object), table["distribution"].ravel(), job).reshape(

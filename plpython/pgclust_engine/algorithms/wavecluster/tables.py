@@ -45,6 +45,7 @@ def level_table(signal: Signal, chosen: int, threshold: float | None, job: Job) 
             _adopt(levels[-2]["parent"], finer, labels, job)
         finer = labels
     table = {name: np.concatenate([level[name] for level in levels]) for name in levels[0]}
+    table["parent"] = np.where(table["parent"] < 0, np.array(None), table["parent"])
     return {**table, "cluster": Labels(table["cluster"]), **corners(table["lower"], table["upper"])}
 
 

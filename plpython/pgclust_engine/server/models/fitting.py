@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from pgclust_engine.algorithms.registry import algorithm_names, find_algorithm
+from pgclust_engine.algorithms import algorithm_names, find_algorithm
 from pgclust_engine.runtime.errors import NotSupported
 from pgclust_engine.server.call import Call
 from pgclust_engine.server.clustering import Fit

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.algorithms.registry import find_algorithm
+from pgclust_engine.algorithms import find_algorithm
 from pgclust_engine.common import model_arrays
 from pgclust_engine.common.contract import Algorithm, Model
 from pgclust_engine.common.model_arrays import DamagedModel, require

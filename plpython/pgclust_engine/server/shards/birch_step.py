@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.algorithms.birch.passes import Piece, Pieces
+from pgclust_engine.algorithms.birch.passes import Batches
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds
 from pgclust_engine.algorithms.birch.storage import EXPONENTS, serialize
 from pgclust_engine.algorithms.birch.summary import parse_settings
@@ -124,19 +124,20 @@ def _answer(message: Message, columns: list[Any], job: Job) -> bytes:
         require(mean.size == deviation.size == form.dims and not form.spherical)
         apply_scaling(rows["features"], Scaling(mean, deviation), np.array([0, len(rows)]), job)
         require(form.regular(rows, job).all())
-    piece = piece_of(rows, form.spherical, given.number("heaviest", 0), job)
-    require(piece.weights is None or piece.weights.max(initial=0) <= piece.heaviest)
+    piece = piece_of(rows, form.spherical, job)
+    passes = Batches(lambda: [piece] * bool(len(rows)), given.number("heaviest", 0), job)
+    require(piece.weights is None or piece.weights.max(initial=0) <= passes.heaviest)
     if step == "grow":
         ids = every["id"]
         drawn = np.random.default_rng(0).random(len(ids)) < given.number("sample_share", 0, 1)
         # Only what is amiss with a skipped row travels.
         features = irregular["features"]
         features[:] = np.where(np.isfinite(features), features != 0, np.nan)
-        tree = np.frombuffer(_tree(piece, given, job), np.uint8)
+        tree = np.frombuffer(_tree(passes, form.dims, given, job), np.uint8)
         repeated = ids[1:][ids[1:] == ids[:-1]][:1]
         return encode({}, tree=tree, irregular=irregular, sample=ids[drawn], repeated=repeated)
 
-    seeds, passes = _seeds(message, form, job), Pieces(lambda: [piece] * bool(len(rows)), job)
+    seeds = _seeds(message, form, job)
     if step == "refine":
         passes.refine(refinement := Refinement(seeds))
         return encode({}, weight=refinement.totals.weight, pull=refinement.totals.pull)
@@ -156,9 +157,9 @@ def _measured(rows: Records, job: Job) -> bytes:
     return encode({}, weights=np.array([heaviest, total]), **scaling._asdict())
 
 
-def _tree(piece: Piece, given: Arguments, job: Job) -> bytes:
-    tree = CFTree(piece.points.shape[1], parse_settings(given, given), job)
-    Pieces(lambda: [piece], job).grow(tree)
+def _tree(passes: Batches, dims: int, given: Arguments, job: Job) -> bytes:
+    tree = CFTree(dims, parse_settings(given, given), job)
+    passes.grow(tree)
     return serialize(tree.summary()) if len(tree) else b""
 
 

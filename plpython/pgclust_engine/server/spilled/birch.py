@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.algorithms.birch import Parameters, fit_seeds, model_of
-from pgclust_engine.algorithms.birch.passes import CENSUS, Census, Piece, Pieces
+from pgclust_engine.algorithms.birch.passes import CENSUS, Batches, Census, as_points
 from pgclust_engine.algorithms.birch.seeds import Seeds
-from pgclust_engine.common.centres.units import points_of
 from pgclust_engine.common.contract import MEMBER, NOISE, Clustering, Dataset
 from pgclust_engine.common.numbering import cluster_numbers
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
@@ -66,16 +65,16 @@ def piece_rows(dtype: np.dtype[np.void], job: Job) -> int:
     return rows
 
 
-def piece_of(rows: Records, spherical: bool, heaviest: float, job: Job) -> Piece:
+def piece_of(rows: Records, spherical: bool, job: Job) -> Dataset:
     with job.scope():
         space = space_of(rows, Metric.cosine if spherical else Metric.euclidean, np.inf)
-        return Piece(ids_of(rows), points_of(Dataset(space), job), weights_of(rows), heaviest)
+        return as_points(Dataset(space, weights=weights_of(rows), ids=ids_of(rows)), job)
 
 
-def with_labels(piece: Piece, seeds: Seeds, first_label: int, job: Job) -> Records:
-    if not len(piece.ids):
+def with_labels(piece: Dataset, seeds: Seeds, first_label: int, job: Job) -> Records:
+    if not len(piece):
         return np.empty(0, LABELLED)
-    labels, distances = seeds.label(piece.points, job)
+    labels, distances = seeds.label(piece.matrix(job), job)
     members = labels >= 0
     labels, kinds = np.where(members, labels + first_label, -1), np.where(members, MEMBER, NOISE)
     return records(LABELLED, len(labels), id=piece.ids, label=labels, kind=kinds, distance=distances)
@@ -119,8 +118,8 @@ def streamed_birch(rows: SpilledRows, store: Store, parameters: Parameters) -> S
     found: dict[int, Found] = {}
     present = np.flatnonzero(ordered.counts)
     for done, (code, pieces) in enumerate(ordered.partitions()):
-        as_piece = partial(piece_of, spherical=spherical, heaviest=float(ordered.heaviest[code]), job=job)
-        passes = Pieces(lambda: map(as_piece, pieces()), job)  # noqa: B023
+        as_piece = partial(piece_of, spherical=spherical, job=job)
+        passes = Batches(lambda: map(as_piece, pieces()), float(ordered.heaviest[code]), job)  # noqa: B023
         job.reserve(_PARTITION_BYTES, "the partitions")
         seeds = fit_seeds(passes, rows.dims, parameters, spherical, job)
         found[code] = Found(rows.partitions[code], seeds, passes.census)
@@ -134,7 +133,7 @@ def streamed_birch(rows: SpilledRows, store: Store, parameters: Parameters) -> S
         for piece in ordered.every_row():
             labelled, usable = skipped_labels(ids_of(piece), LABELLED), np.flatnonzero(_usable(piece))
             for code, places in _by_value(partitions_of(piece)[usable], job):
-                own = piece_of(select(piece, usable[places]), spherical, 0.0, job)
+                own = piece_of(select(piece, usable[places]), spherical, job)
                 labelled[usable[places]] = with_labels(own, found[code].seeds, first_labels[code], job)
             yield labelled
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import plpy
 
-from pgclust_engine.algorithms.registry import find_algorithm
+from pgclust_engine.algorithms import find_algorithm
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.pipeline.renumbering import lasting_numbers
 from pgclust_engine.runtime.errors import DuplicateTable, InvalidParameter

@@ -18,7 +18,7 @@ def records(call: Call) -> list[dict[str, Any]]:
     spi.execute("SELECT current_setting('data_directory')")
     installed = spi.scalar("SELECT extversion FROM pg_extension WHERE extname = 'pgclust'")
     modules = {}
-    for name in ("pgclust_engine", "numpy", "numba", "llvmlite", "scipy"):
+    for name in ("pgclust_engine", "numpy", "numba", "llvmlite"):
         module = importlib.import_module(name)
         modules[name] = {
             "version": getattr(module, "__version__", installed),

@@ -1,0 +1,14 @@
+"""`pgclust sql`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(sql)
+
+
+def sql() -> None:
+    """Print the SQL of the clustering functions. @extschema@ stands for the extension's schema."""
+    from pgclust.deploy.release import Release
+
+    print(Release.current().wrappers(), end="")
