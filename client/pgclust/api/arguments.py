@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
+from pgclust.api.connections import SchemaMap
 from pgclust.api.values import as_text, plain
 
 TABLE_ARGUMENT = re.compile(r"source|model|\w+_table", re.IGNORECASE)
 COLUMN_ARGUMENT = re.compile(r"features|partition_by|\w+_column", re.IGNORECASE)
-
-# SQLAlchemy's schema_translate_map: where the tables of each declared schema really are.
-SchemaMap = Mapping[str | None, str | None]
 
 
 @dataclass(frozen=True)

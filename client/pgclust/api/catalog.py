@@ -6,8 +6,8 @@ from typing import Any
 
 import psycopg
 
-from pgclust.api.arguments import SchemaMap, prepare, quote
-from pgclust.api.connections import raw_cursor
+from pgclust.api.arguments import prepare, quote
+from pgclust.api.connections import SchemaMap, raw_cursor
 from pgclust.api.values import as_text
 from pgclust.deploy import SetupError
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import psycopg
 from psycopg.errors import Diagnostic
 
-from pgclust.api.arguments import SchemaMap, from_sqlalchemy
+from pgclust.api.arguments import from_sqlalchemy
 from pgclust.api.catalog import Function, read_functions
-from pgclust.api.connections import borrow, raw_cursor, schema_map
+from pgclust.api.connections import SchemaMap, borrow, raw_cursor, schema_map
 from pgclust.api.result import Result
 from pgclust.connecting import open_connection
 

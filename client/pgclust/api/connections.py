@@ -1,6 +1,6 @@
 """The psycopg connection behind whatever the caller gave, borrowed for one call at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,7 +10,8 @@ from psycopg.adapt import Loader
 from psycopg.pq import Format
 from psycopg.rows import tuple_row
 
-from pgclust.api.arguments import SchemaMap
+# SQLAlchemy's schema_translate_map: where the tables of each declared schema really are.
+SchemaMap = Mapping[str | None, str | None]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 from sqlalchemy.types import TypeEngine
 
-from pgclust.api.arguments import SchemaMap
+from pgclust.api.connections import SchemaMap
 from pgclust.api.values import as_text
 
 # What psycopg would send as the value's type; without it `whole_number > 1.5` would read 1.5 as an integer.

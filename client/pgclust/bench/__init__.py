@@ -1,6 +1,7 @@
 """Benchmarks: pgclust's methods and their peers side by side. This is what a suite imports."""
 
-from pgclust.bench.cases import Skip, case
+from pgclust.bench.declaration import case
+from pgclust.bench.errors import Skip
 from pgclust.bench.results import Rows, Timing, agree, at_most, beside, faster, figure
 from pgclust.bench.session import Bench, call
 

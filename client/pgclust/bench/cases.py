@@ -1,59 +1,20 @@
-"""Declaring, finding and selecting benchmark cases."""
+"""Finding the cases of all suites, and selecting among them."""
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from pgclust.bench import suites
-from pgclust.bench.results import Rows
-from pgclust.deploy import SetupError
-
-if TYPE_CHECKING:
-    from pgclust.bench.session import Bench
-
-Body = Callable[["Bench"], Rows]
-
-
-class Skip(Exception):
-    """The case cannot run here; the message says what it needs."""
-
-
-class BenchError(SetupError):
-    """The run was asked for in a way that cannot work."""
-
-
-@dataclass(frozen=True)
-class Case:
-    suite: str
-    name: str
-    title: str
-    body: Body
-
-
-_declared: dict[Callable[..., Rows], list[Case]] = {}
-
-
-def case(name: str, title: str, **arguments: object) -> Callable[[Callable[..., Rows]], Callable[..., Rows]]:
-    """Declare `body(bench, **arguments)` as a case. Stack it to run one body with several arguments."""
-
-    def declare(body: Callable[..., Rows]) -> Callable[..., Rows]:
-        suite = body.__module__.rpartition(".")[2]
-        # Decorators apply from the bottom up; cases run in the order in which they are read.
-        _declared.setdefault(body, []).insert(0, Case(suite, name, title, partial(body, **arguments)))
-        return body
-
-    return declare
+from pgclust.bench.declaration import Case, declared
+from pgclust.bench.errors import BenchError
 
 
 def discover() -> list[Case]:
     for module in pkgutil.iter_modules(suites.__path__):
         importlib.import_module(f"{suites.__name__}.{module.name}")
-    return sorted(chain(*_declared.values()), key=lambda found: found.suite)
+    return sorted(chain(*declared.values()), key=lambda found: found.suite)
 
 
 def select(patterns: Sequence[str] = (), excluded: Sequence[str] = ()) -> list[Case]:

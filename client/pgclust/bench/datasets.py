@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pgclust.bench.cases import Skip
+from pgclust.bench.errors import Skip
 
 Points = NDArray[np.float64]
 Labels = NDArray[np.int32]

@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.table import Column, Table
 from rich.text import Text
 
-from pgclust.bench.cases import Case
+from pgclust.bench.declaration import Case
 from pgclust.bench.plot import draw
 from pgclust.bench.results import Row, Timing
 from pgclust.bench.runner import Outcome

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from psycopg import sql
 
-from pgclust.bench import wire
 from pgclust.bench.agreement import Clustering
+from pgclust.bench.database import wire
+from pgclust.bench.database.scratch import Table
 from pgclust.bench.results import Timing
-from pgclust.bench.scratch import Table
 from pgclust.bench.session import Bench, connect, repeat, whole_query
 
 POSTGIS = "ST_ClusterDBSCAN"

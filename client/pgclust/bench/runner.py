@@ -9,7 +9,8 @@ from importlib import metadata
 import psutil
 import psycopg
 
-from pgclust.bench.cases import BenchError, Case, Skip
+from pgclust.bench.declaration import Case
+from pgclust.bench.errors import BenchError, Skip
 from pgclust.bench.results import Row
 from pgclust.bench.session import Bench
 

@@ -12,11 +12,11 @@ from psycopg import sql
 from psycopg.types.json import Jsonb
 
 from pgclust.api.catalog import read_functions
-from pgclust.bench import memory, wire
 from pgclust.bench.agreement import Clustering
+from pgclust.bench.database import memory, wire
+from pgclust.bench.database.scratch import Layout, Scratch, Table
 from pgclust.bench.datasets import Dataset, Datasets, Shapes
 from pgclust.bench.results import Timing
-from pgclust.bench.scratch import Layout, Scratch, Table
 from pgclust.connecting import open_connection
 from pgclust.deploy import SetupError
 

@@ -6,8 +6,9 @@ import pytest
 from pgclust.bench import Skip, Timing, at_most, faster, figure
 from pgclust.bench import datasets as generated
 from pgclust.bench.agreement import Clustering, compare, differences
-from pgclust.bench.cases import BenchError, discover, select
+from pgclust.bench.cases import discover, select
 from pgclust.bench.datasets import Datasets, blobs
+from pgclust.bench.errors import BenchError
 
 
 def timing(*runs):

@@ -5,9 +5,10 @@ import psycopg
 import pytest
 
 from pgclust.bench import Bench, agree, peers, runner
-from pgclust.bench.cases import BenchError, Case
+from pgclust.bench.database.user_table import read_sample
 from pgclust.bench.datasets import Datasets, blobs, from_arrays
-from pgclust.bench.user_table import read_sample
+from pgclust.bench.declaration import Case
+from pgclust.bench.errors import BenchError
 
 
 @pytest.fixture

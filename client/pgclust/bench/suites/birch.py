@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgclust.bench import Bench, Rows, beside, call, case, faster, figure, peers
+from pgclust.bench.database.scratch import Table
 from pgclust.bench.datasets import Dataset
 from pgclust.bench.results import Timing
-from pgclust.bench.scratch import Table
 from pgclust.bench.session import WARM_UP_ROWS, whole_query
 
 MILLION = 1_000_000

@@ -4,8 +4,8 @@ from psycopg import sql
 
 from pgclust.bench import Bench, Rows, Skip, at_most, beside, call, case, faster, peers
 from pgclust.bench.agreement import compare, compare_counts
+from pgclust.bench.database.scratch import Table
 from pgclust.bench.datasets import blobs
-from pgclust.bench.scratch import Table
 from pgclust.bench.session import whole_query
 
 MILLION = 1_000_000

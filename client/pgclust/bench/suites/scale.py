@@ -13,9 +13,9 @@ import psycopg
 from psycopg import sql
 
 from pgclust.bench import Bench, Rows, Skip, agree, at_most, beside, call, case, figure
-from pgclust.bench.scratch import Table
+from pgclust.bench.database.scratch import Table
+from pgclust.bench.database.wire import Connection
 from pgclust.bench.session import whole_query
-from pgclust.bench.wire import Connection
 
 MILLION = 1_000_000
 SHARDS = 3

@@ -9,9 +9,9 @@ from psycopg import errors
 
 from pgclust.bench import Bench, Rows, Skip, Timing, agree, beside, case, peers
 from pgclust.bench.agreement import Clustering, compare
+from pgclust.bench.database.user_table import read_sample
 from pgclust.bench.datasets import Dataset, blobs, from_arrays
 from pgclust.bench.results import Position, Row
-from pgclust.bench.user_table import read_sample
 
 ROWS = (1_000, 4_000, 20_000, 100_000)
 EPS = (25.0, 100.0, 400.0)

@@ -9,9 +9,9 @@ import numpy as np
 from psycopg import errors
 
 from pgclust.bench import Bench, Rows, call, case, figure
+from pgclust.bench.database.scratch import Table
 from pgclust.bench.datasets import NOISE, Dataset, Labels, Points, from_arrays
 from pgclust.bench.results import Row
-from pgclust.bench.scratch import Table
 
 ALGORITHMS = """
     SELECT p.proname::text, 'k' = ANY (p.proargnames[:p.pronargs]) FROM pg_extension e

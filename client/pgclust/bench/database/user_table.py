@@ -5,9 +5,9 @@ import re
 import numpy as np
 from psycopg import sql
 
-from pgclust.bench import wire
-from pgclust.bench.cases import BenchError
+from pgclust.bench.database import wire
 from pgclust.bench.datasets import Points
+from pgclust.bench.errors import BenchError
 
 AS_ARRAY = {
     "point": "ARRAY[{0}[0], {0}[1]]",

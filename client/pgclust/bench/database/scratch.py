@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 from psycopg import sql
 
-from pgclust.bench import wire
-from pgclust.bench.cases import BenchError, Skip
+from pgclust.bench.database import wire
 from pgclust.bench.datasets import Dataset, Shapes
+from pgclust.bench.errors import BenchError, Skip
 
 Layout = Literal["columns", "point", "geometry", "vector", "array"]
 
