@@ -1,4 +1,4 @@
-"""From Python's arguments to a SQL function's: names are quoted, and SQL must be marked as such."""
+"""Turning Python's arguments into a SQL function's. Names are quoted, and SQL must be marked as such."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,7 @@ from numbers import Number
 from typing import Any
 
 from pgclust.api.connections import SchemaMap
-from pgclust.api.values import as_text, plain
+from pgclust.api.values import as_text, plain, without_none
 
 TABLE_ARGUMENT = re.compile(r"source|model|\w+_table", re.IGNORECASE)
 COLUMN_ARGUMENT = re.compile(r"features|partition_by|\w+_column", re.IGNORECASE)
@@ -15,22 +15,24 @@ COLUMN_ARGUMENT = re.compile(r"features|partition_by|\w+_column", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Written:
-    """Names that are already written as in SQL, as they are on the command line."""
+    """Names that are already in SQL's syntax, as on the command line, and so are not quoted again."""
 
     text: str
 
 
 def holds_names(argument: str) -> bool:
+    """Whether an argument of this name takes the names of tables or columns."""
     return bool(TABLE_ARGUMENT.fullmatch(argument) or COLUMN_ARGUMENT.fullmatch(argument))
 
 
 def from_sqlalchemy(value: object) -> bool:
-    """Without importing SQLAlchemy, which is optional. A mapped class counts."""
+    """Whether the value is a SQLAlchemy object or mapped class. It does not import that optional package."""
     ancestry = type(value).__mro__
     return hasattr(value, "__mapper__") or any(kind.__module__.startswith("sqlalchemy.") for kind in ancestry)
 
 
 def quote(name: object) -> str:
+    """The name as a quoted SQL identifier."""
     if not isinstance(name, str):
         raise TypeError(f"a name must be a string, not {name!r}")
     if not name or "\0" in name:
@@ -39,7 +41,7 @@ def quote(name: object) -> str:
 
 
 def table_name(table: object, schemas: SchemaMap) -> str:
-    """From `name`, `(schema, name)`, or a SQLAlchemy table or mapped class."""
+    """The quoted name of a table given as `name`, `(schema, name)`, or a SQLAlchemy table or mapped class."""
     if isinstance(table, Written):
         return table.text
     if from_sqlalchemy(table) and not isinstance(table, str):
@@ -50,7 +52,7 @@ def table_name(table: object, schemas: SchemaMap) -> str:
 
 
 def column_names(columns: Any) -> str:
-    """From one name or SQLAlchemy column, or several. A bare `*` keeps its meaning."""
+    """The quoted, comma-separated names of one or more strings or SQLAlchemy columns. A bare `*` stays."""
     if isinstance(columns, Written):
         return columns.text
     if isinstance(columns, str) and columns == "*":
@@ -86,7 +88,7 @@ def _query_text(query: object, params: list[str | None], schemas: SchemaMap) -> 
 
 
 def quote_names(arguments: Mapping[str, Any], schemas: SchemaMap) -> dict[str, Any]:
-    """Which arguments hold names is told by what they are called, so a new function needs nothing here."""
+    """Quote the tables and columns among the arguments. Their names tell which, so no function is listed here."""
     quoted = {}
     for name, value in arguments.items():
         if value is not None and TABLE_ARGUMENT.fullmatch(name):
@@ -104,11 +106,7 @@ def quote_names(arguments: Mapping[str, Any], schemas: SchemaMap) -> dict[str, A
 def prepare(given: Mapping[str, Any], schemas: SchemaMap) -> dict[str, Any]:
     """Resolve `table`, `schema` and `query` into `source`, quote all names, and collect the bound values."""
     arguments = dict(given)
-    sources = {
-        name: value
-        for name in ("source", "table", "query")
-        if (value := arguments.pop(name, None)) is not None
-    }
+    sources = without_none({name: arguments.pop(name, None) for name in ("source", "table", "query")})
     if len(sources) > 1:
         raise TypeError("give either a table or a query, not both")
     source = next(iter(sources.values()), None)

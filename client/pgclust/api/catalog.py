@@ -8,7 +8,7 @@ import psycopg
 
 from pgclust.api.arguments import prepare, quote
 from pgclust.api.connections import SchemaMap, raw_cursor
-from pgclust.api.values import as_text
+from pgclust.api.values import as_text, without_none
 from pgclust.deploy import SetupError
 
 # It runs under the caller's search_path, so each function is qualified and each operator an exact match.
@@ -36,6 +36,8 @@ class NotInstalledError(SetupError):
 
 @dataclass(frozen=True)
 class Function:
+    """One SQL function of the extension. Its first `required` parameters have no default."""
+
     name: str
     schema: str
     parameters: Sequence[str]
@@ -47,28 +49,23 @@ class Function:
     def bind(
         self, positional: Sequence[Any], named: Mapping[str, Any], schemas: SchemaMap
     ) -> tuple[str, list[str | None]]:
-        """A statement and its values. Keywords that the function does not declare go into its `options`."""
+        """The statement that calls the function, and its values. Undeclared keywords go into `options`."""
         if len(positional) > len(self.parameters):
             raise TypeError(f"{self.name}() takes at most {len(self.parameters)} positional arguments")
         given = dict(zip(self.parameters, positional, strict=False))
         if repeated := given.keys() & named.keys():
             raise TypeError(f"{self.name}() got several values for {', '.join(sorted(repeated))}")
         arguments = prepare(given | dict(named), schemas)
-        if undeclared := {
-            name: arguments.pop(name) for name in list(arguments) if name not in self.parameters
-        }:
+        undeclared = {name: arguments.pop(name) for name in list(arguments) if name not in self.parameters}
+        if undeclared:
             if "options" not in self.parameters:
                 raise TypeError(
                     f"{self.name}() has no argument {', '.join(undeclared)}; it takes {self.signature}"
                 )
-            arguments["options"] = (arguments.get("options") or {}) | {
-                name: value for name, value in undeclared.items() if value is not None
-            }
+            arguments["options"] = (arguments.get("options") or {}) | without_none(undeclared)
         required = self.parameters[: self.required]
-        if missing := [name for name in required if name not in arguments]:
-            raise TypeError(
-                f"{self.name}() is missing {', '.join(missing)}".replace("source", "a table or a query")
-            )
+        if missing := ", ".join(name for name in required if name not in arguments):
+            raise TypeError(f"{self.name}() is missing {missing}".replace("source", "a table or a query"))
         # None leaves an argument at its default, which only SQL knows.
         arguments = {
             name: value for name, value in arguments.items() if value is not None or name in required
@@ -80,7 +77,7 @@ class Function:
 
 
 def read_functions(connection: psycopg.Connection[Any]) -> dict[str, list[Function]]:
-    """By name, with overloads from the fewest arguments to the most."""
+    """Read the extension's functions by name, with overloads from the fewest arguments to the most."""
     functions: dict[str, list[Function]] = {}
     with raw_cursor(connection) as cursor:
         for row in cursor.execute(FUNCTIONS, prepare=False):

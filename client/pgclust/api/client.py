@@ -8,12 +8,12 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import psycopg
-from psycopg.errors import Diagnostic
 
 from pgclust.api.arguments import from_sqlalchemy
 from pgclust.api.catalog import Function, read_functions
-from pgclust.api.connections import SchemaMap, borrow, raw_cursor, schema_map
+from pgclust.api.connections import SchemaMap, borrow, raw_cursor, recorded_notices, schema_map
 from pgclust.api.result import Result
+from pgclust.api.values import without_none
 from pgclust.connecting import open_connection
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ class Model:
     name: Any
 
     def predict(self, table: Any = None, features: Any = None, **arguments: Any) -> Result:
+        """Label rows with this model."""
         return self.client.predict(self.name, table, features, **arguments)
 
 
@@ -71,7 +72,7 @@ def connect(target: "Target | None" = None, **parameters: Any) -> "Client":
 
 
 class Client:
-    """Every function of the extension is a method: `client.dbscan("places", ["x", "y"], eps=50)`."""
+    """Calls the extension's functions, each as a method: `client.dbscan("places", ["x", "y"], eps=50)`."""
 
     def __init__(self, target: Target, *, owned: bool = False) -> None:
         if not isinstance(target, psycopg.Connection) and not from_sqlalchemy(target):
@@ -111,19 +112,20 @@ class Client:
         **options: Any,
     ) -> Model:
         """Cluster, and store the model in a new table: `cluster_fit`. Keywords go to the algorithm."""
-        self._run(
-            "cluster_fit", (model,), _given(table=table, features=features, algorithm=algorithm) | options
-        )
+        given = without_none({"table": table, "features": features, "algorithm": algorithm})
+        self._run("cluster_fit", (model,), given | options)
         return Model(self, model)
 
     def predict(self, model: Any, table: Any = None, features: Any = None, **arguments: Any) -> Result:
         """Label rows with a stored model: `cluster_predict`."""
         name = model.name if isinstance(model, Model) else model
-        return self._run("cluster_predict", (name,), _given(table=table, features=features) | arguments)
+        given = without_none({"table": table, "features": features})
+        return self._run("cluster_predict", (name,), given | arguments)
 
     def label(self, table: Any, features: Any, algorithm: str | None = None, **options: Any) -> Summary:
         """Write labels to a column of the table, or to `output_table`: `cluster_table`."""
-        row = self._run("cluster_table", (table, features), _given(algorithm=algorithm) | options).one()
+        given = without_none({"algorithm": algorithm})
+        row = self._run("cluster_table", (table, features), given | options).one()
         return Summary(**{field.name: row[field.name] for field in fields(Summary)})
 
     def __getattr__(self, name: str) -> Callable[..., Result]:
@@ -143,38 +145,22 @@ class Client:
         return [*super().__dir__(), *self.functions()]
 
     def _run(self, function: str, positional: tuple[Any, ...], named: dict[str, Any]) -> Result:
-        messages: list[tuple[str | None, str]] = []
-
-        def record(notice: Diagnostic) -> None:
-            parts = notice.message_primary, notice.message_detail, notice.message_hint
-            messages.append((notice.severity_nonlocalized, "\n".join(filter(None, parts))))
-
-        with (
-            borrow(self.connection) as connection,
-            raw_cursor(connection) as cursor,
-        ):
-            statement, values = _bind(
-                _find(connection, function), positional, named, schema_map(self.connection)
-            )
-            connection.add_notice_handler(record)
-            try:
+        with borrow(self.connection) as connection, raw_cursor(connection) as cursor:
+            overloads = _find(connection, function)
+            statement, values = _bind(overloads, positional, named, schema_map(self.connection))
+            with recorded_notices(connection) as notices:
                 # On Ctrl-C, psycopg cancels the statement on the server before it lets the interrupt through.
                 cursor.execute(statement, values, prepare=False, binary=True)
                 if connection.pgconn.pipeline_status:
                     # The statement is only queued. Leaving a nested pipeline waits for it.
                     with connection.pipeline():
                         pass
-            finally:
-                connection.remove_notice_handler(record)
-            result = Result.fetch(cursor, [text for _, text in messages])
-        for severity, text in messages:
-            if severity == "WARNING":
+            texts = ["\n".join(filter(None, (each.message, each.detail, each.hint))) for each in notices]
+            result = Result.fetch(cursor, texts)
+        for notice, text in zip(notices, texts, strict=True):
+            if notice.severity == "WARNING":
                 warnings.warn(text, ServerWarning, stacklevel=PACKAGE_FRAMES)
         return result
-
-
-def _given(**arguments: Any) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
 
 
 def _find(connection: psycopg.Connection[Any], name: str) -> list[Function]:

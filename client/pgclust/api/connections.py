@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg.abc import Buffer
@@ -16,7 +16,7 @@ SchemaMap = Mapping[str | None, str | None]
 
 @contextmanager
 def borrow(target: Any) -> Iterator[psycopg.Connection[Any]]:
-    """Only an engine, which has no transaction to join, gets one here: it commits when the call succeeds."""
+    """Yield the target's psycopg connection. An engine has no transaction to join, so it gets one for the block."""
     if isinstance(target, psycopg.Connection):
         yield target
         return
@@ -53,7 +53,7 @@ class _BinaryUtf8Loader(_Utf8Loader):
 
 
 def raw_cursor(connection: psycopg.Connection[Any]) -> psycopg.RawCursor[tuple[Any, ...]]:
-    """A cursor that takes $1 and gives tuples, and text as `str` even where the caller's own would give bytes."""
+    """A cursor that takes $1 and returns tuples, with text as `str` even in a SQL_ASCII database."""
     cursor = psycopg.RawCursor(connection, row_factory=tuple_row)
     if connection.info.encoding == "ascii":
         for loader in _Utf8Loader, _BinaryUtf8Loader:
@@ -61,7 +61,34 @@ def raw_cursor(connection: psycopg.Connection[Any]) -> psycopg.RawCursor[tuple[A
     return cursor
 
 
+class Notice(NamedTuple):
+    """A message from the server. psycopg's own object is valid only while its handler runs."""
+
+    severity: str | None
+    message: str | None
+    detail: str | None
+    hint: str | None
+
+
+@contextmanager
+def recorded_notices(connection: psycopg.Connection[Any]) -> Iterator[list[Notice]]:
+    """Collect the messages that the server sends during the block."""
+    notices: list[Notice] = []
+
+    def record(sent: psycopg.errors.Diagnostic) -> None:
+        notices.append(
+            Notice(sent.severity_nonlocalized, sent.message_primary, sent.message_detail, sent.message_hint)
+        )
+
+    connection.add_notice_handler(record)
+    try:
+        yield notices
+    finally:
+        connection.remove_notice_handler(record)
+
+
 def schema_map(target: Any) -> SchemaMap:
+    """The target's schema_translate_map, which is empty for a psycopg connection."""
     if isinstance(target, psycopg.Connection):
         return {}
 

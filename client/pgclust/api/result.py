@@ -34,13 +34,12 @@ def _column(values: list[Any], dtype: type) -> Column:
 
 
 def _joined(parts: list[Column]) -> Column:
-    return np.ma.MaskedArray(
-        np.concatenate([part.data for part in parts]), np.hstack([part.mask for part in parts])
-    )
+    data = np.concatenate([part.data for part in parts])
+    return np.ma.MaskedArray(data, np.hstack([part.mask for part in parts]))
 
 
 class Result:
-    """Columns by attribute or by key: `result.cluster`, `result["kind"]`.
+    """The rows of a call, with columns by attribute or by key: `result.cluster`, `result["kind"]`.
 
     NULL is -1 in `cluster`, NaN in floats, masked in other numbers, and None elsewhere. A column of
     equally long numeric arrays is a matrix. `notices` holds what the server said during the call.
@@ -53,6 +52,7 @@ class Result:
 
     @classmethod
     def fetch(cls, cursor: psycopg.Cursor[tuple[Any, ...]], notices: Sequence[str]) -> "Result":
+        """Read all rows of an executed cursor."""
         described = cursor.description or []
         dtypes = [DTYPES.get(column.type_display, object) for column in described]
         parts = [[_column([], dtype)] for dtype in dtypes]
@@ -60,10 +60,8 @@ class Result:
         while rows := cursor.fetchmany(BATCH_ROWS):
             for at, dtype in enumerate(dtypes):
                 parts[at].append(_column(list(map(itemgetter(at), rows)), dtype))
-        return cls(
-            {column.name: _joined(part) for column, part in zip(described, parts, strict=True)},
-            notices,
-        )
+        columns = {column.name: _joined(part) for column, part in zip(described, parts, strict=True)}
+        return cls(columns, notices)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -99,7 +97,7 @@ class Result:
         return "\n".join([f"<Result of {len(self):,} rows: {', '.join(self._columns)}>", *self.notices])
 
     def one(self) -> dict[str, Any]:
-        """The only row."""
+        """The only row, as a dict. Any other number of rows is an error."""
         if len(self) != 1:
             raise ValueError(f"the result has {len(self):,} rows, not one")
         return next(iter(self))

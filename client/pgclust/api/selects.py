@@ -53,7 +53,7 @@ class _Compiler(PGCompiler_psycopg):
 
 
 def compile_select(query: Any, values: list[str | None], schemas: SchemaMap) -> str:
-    """The text of a select(), a text() or an ORM query. Its values are numbered on from those in `values`."""
+    """The SQL of a select(), a text() or an ORM query. Its bound values are appended to `values`."""
     statement = getattr(query, "statement", query)
     if not isinstance(statement, sa.SelectBase | sa.TextClause):
         raise TypeError(f"a query must be SQL text or a select(), not {type(query).__name__}")
@@ -63,6 +63,7 @@ def compile_select(query: Any, values: list[str | None], schemas: SchemaMap) -> 
 
 
 def table_parts(table: Any, schemas: SchemaMap) -> tuple[str, ...]:
+    """The schema, if there is one, and the name of a table or mapped class."""
     found = sa.inspect(table, raiseerr=False)
     if getattr(found, "inherits", None) is not None:
         raise TypeError(f"{table.__name__} is not one whole table: pass select({table.__name__}) instead")
@@ -74,6 +75,7 @@ def table_parts(table: Any, schemas: SchemaMap) -> tuple[str, ...]:
 
 
 def column_name(column: Any) -> str:
+    """The name of a column or of a labelled expression."""
     element = column.__clause_element__()
     if not isinstance(element, sa.ColumnClause | sa.Label):
         raise TypeError(f"{element} is not a column: an expression belongs in a select(), under a label")

@@ -11,7 +11,7 @@ from psycopg.adapt import PyFormat, Transformer
 
 
 def plain(value: Any) -> Any:
-    """NumPy and pandas values, and any sequence, as Python's own."""
+    """The value in Python's built-in types: NumPy and pandas values are converted, and sequences become lists."""
     if isinstance(value, np.datetime64 | np.timedelta64):
         # Finer units would come out as a bare integer.
         return value.astype(f"{value.dtype.kind}8[us]").item()
@@ -24,8 +24,13 @@ def plain(value: Any) -> Any:
     return value
 
 
+def without_none(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The entries whose value is not None."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def as_text(value: Any) -> str | None:
-    """A list becomes an array, a dict JSON, and None stays NULL."""
+    """The value as PostgreSQL's input text. A list becomes an array, a dict JSON, and None stays NULL."""
     value = plain(value)
     if value is None:
         return None

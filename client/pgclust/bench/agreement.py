@@ -1,4 +1,4 @@
-"""Whether two DBSCAN results are the same, given that a border row may go to any cluster that reaches it."""
+"""Comparing two clusterings. In DBSCAN, a border row may go to any cluster that reaches it."""
 
 from typing import Any, NamedTuple
 
@@ -8,15 +8,22 @@ from numpy.typing import NDArray
 from pgclust.bench.results import Row, Timing, agree
 
 
-class Clustering(NamedTuple):
+class ClusterLabels(NamedTuple):
+    """Each row's cluster number (-1 for noise) and, unless a peer does not tell, whether it is core."""
+
     cluster: NDArray[Any]
-    """-1 for noise."""
     core: NDArray[np.bool_] | None = None
-    """None where a peer does not tell."""
 
 
-def differences(ours: Clustering, theirs: Clustering) -> list[str]:
-    """In words, how the noise, the core rows and the grouping of core rows differ."""
+def rand_index(first: NDArray[Any], second: NDArray[Any]) -> float:
+    """The adjusted Rand index of two labellings: 1 for the same grouping, near 0 for chance."""
+    from sklearn.metrics import adjusted_rand_score
+
+    return float(adjusted_rand_score(first, second))
+
+
+def differences(ours: ClusterLabels, theirs: ClusterLabels) -> list[str]:
+    """Describe how two DBSCAN results differ in their noise, core rows and grouping of core rows."""
     if len(ours.cluster) != len(theirs.cluster):
         return [f"{len(theirs.cluster):,} rows instead of {len(ours.cluster):,}"]
     counts: dict[str, int | np.intp] = {
@@ -35,14 +42,14 @@ def differences(ours: Clustering, theirs: Clustering) -> list[str]:
     return [f"{count:,} {what}" for what, count in counts.items() if count]
 
 
-def compare(ours: Clustering, peer: str, theirs: Clustering, *, oracle: bool = True) -> Row:
-    """A peer that is known to be inexact is reported, but cannot fail the run."""
+def compare(ours: ClusterLabels, peer: str, theirs: ClusterLabels, *, oracle: bool = True) -> Row:
+    """Check that a peer's DBSCAN result is ours. Without `oracle`, a difference is reported but fails nothing."""
     found = differences(ours, theirs)
     what = f"{peer}: {'; '.join(found) or 'same clusters and noise'}"
     return agree(what, not found) if oracle or not found else Row(f"{what} (not an exact peer)")
 
 
 def compare_counts(ours: Timing, theirs: Timing) -> Row:
-    """For two whole queries, whose rows and clustered rows must be equally many."""
+    """Check that two timed queries counted equally many rows, and equally many in clusters."""
     clustered = f"{ours.value[1]:,} and {theirs.value[1]:,} rows in clusters"
     return agree(f"{ours.label} and {theirs.label}: {clustered}", ours.value == theirs.value)

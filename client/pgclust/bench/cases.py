@@ -12,6 +12,7 @@ from pgclust.bench.errors import BenchError
 
 
 def discover() -> list[Case]:
+    """Import every suite, and return all cases in the order of their suites."""
     for module in pkgutil.iter_modules(suites.__path__):
         importlib.import_module(f"{suites.__name__}.{module.name}")
     return sorted(chain(*declared.values()), key=lambda found: found.suite)

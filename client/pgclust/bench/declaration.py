@@ -10,6 +10,8 @@ from pgclust.bench.session import Bench
 
 @dataclass(frozen=True)
 class Case:
+    """One benchmark. Its body yields the rows of its table of results."""
+
     suite: str
     name: str
     title: str

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from psycopg import sql
 
-from pgclust.bench.agreement import Clustering
+from pgclust.bench.agreement import ClusterLabels
 from pgclust.bench.database import wire
 from pgclust.bench.database.scratch import Table
 from pgclust.bench.results import Timing
@@ -26,23 +26,26 @@ def _postgis_labels(table: Table, eps: float, min_points: int) -> str:
 
 
 def postgis(bench: Bench, table: Table, eps: float, min_points: int) -> Timing:
+    """Time the whole query of ST_ClusterDBSCAN."""
     return bench.sql(POSTGIS, whole_query(_postgis_labels(table, eps, min_points)), warm_up=LOAD_POSTGIS)
 
 
-def postgis_clustering(bench: Bench, table: Table, eps: float, min_points: int) -> Clustering:
+def postgis_clustering(bench: Bench, table: Table, eps: float, min_points: int) -> ClusterLabels:
+    """The labels of ST_ClusterDBSCAN, untimed."""
     labelled = _postgis_labels(table, eps, min_points)
     source = f"(SELECT id, coalesce(cluster, -1) AS cluster FROM {labelled}) AS filled"
-    return Clustering(*bench.by_id(source, cluster=np.int32))
+    return ClusterLabels(*bench.by_id(source, cluster=np.int32))
 
 
 def scikit_learn(bench: Bench, points: NDArray[Any], eps: float, min_points: int, **options: str) -> Timing:
+    """Time scikit-learn's DBSCAN. The timing's `value` holds its labels."""
     from sklearn.cluster import DBSCAN
 
-    def run() -> Clustering:
+    def run() -> ClusterLabels:
         fitted = DBSCAN(eps, min_samples=min_points, n_jobs=-1, **options).fit(points)
         core = np.zeros(len(points), np.bool_)
         core[fitted.core_sample_indices_] = True
-        return Clustering(fitted.labels_, core)
+        return ClusterLabels(fitted.labels_, core)
 
     return bench.python(SCIKIT_LEARN, run)
 
@@ -66,11 +69,11 @@ def _round_trip(dsn: str, table: Table, coordinates: list[str], eps: float, min_
         timing = repeat(run, once=False)
     ids, cluster, core = timing.value
     order = np.argsort(ids, kind="stable")
-    return Timing(ROUND_TRIP, timing.runs, value=Clustering(cluster[order], core[order]))
+    return Timing(ROUND_TRIP, timing.runs, value=ClusterLabels(cluster[order], core[order]))
 
 
 def round_trip(bench: Bench, table: Table, eps: float, min_points: int) -> Timing:
-    """Binary export, PyPI dbscan, and binary COPY of the labels into a temporary table without an index."""
+    """Time a binary export, PyPI dbscan, and a binary COPY of the labels into an unindexed temporary table."""
     coordinates = ["ST_X(geom)", "ST_Y(geom)"] if table.features == '"geom"' else table.features.split(", ")
     # In a process of its own: the package's threads never rest, and would slow everything timed later.
     context = multiprocessing.get_context("forkserver")
@@ -80,11 +83,12 @@ def round_trip(bench: Bench, table: Table, eps: float, min_points: int) -> Timin
 
 
 def self_join_query(table: Table, eps: float) -> str:
-    """Count the pairs within eps the natural way for a `point` or `geometry` column."""
+    """The query that counts the pairs within eps in a `point` or `geometry` column, through its index."""
     near = f"b.p <@ circle(a.p, {eps})" if table.features == '"p"' else f"ST_DWithin(a.geom, b.geom, {eps})"
     return f"SELECT count(*) FROM {table} AS a JOIN {table} AS b ON {near}"
 
 
-def self_join(bench: Bench, table: Table, eps: float, label: str = "count(*) over the index join") -> Timing:
+def self_join(bench: Bench, table: Table, eps: float) -> Timing:
+    """Time `self_join_query`."""
     warm_up = LOAD_POSTGIS if table.features == '"geom"' else None
-    return bench.sql(label, self_join_query(table, eps), warm_up=warm_up)
+    return bench.sql("count(*) over the index join", self_join_query(table, eps), warm_up=warm_up)

@@ -13,6 +13,7 @@ PANELS_PER_ROW = 2
 
 
 def draw(rows: Sequence[Row]) -> Figure:
+    """Plot the rows that have positions, with a curve for each method or peer."""
     panels: dict[tuple[str, str], dict[str, dict[float, float]]] = defaultdict(lambda: defaultdict(dict))
     for row in rows:
         for position in row.positions:

@@ -9,6 +9,8 @@ Verdict = Literal["met", "missed", "agree", "DISAGREE", "skipped", "FAILED", ""]
 
 @dataclass(frozen=True)
 class Timing:
+    """The seconds that each run of one query or function took."""
+
     label: str
     runs: tuple[float, ...]
     peak_bytes: int | None = None
@@ -20,11 +22,12 @@ class Timing:
 
     @property
     def seconds(self) -> float:
+        """The best run's time."""
         return min(self.runs)
 
 
 @dataclass(frozen=True)
-class Position:
+class PlotPosition:
     """Where the timings of a row stand in the log-log plot."""
 
     panel: str
@@ -34,6 +37,8 @@ class Position:
 
 @dataclass(frozen=True)
 class Row:
+    """One line of the table of results."""
+
     what: str = ""
     ours: Timing | None = None
     theirs: Timing | None = None
@@ -41,7 +46,7 @@ class Row:
     unit: str = ""
     target: str = ""
     verdict: Verdict = ""
-    positions: tuple[Position, ...] = ()
+    positions: tuple[PlotPosition, ...] = ()
 
 
 Rows = Iterator[Row]
@@ -52,18 +57,18 @@ def _verdict(met: bool) -> Verdict:
 
 
 def beside(ours: Timing, theirs: Timing) -> Row:
-    """How many times faster ours is, without a target."""
+    """A row that tells how many times as fast ours is, without a target."""
     return Row("", ours, theirs, theirs.seconds / ours.seconds, "x as fast")
 
 
 def faster(ours: Timing, theirs: Timing, times: float = 1) -> Row:
-    """Ours must be at least `times` as fast as theirs."""
+    """A row whose target is that ours is at least `times` as fast as theirs."""
     ratio = theirs.seconds / ours.seconds
     return Row("", ours, theirs, ratio, "x as fast", f">= {times:g}x", _verdict(ratio >= times))
 
 
 def at_most(ours: Timing, baseline: Timing, times: float) -> Row:
-    """Ours may take at most `times` the time of the baseline."""
+    """A row whose target is that ours takes at most `times` the baseline's time."""
     ratio = ours.seconds / baseline.seconds
     return Row("", ours, baseline, ratio, "x the time", f"<= {times:g}x", _verdict(ratio <= times))
 
@@ -76,7 +81,7 @@ def figure(
     at_most: float | None = None,
     unit: str = "",
 ) -> Row:
-    """Any other measure, such as a quality score or a ratio of memory. None is "could not be measured"."""
+    """A row for any other measure, such as a quality score. None stands for "could not be measured"."""
     if value is None:
         return Row(f"{what}: not measurable here", verdict="skipped")
     bounds = {}
@@ -89,5 +94,5 @@ def figure(
 
 
 def agree(what: str, same: bool) -> Row:
-    """A check of results. One that does not hold fails the run, which a missed target does not."""
+    """A row that tells whether results are the same. A disagreement fails the run; a missed target does not."""
     return Row(what, verdict="agree" if same else "DISAGREE")

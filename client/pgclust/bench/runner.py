@@ -18,7 +18,9 @@ PEER_PACKAGES = {"betula-cluster", "dbscan", "fast-hdbscan", "numpy", "scikit-le
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CaseResult:
+    """The rows that a case yielded, and how long it ran."""
+
     case: Case
     rows: list[Row]
     seconds: float
@@ -28,7 +30,8 @@ class Outcome:
         return any(row.verdict in ("FAILED", "DISAGREE") for row in self.rows)
 
 
-def run(bench: Bench, case: Case) -> Outcome:
+def run(bench: Bench, case: Case) -> CaseResult:
+    """Run a case. An exception becomes its last row, as skipped or failed."""
     rows: list[Row] = []
     start = time.perf_counter()
     try:
@@ -44,11 +47,11 @@ def run(bench: Bench, case: Case) -> Outcome:
         rows.append(Row(error.diag.message_primary or str(error), verdict="FAILED"))
     except Exception as error:
         rows.append(Row(f"{type(error).__name__}: {error}", verdict="FAILED"))
-    return Outcome(case, rows, time.perf_counter() - start)
+    return CaseResult(case, rows, time.perf_counter() - start)
 
 
 def environment(bench: Bench) -> dict[str, object]:
-    """What the figures depend on. The machine is the client's, where the Python peers run."""
+    """Describe the machine, settings and versions. The machine is the client's, where the Python peers run."""
     installed = {found.name.replace("_", "-").lower(): found for found in metadata.distributions()}
     extensions = bench.connection.execute(
         "SELECT extname, extversion FROM pg_extension WHERE extname IN ('pgclust', 'postgis', 'vector')"

@@ -12,10 +12,10 @@ from psycopg import sql
 from psycopg.types.json import Jsonb
 
 from pgclust.api.catalog import read_functions
-from pgclust.bench.agreement import Clustering
+from pgclust.bench.agreement import ClusterLabels
 from pgclust.bench.database import memory, wire
-from pgclust.bench.database.scratch import Layout, Scratch, Table
-from pgclust.bench.datasets import Dataset, Datasets, Shapes
+from pgclust.bench.database.scratch import Layout, ScratchSchema, Table
+from pgclust.bench.datasets import Datasets, PointSet, PolygonSet
 from pgclust.bench.results import Timing
 from pgclust.connecting import open_connection
 from pgclust.deploy import SetupError
@@ -49,6 +49,7 @@ def call(function: str, table: Table, **arguments: object) -> str:
 
 
 def whole_query(source: str) -> str:
+    """The query that is timed: it consumes every row of a FROM item, but sends none to the client."""
     return f"SELECT count(id), count(cluster) FROM {source}"
 
 
@@ -58,6 +59,7 @@ def repeat(
     before: Callable[[], object] | None = None,
     patience: float = REPEAT_SECONDS,
 ) -> Timing:
+    """Time `work` up to `REPEATS` times, until the runs add up to `patience` seconds. `before` is not timed."""
     runs: list[float] = []
     value = None
     while len(runs) < (1 if once else REPEATS) and sum(runs) < patience:
@@ -93,7 +95,7 @@ def connect(dsn: str, settings: Settings | None = None) -> wire.Connection:
 
 
 class Bench:
-    """A context manager, whose scratch schema goes when it ends unless `keep` is set."""
+    """Gives cases their data, tables and timings. On exit it drops its scratch schema, unless `keep` is set."""
 
     def __init__(
         self,
@@ -109,7 +111,7 @@ class Bench:
         self.data = data
         self.sweep = sweep or SweepOptions()
         self.connection = connect(dsn)
-        self.scratch = Scratch(self.connection, keep)
+        self.scratch = ScratchSchema(self.connection, keep)
         self._timed: dict[str, Timing] = {}
 
     def __enter__(self) -> "Bench":
@@ -126,10 +128,15 @@ class Bench:
             self.scratch.close()
 
     def table(
-        self, data: Dataset | Shapes, layout: Layout = "columns", *, index: bool = False, labels: bool = False
+        self,
+        data: PointSet | PolygonSet,
+        layout: Layout = "columns",
+        *,
+        index: bool = False,
+        labels: bool = False,
     ) -> Table:
         """The data as a table with the primary key `id`, loaded once. `index` adds a GiST index."""
-        if isinstance(data, Shapes):
+        if isinstance(data, PolygonSet):
             return self.scratch.shapes(data, index)
         return self.scratch.points(data, layout, index, labels)
 
@@ -192,15 +199,15 @@ class Bench:
         return replace(repeat(work, once), label=label)
 
     def by_id(self, source: str, **columns: type[np.generic]) -> list[NDArray[Any]]:
-        """Columns without NULLs of a FROM item that has an `id`, in the order of the data set's rows."""
+        """Fetch columns of a FROM item as arrays, in the order of its `id`. They must hold no NULL."""
         kinds: dict[str, type[np.generic]] = {"id": np.int64, **columns}
         wanted = [(sql.Identifier(name), kind) for name, kind in kinds.items()]
         ids, *arrays = wire.export(self.connection, sql.SQL(source), wanted)
         order = np.argsort(ids, kind="stable")
         return [array[order] for array in arrays]
 
-    def clustering(self, function: str, table: Table, **arguments: object) -> Clustering:
+    def clustering(self, function: str, table: Table, **arguments: object) -> ClusterLabels:
         """An algorithm's labels, untimed, in the order of the data set's rows."""
         source = f"""(SELECT id, coalesce(cluster, -1) AS cluster, kind = 'core' AS core
                       FROM {call(function, table, **arguments)}) AS labelled"""
-        return Clustering(*self.by_id(source, cluster=np.int32, core=np.bool_))
+        return ClusterLabels(*self.by_id(source, cluster=np.int32, core=np.bool_))

@@ -32,7 +32,7 @@ def is_installed(prefix: Path, packages: Sequence[str] = PACKAGES) -> bool:
 
 
 def install(prefix: Path, packages: Sequence[str] = PACKAGES) -> None:
-    """Build the environment in place, as packages record their path; the marker is written last."""
+    """Fetch the packages into `prefix`, and then write the marker. They record their path, so cannot be staged."""
     with step("Fetching PostgreSQL from conda-forge") as report:
         try:
             asyncio.run(_install(prefix, packages, report))

@@ -17,8 +17,8 @@ _TWO_PAIRS_AND_A_STRAY = "SELECT * FROM (VALUES (1, 0), (2, 1), (3, 10), (4, 11)
 
 
 @dataclass(frozen=True)
-class Finding:
-    """A warning costs speed or is out of date; a failure stops queries or makes them doubtful."""
+class Check:
+    """The result of one check. A warning costs speed or is out of date; a failure puts queries in doubt."""
 
     state: Literal["ok", "warning", "FAILED"]
     subject: str
@@ -26,37 +26,33 @@ class Finding:
     fix: str = ""
 
 
-def examine(server: Server, release: Release) -> Iterator[Finding]:
-    """Stops after a group of checks with a failure, which would only repeat itself in the next."""
+def examine(server: Server, release: Release) -> Iterator[Check]:
+    """Check the server, group by group. A failure ends it, as it would only repeat itself in the next group."""
     try:
         connection = server.connect()
     except psycopg.OperationalError as error:
-        yield Finding(
+        yield Check(
             "FAILED", "server", str(error), "Start the server, or correct --dsn or the PG* variables."
         )
         return
     with connection:
-        for group in (
-            _server(connection),
-            _extension(connection, release),
-            _engine(connection),
-            _call(connection),
-        ):
-            findings = list(group)
-            yield from findings
-            if any(finding.state == "FAILED" for finding in findings):
+        groups = _server(connection), _extension(connection, release), _engine(connection), _call(connection)
+        for group in groups:
+            checks = list(group)
+            yield from checks
+            if any(check.state == "FAILED" for check in checks):
                 return
 
 
-def _check(passed: bool, subject: str, fact: str, fix: str) -> Finding:
-    return Finding("ok", subject, fact) if passed else Finding("FAILED", subject, fact, fix)
+def _check(passed: bool, subject: str, fact: str, fix: str) -> Check:
+    return Check("ok", subject, fact) if passed else Check("FAILED", subject, fact, fix)
 
 
 def _offered(connection: Connection, extension: str) -> Any:
     return value(connection, "SELECT default_version FROM pg_available_extensions WHERE name = %s", extension)
 
 
-def _server(connection: Connection) -> Iterator[Finding]:
+def _server(connection: Connection) -> Iterator[Check]:
     major = connection.info.server_version // 10000
     fact = f'PostgreSQL {value(connection, "SHOW server_version")}, database "{connection.info.dbname}"'
     yield _check(major >= OLDEST_POSTGRESQL, "server", fact, f"Use PostgreSQL {OLDEST_POSTGRESQL} or later.")
@@ -65,38 +61,38 @@ def _server(connection: Connection) -> Iterator[Finding]:
         yield _check(offered, extension, "available" if offered else "missing", how_to_get(extension, major))
 
 
-def _extension(connection: Connection, release: Release) -> Iterator[Finding]:
+def _extension(connection: Connection, release: Release) -> Iterator[Check]:
     offered, installed = _offered(connection, "pgclust"), installed_version(connection)
     if not offered:
-        yield Finding("FAILED", "files", "not installed", 'Run "pgclust install" on the database host.')
+        yield Check("FAILED", "files", "not installed", 'Run "pgclust install" on the database host.')
         return
     if offered == release.version:
-        yield Finding("ok", "files", f"version {offered}")
+        yield Check("ok", "files", f"version {offered}")
     else:
         is_older = version_key(offered) < version_key(release.version)
         fix = 'Run "pgclust upgrade" on the database host.' if is_older else "Upgrade this client."
-        yield Finding("warning", "files", f"version {offered}, but this client is {release.version}", fix)
+        yield Check("warning", "files", f"version {offered}, but this client is {release.version}", fix)
 
     if installed is None:
-        yield Finding("FAILED", "extension", "not in this database", "Run CREATE EXTENSION pgclust CASCADE.")
+        yield Check("FAILED", "extension", "not in this database", "Run CREATE EXTENSION pgclust CASCADE.")
     elif installed != offered:
         fact = f"version {installed}, but the files are {offered}"
-        yield Finding("warning", "extension", fact, "Run ALTER EXTENSION pgclust UPDATE.")
+        yield Check("warning", "extension", fact, "Run ALTER EXTENSION pgclust UPDATE.")
     else:
-        yield Finding("ok", "extension", f"version {installed}")
+        yield Check("ok", "extension", f"version {installed}")
 
 
-def _engine(connection: Connection) -> Iterator[Finding]:
+def _engine(connection: Connection) -> Iterator[Check]:
     try:
         with connection.transaction():
             report = value(connection, "SELECT pgclust.diagnose()")
     except psycopg.errors.InsufficientPrivilege:
-        yield Finding("warning", "engine", "this role may not see its files", "Connect as a superuser.")
+        yield Check("warning", "engine", "this role may not see its files", "Connect as a superuser.")
         return
     except psycopg.Error as error:
-        yield Finding("FAILED", "engine", f"does not load: {error.diag.message_primary or error}", _REPAIR)
+        yield Check("FAILED", "engine", f"does not load: {error.diag.message_primary or error}", _REPAIR)
         return
-    yield Finding("ok", "python", f"{report['python'].split()[0]}, {report['executable']}")
+    yield Check("ok", "python", f"{report['python'].split()[0]}, {report['executable']}")
 
     # The kernel cache lies directly in the folder that holds all of pgclust's files.
     cache = report["cache"]
@@ -104,23 +100,23 @@ def _engine(connection: Connection) -> Iterator[Finding]:
     for name, module in report["modules"].items():
         fact = f"{module['version']} from {module['path']}"
         if name == "numba" and not module["version"].startswith(f"{NUMBA_SERIES}."):
-            yield Finding("FAILED", name, f"{fact}, but pgclust needs {NUMBA_SERIES}", _REPAIR)
+            yield Check("FAILED", name, f"{fact}, but pgclust needs {NUMBA_SERIES}", _REPAIR)
         elif name == "pgclust_engine" or PurePosixPath(module["path"]).is_relative_to(own_folder):
-            yield Finding("ok", name, fact)
+            yield Check("ok", name, fact)
         else:
             fix = f"{_REPAIR} If this stays, another PL/Python function or a sitecustomize imports it first."
-            yield Finding("warning", name, f"{fact}, which is not pgclust's own copy", fix)
+            yield Check("warning", name, f"{fact}, which is not pgclust's own copy", fix)
 
     fact = f"{cache['kernels'] - cache['missing']} of {cache['kernels']} compiled in {cache['path']}"
     if not cache["writable"]:
-        yield Finding("warning", "kernels", f"{fact}, which the server cannot write to", _REPAIR)
+        yield Check("warning", "kernels", f"{fact}, which the server cannot write to", _REPAIR)
     elif cache["missing"]:
-        yield Finding("warning", "kernels", f"{fact}; the rest will delay their first call", _REPAIR)
+        yield Check("warning", "kernels", f"{fact}; the rest will delay their first call", _REPAIR)
     else:
-        yield Finding("ok", "kernels", fact)
+        yield Check("ok", "kernels", fact)
 
 
-def _call(connection: Connection) -> Iterator[Finding]:
+def _call(connection: Connection) -> Iterator[Check]:
     schema = value(
         connection, "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pgclust'"
     )
@@ -131,7 +127,7 @@ def _call(connection: Connection) -> Iterator[Finding]:
         with connection.transaction():
             labels = value(connection, query, _TWO_PAIRS_AND_A_STRAY)
     except psycopg.Error as error:
-        yield Finding(
+        yield Check(
             "FAILED", "dbscan", error.diag.message_primary or str(error), error.diag.message_hint or _REPAIR
         )
     else:

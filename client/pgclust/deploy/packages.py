@@ -22,11 +22,12 @@ _IMPORT_ALL = "import sys; sys.path.insert(0, sys.argv[1]); import numpy, numba,
 
 
 def folder_name(python: Python) -> str:
-    """Versions of pgclust with the same requirements share one folder."""
+    """The name of the packages' folder, which versions of pgclust with the same requirements share."""
     return f"packages-{python.abi}-{hashlib.sha256(repr(REQUIREMENTS).encode()).hexdigest()[:8]}"
 
 
 def are_usable(folder: Path, python: Python, account: Account) -> bool:
+    """Whether the server's user can import the packages from the folder."""
     try:
         _import_all(folder, python, account)
     except SetupError:
@@ -35,7 +36,7 @@ def are_usable(folder: Path, python: Python, account: Account) -> bool:
 
 
 def install(folder: Path, python: Python, account: Account) -> None:
-    """pip keeps the caller's environment, and with it the site's index, proxy and certificates."""
+    """Fetch the packages with pip, under the caller's environment, so its index, proxy and certificates apply."""
     with (
         step(f"Fetching NumPy, numba and SciPy for Python {python.version}"),
         staged_folder(folder) as staging,

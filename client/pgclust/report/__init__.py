@@ -11,7 +11,7 @@ from pgclust.report.page import render
 
 
 def write_report(connection: psycopg.Connection[Any], arguments: Mapping[str, Any], path: Path) -> Findings:
-    """`arguments` are those of dbscan(), with names written as in SQL."""
+    """Examine a source and write the page to `path`. `arguments` are dbscan()'s, with names written as in SQL."""
     findings = examine(connection, arguments)
     path.write_text(render(findings), encoding="utf-8")
     return findings

@@ -10,42 +10,37 @@ from typing import Any
 import numpy as np
 import psycopg
 from psycopg import sql
-from psycopg.errors import Diagnostic
 from psycopg.types.json import Jsonb, set_json_loads
 
 from pgclust.api.catalog import read_functions
-from pgclust.api.connections import raw_cursor
+from pgclust.api.connections import raw_cursor, recorded_notices
 
 FINER_STEPS = 7
 
 
 @dataclass(frozen=True)
 class Findings:
+    """All that a report shows."""
+
     arguments: Mapping[str, Any]
     # The record of the engine's task "report".
     facts: Mapping[str, Any]
     notices: list[str]
-    # Each statement under what it is for.
+    # Statements to run next, by their purpose.
     next_steps: dict[str, str]
 
 
 def examine(connection: psycopg.Connection[Any], arguments: Mapping[str, Any]) -> Findings:
+    """Run the report's analysis on the server, in one call."""
     schema = read_functions(connection)["dbscan"][0].schema
-    notices: list[str] = []
-
-    def record(notice: Diagnostic) -> None:
-        notices.append(f"{notice.message_primary}. {notice.message_hint or ''}".strip())
-
     # As in SQL, every argument is passed, with null for one that was left out.
     passed = {"metric": None, "time_eps": None, "standardize": False, **arguments}
     cursor = raw_cursor(connection)
     set_json_loads(partial(json.loads, parse_int=_whole_number), cursor)
-    connection.add_notice_handler(record)
-    try:
+    with recorded_notices(connection) as received:
         statement = "SELECT pgclust.records('report', $1), $2::name = ANY (pg_catalog.current_schemas(false))"
         ((facts, on_path),) = cursor.execute(statement, [Jsonb(passed), schema], prepare=False)
-    finally:
-        connection.remove_notice_handler(record)
+    notices = [f"{notice.message}. {notice.hint or ''}".strip() for notice in received]
     return Findings(arguments, facts, notices, _next_steps(arguments, facts, None if on_path else schema))
 
 
@@ -65,13 +60,10 @@ def _next_steps(arguments: Mapping[str, Any], facts: Mapping[str, Any], schema: 
         listed = ", ".join(f"{name} => {_literal(value)}" for name, value in named.items())
         return f"SELECT * FROM {prefix}{function}({source},\n    {listed});"
 
-    low, high = (
-        min(facts["suggestion"]["eps_low"], eps or math.inf),
-        max(facts["suggestion"]["eps_high"], eps),
-    )
-    finer = ", ".join(
-        dict.fromkeys(f"{float(f'{value:.3g}'):.15g}" for value in np.geomspace(low, high, FINER_STEPS))
-    )
+    low = min(facts["suggestion"]["eps_low"], eps or math.inf)
+    high = max(facts["suggestion"]["eps_high"], eps)
+    rounded = [float(f"{value:.3g}") for value in np.geomspace(low, high, FINER_STEPS)]
+    finer = ", ".join(f"{value:.15g}" for value in dict.fromkeys(rounded))
     options = json.dumps({"eps": eps, **common}, ensure_ascii=False)
     return {
         "Label each row": select("dbscan", eps=eps, **common),
@@ -86,8 +78,6 @@ def _next_steps(arguments: Mapping[str, Any], facts: Mapping[str, Any], schema: 
 def _literal(value: object) -> str:
     if isinstance(value, dict):
         value = json.dumps(value, ensure_ascii=False)
-    return (
-        f"{value:.15g}"
-        if isinstance(value, float) and float(f"{value:.15g}") == value
-        else sql.quote(value).strip()
-    )
+    if isinstance(value, float) and float(f"{value:.15g}") == value:
+        return f"{value:.15g}"
+    return sql.quote(value).strip()

@@ -27,6 +27,7 @@ STYLE = {
 
 
 def render(findings: Findings) -> str:
+    """Draw the pictures, and return the whole page."""
     facts = findings.facts
     scatter, ordering, eps = facts["scatter"], facts["ordering"], facts["chosen"]["eps"]
     points = np.frombuffer(base64.b64decode(scatter["points"]), "<f8").reshape(len(scatter["clusters"]), -1)

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from pgclust.bench import Skip, Timing, at_most, faster, figure
+from pgclust.bench import Skip, at_most, faster, figure
 from pgclust.bench import datasets as generated
-from pgclust.bench.agreement import Clustering, compare, differences
+from pgclust.bench.agreement import ClusterLabels, compare, differences
 from pgclust.bench.cases import discover, select
 from pgclust.bench.datasets import Datasets, blobs
 from pgclust.bench.errors import BenchError
+from pgclust.bench.results import Timing
 
 
 def timing(*runs):
@@ -34,7 +35,7 @@ def test_figures_meet_both_bounds(value, verdict):
 
 
 CORE = np.array([True, True, False, True, True, False])
-OURS = Clustering(np.array([0, 0, 0, 1, 1, -1]), CORE)
+OURS = ClusterLabels(np.array([0, 0, 0, 1, 1, -1]), CORE)
 
 
 @pytest.mark.parametrize(
@@ -50,21 +51,21 @@ OURS = Clustering(np.array([0, 0, 0, 1, 1, -1]), CORE)
     ],
 )
 def test_agreement_allows_only_other_numbers_and_shared_borders(cluster, core, found):
-    assert differences(OURS, Clustering(np.array(cluster), core)) == found
+    assert differences(OURS, ClusterLabels(np.array(cluster), core)) == found
 
 
 def test_an_inexact_peer_is_reported_without_failing():
-    wrong = Clustering(np.full(6, -1))
+    wrong = ClusterLabels(np.full(6, -1))
     assert compare(OURS, "peer", wrong).verdict == "DISAGREE"
     reported = compare(OURS, "peer", wrong, oracle=False)
     assert reported.verdict == ""
     assert "5 rows differ on noise" in reported.what
 
 
-def test_blobs_follow_their_recipe_in_chunks(monkeypatch):
-    monkeypatch.setattr(generated, "CHUNK_VALUES", 30_000)
+def test_blobs_follow_their_recipe_in_batches(monkeypatch):
+    monkeypatch.setattr(generated, "BATCH_VALUES", 30_000)
     data = blobs(45_000, 3)
-    assert [len(points) for points, _ in data.chunks()] == [10_000] * 4 + [5_000]
+    assert [len(points) for points, _ in data.batches()] == [10_000] * 4 + [5_000]
     assert np.count_nonzero(data.labels == -1) == 4_500
     deviations = [data.points[data.labels == label].std(axis=0).mean() for label in range(100)]
     assert 180 < min(deviations) < 300
@@ -74,7 +75,7 @@ def test_blobs_follow_their_recipe_in_chunks(monkeypatch):
 
 
 def test_blobs_at_the_same_density_grow_their_box_and_centres():
-    points, labels = next(blobs(4_000_000, same_density=True).chunks())
+    points, labels = next(blobs(4_000_000, same_density=True).batches())
     assert labels.max() == 399
     assert points[labels == -1].max() == pytest.approx(200_000, rel=1e-3)
     assert blobs(1_000_000, same_density=True).name == blobs(1_000_000).name

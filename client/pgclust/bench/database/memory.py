@@ -14,7 +14,9 @@ START_TOLERANCE_SECONDS = 2
 
 
 @dataclass
-class Peak:
+class PeakMemory:
+    """The highest sample so far, or None where the backend cannot be watched."""
+
     bytes: int | None = None
 
 
@@ -25,18 +27,16 @@ def _local_backend(connection: Connection) -> psutil.Process | None:
     # A remote or containerized backend's process id may belong to an unrelated process here.
     with suppress(psutil.Error):
         process = psutil.Process(pid)
-        if (
-            process.name().startswith("post")
-            and abs(process.create_time() - started) < START_TOLERANCE_SECONDS
-        ):
+        started_then = abs(process.create_time() - started) < START_TOLERANCE_SECONDS
+        if started_then and process.name().startswith("post"):
             return process
     return None
 
 
 @contextmanager
-def watch(connection: Connection) -> Iterator[Peak]:
-    """Sample resident memory less shared buffers and mapped files. The peak is final after the block."""
-    peak = Peak()
+def watch(connection: Connection) -> Iterator[PeakMemory]:
+    """Sample the backend's resident memory, less shared buffers and mapped files, while the block runs."""
+    peak = PeakMemory()
     process = _local_backend(connection)
     if process is None or not psutil.LINUX:
         yield peak

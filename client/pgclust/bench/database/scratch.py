@@ -4,13 +4,14 @@ import hashlib
 import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 from psycopg import sql
 
 from pgclust.bench.database import wire
-from pgclust.bench.datasets import Dataset, Shapes
+from pgclust.bench.datasets import PointSet, PolygonSet
 from pgclust.bench.errors import BenchError, Skip
 
 Layout = Literal["columns", "point", "geometry", "vector", "array"]
@@ -20,8 +21,8 @@ MARK = "Scratch tables of pgclust bench; safe to drop."
 
 
 @dataclass(frozen=True)
-class Packing:
-    """A layout that holds all features in one column."""
+class ColumnFormat:
+    """How a layout stores all features in one column."""
 
     column: str
     type: str
@@ -29,18 +30,19 @@ class Packing:
     extension: str | None = None
 
 
-PACKINGS = {
-    "point": Packing("p", "point", wire.as_point),
-    "geometry": Packing("geom", "geometry", wire.as_geometry, "postgis"),
-    "vector": Packing("v", "vector({dimensions})", wire.as_vector, "vector"),
-    "array": Packing("a", "float8[]", wire.as_array),
+COLUMN_FORMATS = {
+    "point": ColumnFormat("p", "point", wire.as_point),
+    "geometry": ColumnFormat("geom", "geometry", wire.as_geometry, "postgis"),
+    "vector": ColumnFormat("v", "vector({dimensions})", wire.as_vector, "vector"),
+    "array": ColumnFormat("a", "float8[]", wire.as_array),
 }
 
 
 @dataclass(frozen=True)
 class Table:
+    """A filled table. Its name is qualified and quoted, so it serves in SQL text and as a `source`."""
+
     name: str
-    """Qualified and quoted: fit for SQL text and for `source`."""
     features: str
     rows: int
 
@@ -48,26 +50,27 @@ class Table:
         return self.name
 
 
-class Scratch:
+class ScratchSchema:
+    """Makes and fills a run's tables. With `keep`, they are left for the next run."""
+
     def __init__(self, connection: wire.Connection, keep: bool) -> None:
         self._connection = connection
         self._keep = keep
         self.schema = KEPT_SCHEMA if keep else f"{KEPT_SCHEMA}_{secrets.token_hex(4)}"
 
     def create(self) -> None:
+        """Create the schema, or reuse a kept one that a benchmark made."""
         found = self._connection.execute(
             "SELECT obj_description(oid, 'pg_namespace') FROM pg_namespace WHERE nspname = %s", [self.schema]
         ).fetchone()
         if found is None:
-            self._connection.execute(
-                sql.SQL("CREATE SCHEMA {0}; COMMENT ON SCHEMA {0} IS {1}").format(
-                    sql.Identifier(self.schema), MARK
-                )
-            )
+            statement = sql.SQL("CREATE SCHEMA {0}; COMMENT ON SCHEMA {0} IS {1}")
+            self._connection.execute(statement.format(sql.Identifier(self.schema), MARK))
         elif found != (MARK,):
             raise BenchError(f'schema "{self.schema}" was not made by pgclust bench; run without --keep')
 
     def close(self) -> None:
+        """Drop the schema, unless it is to be kept."""
         if not self._keep:
             self._connection.execute(sql.SQL("DROP SCHEMA {} CASCADE").format(sql.Identifier(self.schema)))
 
@@ -76,44 +79,39 @@ class Scratch:
         return sql.Identifier(self.schema, table).as_string()
 
     def require(self, extension: str) -> None:
+        """Skip the case unless the database has the extension."""
         if not self._connection.execute("SELECT FROM pg_extension WHERE extname = %s", [extension]).rowcount:
             raise Skip(f"needs CREATE EXTENSION {extension}")
 
-    def points(self, data: Dataset, layout: Layout, index: bool, labels: bool) -> Table:
-        packing = PACKINGS.get(layout)
-        if packing and packing.extension:
-            self.require(packing.extension)
-        features = (
-            {packing.column: packing.type.format(dimensions=len(data.columns))}
-            if packing
-            else dict.fromkeys(data.columns, "float8")
-        )
+    def points(self, data: PointSet, layout: Layout, index: bool, labels: bool) -> Table:
+        """A table of the points, filled unless it already is. `labels` adds their true labels."""
+        column_format = COLUMN_FORMATS.get(layout)
+        features = dict.fromkeys(data.columns, "float8")
+        if column_format:
+            features = {column_format.column: column_format.type.format(dimensions=len(data.columns))}
+            if column_format.extension:
+                self.require(column_format.extension)
         others = {name: wire.sql_type(values.dtype) for name, values in data.extra.items()}
         if labels:
             others["label"] = "integer"
 
-        def chunks() -> Iterator[list[wire.Column]]:
+        def batches() -> Iterator[list[wire.Column]]:
             start = 0
-            for points, truth in data.chunks():
+            for points, truth in data.batches():
                 stop = start + len(points)
                 yield [
                     np.arange(start, stop),
-                    *([packing.encode(points)] if packing else points.T),
+                    *([column_format.encode(points)] if column_format else points.T),
                     *(values[start:stop] for values in data.extra.values()),
                     *([truth] if labels else []),
                 ]
                 start = stop
 
-        return self._table(
-            data.name,
-            data.rows,
-            features,
-            others,
-            index,
-            lambda name: wire.copy_in(self._connection, name, chunks()),
-        )
+        fill = partial(wire.copy_in, self._connection, batches=batches())
+        return self._table(data.name, data.rows, features, others, index, fill)
 
-    def shapes(self, data: Shapes, index: bool) -> Table:
+    def shapes(self, data: PolygonSet, index: bool) -> Table:
+        """A table of the polygons, filled unless it already is."""
         self.require("postgis")
 
         def fill(name: sql.SQL) -> None:
@@ -134,9 +132,8 @@ class Scratch:
     ) -> Table:
         digest = hashlib.sha256(repr((contents, features, others, index)).encode()).hexdigest()[:10]
         quoted = {column: sql.Identifier(column).as_string() for column in features | others}
-        table = Table(
-            self.name(f"{contents[:30]}_{digest}"), ", ".join(map(quoted.__getitem__, features)), rows
-        )
+        listed = ", ".join(quoted[column] for column in features)
+        table = Table(self.name(f"{contents[:30]}_{digest}"), listed, rows)
         if self._is_filled(table):
             return table
         definitions = ", ".join(f"{quoted[column]} {kind}" for column, kind in (features | others).items())

@@ -49,7 +49,7 @@ def _coordinates(connection: wire.Connection, table: str, features: str) -> sql.
 
 
 def read_sample(connection: wire.Connection, table: str, features: str, limit: int | None) -> Points:
-    """At most `limit` complete rows in a random order, so that every prefix is a sample too."""
+    """Read at most `limit` complete rows, in a random order so that every prefix is a sample too."""
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SELECT setseed(0)")
         ((quoted,),) = connection.execute("SELECT %s::regclass::text", [table])

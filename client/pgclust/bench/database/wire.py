@@ -20,6 +20,7 @@ SQL_TYPES = {"f8": "float8", "i8": "bigint", "i4": "integer", "b1": "boolean"}
 
 
 def sql_type(dtype: np.dtype[Any]) -> str:
+    """The SQL type that holds a NumPy type."""
     return "text" if dtype.kind == "S" else SQL_TYPES[dtype.str[1:]]
 
 
@@ -32,33 +33,36 @@ def _records(rows: int, *fields: tuple[Any, Any]) -> Column:
 
 
 def as_point(points: Column) -> Column:
+    """Encode each row as a `point`."""
     return _records(len(points), ("2f8", points))
 
 
 def as_geometry(points: Column) -> Column:
+    """Encode each row as a PostGIS point, in WKB."""
     rows, dimensions = points.shape
     return _records(rows, ("u1", 0), ("u4", WKB_POINT[dimensions]), (("f8", (dimensions,)), points))
 
 
 def as_vector(points: Column) -> Column:
+    """Encode each row as a pgvector `vector`."""
     rows, dimensions = points.shape
     return _records(rows, ("i2", dimensions), ("i2", 0), (("f4", (dimensions,)), points))
 
 
 def as_array(points: Column) -> Column:
+    """Encode each row as a `float8[]`."""
     rows, dimensions = points.shape
     elements = _records(points.size, ("i4", 8), ("f8", points.ravel())).reshape(points.shape)
-    return _records(
-        rows, ("5i4", (1, 0, FLOAT8_OID, dimensions, 1)), ((elements.dtype, (dimensions,)), elements)
-    )
+    header = ("5i4", (1, 0, FLOAT8_OID, dimensions, 1))
+    return _records(rows, header, ((elements.dtype, (dimensions,)), elements))
 
 
-def copy_in(connection: Connection, table: sql.Composable, chunks: Iterable[Sequence[Column]]) -> None:
-    """Binary COPY into a table that was created in the current transaction."""
+def copy_in(connection: Connection, table: sql.Composable, batches: Iterable[Sequence[Column]]) -> None:
+    """Fill a table by binary COPY. FREEZE requires that the current transaction created it."""
     statement = sql.SQL("COPY {} FROM STDIN (FORMAT binary, FREEZE)").format(table)
     with connection.cursor().copy(statement) as copy:
         copy.write(COPY_HEADER)
-        for columns in chunks:
+        for columns in batches:
             fields = [
                 part for column in columns for part in (("i4", column.itemsize), (column.dtype, column))
             ]
@@ -69,18 +73,16 @@ def copy_in(connection: Connection, table: sql.Composable, chunks: Iterable[Sequ
 def export(
     connection: Connection, source: sql.Composable, columns: Sequence[tuple[sql.Composable, type[np.generic]]]
 ) -> list[Column]:
-    """Expressions without NULLs, each as one binary array: quicker than COPY, which is read row by row."""
+    """Fetch expressions that are never NULL, each as one binary array. COPY would be read row by row."""
     arrays = sql.SQL(", ").join(
         sql.SQL("array_send(array_agg(({})::{}))").format(expression, sql.SQL(sql_type(np.dtype(kind))))
         for expression, kind in columns
     )
-    (packed,) = connection.execute(
-        sql.SQL("SELECT {} FROM {}").format(arrays, source), binary=True
-    ).fetchall()
+    query = sql.SQL("SELECT {} FROM {}").format(arrays, source)
+    (packed,) = connection.execute(query, binary=True).fetchall()
     exported = []
     for data, (_, kind) in zip(packed, columns, strict=True):
         element = [("length", ">i4"), ("value", np.dtype(kind).newbyteorder(">"))]
-        exported.append(
-            np.frombuffer(memoryview(data or b"")[ARRAY_HEADER_BYTES:], element)["value"].astype(kind)
-        )
+        elements = np.frombuffer(memoryview(data or b"")[ARRAY_HEADER_BYTES:], element)
+        exported.append(elements["value"].astype(kind))
     return exported

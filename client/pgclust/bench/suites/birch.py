@@ -8,39 +8,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgclust.bench import Bench, Rows, beside, call, case, faster, figure, peers
+from pgclust.bench.agreement import rand_index
 from pgclust.bench.database.scratch import Table
-from pgclust.bench.datasets import Dataset
+from pgclust.bench.datasets import PointSet
 from pgclust.bench.results import Timing
 from pgclust.bench.session import WARM_UP_ROWS, whole_query
 
-MILLION = 1_000_000
 K = 100
 SEEDS = range(5)
 
 
-def rand_index(data: Dataset, found: NDArray[Any]) -> float:
-    """Adjusted, and over the rows that belong to a cluster."""
-    from sklearn.metrics import adjusted_rand_score
-
+def _score(data: PointSet, found: NDArray[Any]) -> float:
+    """The adjusted Rand index over the rows that truly belong to a cluster."""
     members = data.labels >= 0
-    return float(adjusted_rand_score(data.labels[members], found[members]))
+    return rand_index(data.labels[members], found[members])
 
 
 @case("birch-betula", "birch, Blobs 1 M, k 100")
 def against_betula(bench: Bench) -> Rows:
     from betula_cluster import fit_predict
 
-    data = bench.data.blobs(MILLION)
+    data = bench.data.blobs(1_000_000)
     table = bench.table(data)
     theirs = [
         bench.python("betula-cluster", partial(fit_predict, data.points, K, seed=seed), once=True)
         for seed in SEEDS
     ]
     yield faster(bench.algorithm("birch", table, k=K), min(theirs, key=lambda timing: timing.seconds))
-    our_index = mean(
-        rand_index(data, bench.clustering("birch", table, k=K, seed=seed).cluster) for seed in SEEDS
-    )
-    their_index = mean(rand_index(data, timing.value) for timing in theirs)
+    our_index = mean(_score(data, bench.clustering("birch", table, k=K, seed=seed).cluster) for seed in SEEDS)
+    their_index = mean(_score(data, timing.value) for timing in theirs)
     yield figure("betula-cluster: adjusted Rand index, mean of five seeds", their_index)
     yield figure("birch: adjusted Rand index, mean of five seeds", our_index, at_least=their_index - 0.02)
 
@@ -50,7 +46,7 @@ def against_betula(bench: Bench) -> Rows:
 def classic_sets(bench: Bench, name_of_set: str) -> Rows:
     data = bench.data.labelled(name_of_set)
     found = bench.clustering("birch", bench.table(data), k=K).cluster
-    yield figure("adjusted Rand index", rand_index(data, found), at_least=0.93)
+    yield figure("adjusted Rand index", _score(data, found), at_least=0.93)
 
 
 @case("kmeans-scikit-learn", "kmeans, Blobs 1 M, k 100, one start", starts=1)
@@ -58,52 +54,49 @@ def classic_sets(bench: Bench, name_of_set: str) -> Rows:
 def against_scikit_learn(bench: Bench, starts: int) -> Rows:
     from sklearn.cluster import KMeans
 
-    data = bench.data.blobs(MILLION)
+    data = bench.data.blobs(1_000_000)
     table = bench.table(data)
-    theirs = bench.python(
-        peers.SCIKIT_LEARN, partial(KMeans(K, n_init=starts, random_state=0).fit, data.points)
-    )
+    peer = KMeans(K, n_init=starts, random_state=0)
+    theirs = bench.python(peers.SCIKIT_LEARN, partial(peer.fit, data.points))
     yield faster(bench.algorithm("kmeans", table, k=K, starts=starts), theirs)
     (distances,) = bench.by_id(call("kmeans", table, k=K, starts=starts), distance=np.float64)
-    yield figure(
-        "cost against scikit-learn's", np.square(distances).sum() / theirs.value.inertia_, at_most=1.01
-    )
+    ratio = np.square(distances).sum() / theirs.value.inertia_
+    yield figure("cost against scikit-learn's", ratio, at_most=1.01)
 
 
 @case("kmeans-postgis", "kmeans, Blobs 1 M PostGIS points, k 100")
 def against_postgis(bench: Bench) -> Rows:
-    table = bench.table(bench.data.blobs(MILLION), "geometry")
+    table = bench.table(bench.data.blobs(1_000_000), "geometry")
     labels = f"(SELECT id, ST_ClusterKMeans(geom, {K}) OVER () AS cluster FROM {table}) AS c"
     theirs = bench.sql("ST_ClusterKMeans", whole_query(labels), warm_up=peers.LOAD_POSTGIS)
     yield faster(bench.algorithm("kmeans", table, k=K), theirs, 3)
 
 
-def tree_query(table: Table, rows: str = "") -> str:
+def _tree_query(table: Table, rows: str = "") -> str:
     return f"SELECT cf_tree(ARRAY[{table.features}], 1000) AS tree FROM {rows or table}"
 
 
-def time_tree(bench: Bench, table: Table) -> Timing:
-    warm_up = tree_query(table, f"(SELECT * FROM {table} LIMIT {WARM_UP_ROWS}) AS head")
-    return bench.sql(f"cf_tree, {table.rows:,} rows", tree_query(table), warm_up=warm_up)
+def _time_tree(bench: Bench, table: Table) -> Timing:
+    warm_up = _tree_query(table, f"(SELECT * FROM {table} LIMIT {WARM_UP_ROWS}) AS head")
+    return bench.sql(f"cf_tree, {table.rows:,} rows", _tree_query(table), warm_up=warm_up)
 
 
 @case("cf-tree-scikit-learn", "cf_tree, Blobs 1 M, threshold 1000")
 def tree_against_scikit_learn(bench: Bench) -> Rows:
     from sklearn.cluster import Birch
 
-    data = bench.data.blobs(MILLION)
+    data = bench.data.blobs(1_000_000)
     # Without n_clusters it only builds the tree, as cf_tree does.
-    theirs = bench.python(
-        "scikit-learn Birch", partial(Birch(threshold=1000, n_clusters=None).fit, data.points)
-    )
-    yield faster(time_tree(bench, bench.table(data)), theirs, 10)
+    peer = Birch(threshold=1000, n_clusters=None)
+    theirs = bench.python("scikit-learn Birch", partial(peer.fit, data.points))
+    yield faster(_time_tree(bench, bench.table(data)), theirs, 10)
 
 
 @case("cf-tree-memory", "cf_tree, Blobs 10 M rows against 1 M at the same density, threshold 1000")
 def tree_memory(bench: Bench) -> Rows:
     large, small = (
-        time_tree(bench, bench.table(bench.data.blobs(rows, same_density=True)))
-        for rows in (10 * MILLION, MILLION)
+        _time_tree(bench, bench.table(bench.data.blobs(rows, same_density=True)))
+        for rows in (10_000_000, 1_000_000)
     )
     yield beside(small, large)
     ratio = large.peak_bytes / small.peak_bytes if large.peak_bytes and small.peak_bytes else None

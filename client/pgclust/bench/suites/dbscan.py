@@ -8,20 +8,18 @@ from pgclust.bench.database.scratch import Table
 from pgclust.bench.datasets import blobs
 from pgclust.bench.session import whole_query
 
-MILLION = 1_000_000
-
 
 @case("postgis-eps50", "Blobs, 1 M PostGIS points, eps 50, min_points 10", eps=50, times=10)
 @case("postgis-eps200", "Blobs, 1 M PostGIS points, eps 200, min_points 10", eps=200, times=30)
 def against_postgis(bench: Bench, eps: float, times: float) -> Rows:
-    table = bench.table(bench.data.blobs(MILLION), "geometry")
+    table = bench.table(bench.data.blobs(1_000_000), "geometry")
     ours = bench.algorithm("dbscan", table, eps=eps, min_points=10)
     theirs = peers.postgis(bench, table, eps, 10)
     yield faster(ours, theirs, times)
     yield compare_counts(ours, theirs)
 
 
-def against_round_trip(bench: Bench, table: Table, eps: float, min_points: int) -> Rows:
+def _against_round_trip(bench: Bench, table: Table, eps: float, min_points: int) -> Rows:
     ours = bench.algorithm("dbscan", table, eps=eps, min_points=min_points)
     theirs = peers.round_trip(bench, table, eps, min_points)
     yield faster(ours, theirs)
@@ -32,7 +30,7 @@ def against_round_trip(bench: Bench, table: Table, eps: float, min_points: int) 
 @case("round-trip-eps50", "Blobs, 1 M PostGIS points, eps 50, min_points 10", eps=50)
 @case("round-trip-eps200", "Blobs, 1 M PostGIS points, eps 200, min_points 10", eps=200)
 def blobs_round_trip(bench: Bench, eps: float) -> Rows:
-    yield from against_round_trip(bench, bench.table(bench.data.blobs(MILLION), "geometry"), eps, 10)
+    yield from _against_round_trip(bench, bench.table(bench.data.blobs(1_000_000), "geometry"), eps, 10)
 
 
 @case("household-eps100", "Household, 2 M rows in 7 dimensions, eps 100, min_points 100", eps=100)
@@ -40,7 +38,7 @@ def blobs_round_trip(bench: Bench, eps: float) -> Rows:
 @case("household-eps1000", "Household, eps 1000, min_points 100", eps=1000)
 @case("household-eps5000", "Household, eps 5000, min_points 100", eps=5000)
 def household_round_trip(bench: Bench, eps: float) -> Rows:
-    yield from against_round_trip(bench, bench.table(bench.data.household()), eps, 100)
+    yield from _against_round_trip(bench, bench.table(bench.data.household()), eps, 100)
 
 
 @case("gist-points", "gist, Blobs 100,000 in a point column, eps 200, min_points 10")
@@ -57,7 +55,7 @@ def gist(bench: Bench) -> Rows:
 
 @case("ten-million", "Blobs, 10 M rows against 1 M at the same density, eps 50, min_points 10")
 def ten_million(bench: Bench) -> Rows:
-    tables = [bench.table(bench.data.blobs(rows, same_density=True)) for rows in (10 * MILLION, MILLION)]
+    tables = [bench.table(bench.data.blobs(rows, same_density=True)) for rows in (10_000_000, 1_000_000)]
     # Both get three runs. One run of the large table would read it from disk, and the small one's best would not.
     large, small = (
         bench.algorithm(
@@ -85,7 +83,7 @@ one_kernel.total(numpy.ones(1000))
 """
 
 
-def in_plpython(code: str) -> str:
+def _in_plpython(code: str) -> str:
     return sql.SQL("DO {} LANGUAGE plpython3u").format(code).as_string()
 
 
@@ -95,13 +93,12 @@ def first_call(bench: Bench) -> Rows:
         raise Skip("needs a superuser, to run the baseline in PL/Python")
     query = whole_query(call("dbscan", bench.table(blobs(1000)), eps=2000, min_points=10))
     bench.connection.execute(query)
-    bench.connection.execute(in_plpython(PREPARE_KERNEL))
+    bench.connection.execute(_in_plpython(PREPARE_KERNEL))
     ((folders,),) = bench.connection.execute("SELECT current_setting('bench.folders')::json")
     try:
-        baseline = in_plpython(RUN_KERNEL.format(folders=folders))
+        baseline = _in_plpython(RUN_KERNEL.format(folders=folders))
         bench.sql("compile", baseline, once=True)
-        yield at_most(
-            bench.cold("dbscan", query), bench.cold("import numba, run a cached kernel", baseline), 1.5
-        )
+        ours = bench.cold("dbscan", query)
+        yield at_most(ours, bench.cold("import numba, run a cached kernel", baseline), 1.5)
     finally:
-        bench.connection.execute(in_plpython(f"import shutil; shutil.rmtree({folders[0]!r})"))
+        bench.connection.execute(_in_plpython(f"import shutil; shutil.rmtree({folders[0]!r})"))

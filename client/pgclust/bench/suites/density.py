@@ -1,6 +1,9 @@
 """How denclue() and dbclasd() grow with the rows."""
 
-from pgclust.bench import Bench, Rows, Timing, at_most, case
+from typing import Any
+
+from pgclust.bench import Bench, Rows, at_most, case
+from pgclust.bench.results import Timing
 
 
 @case("denclue-growth", "denclue, Blobs 1 M against 100,000 at the same density", function="denclue")
@@ -11,12 +14,9 @@ from pgclust.bench import Bench, Rows, Timing, at_most, case
     sigma=400.0,
 )
 @case("dbclasd-growth", "dbclasd, Blobs 1 M against 100,000 at the same density", function="dbclasd")
-def growth(bench: Bench, function: str, sigma: float | None = None) -> Rows:
+def growth(bench: Bench, function: str, **arguments: Any) -> Rows:
     def timed(rows: int) -> Timing:
         table = bench.table(bench.data.blobs(rows, same_density=True))
-        label = f"{function}, {table.rows:,} rows"
-        if sigma is None:
-            return bench.algorithm(function, table, label=label)
-        return bench.algorithm(function, table, label=label, sigma=sigma)
+        return bench.algorithm(function, table, label=f"{function}, {table.rows:,} rows", **arguments)
 
     yield at_most(timed(1_000_000), timed(100_000), 15)

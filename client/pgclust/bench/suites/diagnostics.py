@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from pgclust.bench import Bench, Rows, agree, at_most, call, case, figure
-from pgclust.bench.datasets import Dataset, blobs, from_arrays
+from pgclust.bench.agreement import rand_index
+from pgclust.bench.datasets import PointSet, blobs, from_arrays
 
 SWEPT = [20.0, 30.0, 40.0, 50.0, 75.0, 100.0, 150.0, 200.0, 300.0, 400.0]
 SEARCH_STEPS, SEARCH_REFINEMENTS = 24, 8
@@ -26,14 +27,12 @@ def sweep(bench: Bench) -> Rows:
     yield agree("noise shares equal dbscan's", np.allclose(ours.value[0], noise, rtol=0, atol=1e-12))
 
 
-def suggested_and_best(bench: Bench, data: Dataset) -> tuple[float, float]:
-    """Adjusted Rand indexes. The search tries the suggested min_points and the default one."""
-    from sklearn.metrics import adjusted_rand_score
-
+def suggested_and_best(bench: Bench, data: PointSet) -> tuple[float, float]:
+    """The adjusted Rand index at the suggested eps, and the best one at the suggested or default min_points."""
     table = bench.table(data)
 
     def score(**arguments: object) -> float:
-        return float(adjusted_rand_score(data.labels, bench.clustering("dbscan", table, **arguments).cluster))
+        return rand_index(data.labels, bench.clustering("dbscan", table, **arguments).cluster)
 
     ((eps, suggested_points),) = bench.connection.execute(
         f"SELECT eps, min_points FROM {call('dbscan_suggest', table)}"
@@ -48,7 +47,7 @@ def suggested_and_best(bench: Bench, data: Dataset) -> tuple[float, float]:
     return suggested, best
 
 
-def against_search(bench: Bench, sets: Iterable[tuple[str, Dataset]]) -> Rows:
+def _against_search(bench: Bench, sets: Iterable[tuple[str, PointSet]]) -> Rows:
     scores = []
     for name, data in sets:
         scores.append(suggested_and_best(bench, data))
@@ -59,9 +58,8 @@ def against_search(bench: Bench, sets: Iterable[tuple[str, Dataset]]) -> Rows:
 
 @case("no-eps-labelled", "dbscan without eps on the labelled sets")
 def labelled(bench: Bench) -> Rows:
-    yield from against_search(
-        bench, ((name, bench.data.labelled(name)) for name in bench.data.labelled_names())
-    )
+    sets = ((name, bench.data.labelled(name)) for name in bench.data.labelled_names())
+    yield from _against_search(bench, sets)
 
 
 @case("no-eps-generated", "dbscan without eps on generated sets")
@@ -84,7 +82,6 @@ def generated(bench: Bench) -> Rows:
     }
     sets = {name: from_arrays(name, *made) for name, made in arrays.items()}
     for dimensions, noise in ((2, 0.1), (2, 0.4), (5, 0.2)):
-        sets[f"Blobs, {dimensions} dimensions, {noise:.0%} noise"] = blobs(
-            10 * rows, dimensions, noise=noise, seed=seed
-        )
-    yield from against_search(bench, sets.items())
+        name = f"Blobs, {dimensions} dimensions, {noise:.0%} noise"
+        sets[name] = blobs(10 * rows, dimensions, noise=noise, seed=seed)
+    yield from _against_search(bench, sets.items())

@@ -3,12 +3,12 @@
 import numpy as np
 
 from pgclust.bench import Bench, Rows, agree, beside, call, case, faster, figure
+from pgclust.bench.agreement import rand_index
 
 
 @case("hdbscan-geonames", "hdbscan, GeoNames degrees, min_cluster_size 50, min_points 10")
 def hdbscan(bench: Bench) -> Rows:
     from fast_hdbscan import HDBSCAN
-    from sklearn.metrics import adjusted_rand_score
 
     data = bench.data.geonames()
     table, points = bench.table(data), data.points
@@ -18,10 +18,8 @@ def hdbscan(bench: Bench) -> Rows:
     peer.fit(points)  # compiles its kernels
     theirs = bench.python("fast_hdbscan", lambda: peer.fit_predict(points))
     yield faster(ours, theirs, 1.5)
-    labels = bench.clustering(
-        "hdbscan", table, min_cluster_size=50, min_points=10, metric="euclidean"
-    ).cluster
-    yield figure("adjusted Rand index against fast_hdbscan", adjusted_rand_score(labels, theirs.value))
+    found = bench.clustering("hdbscan", table, min_cluster_size=50, min_points=10, metric="euclidean")
+    yield figure("adjusted Rand index against fast_hdbscan", rand_index(found.cluster, theirs.value))
 
 
 @case("hdbscan-embeddings", "hdbscan, CLINC embeddings, cosine, min_cluster_size 25, min_points 5")

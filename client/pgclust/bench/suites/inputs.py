@@ -4,7 +4,7 @@ import numpy as np
 
 from pgclust.bench import Bench, Rows, at_most, beside, case, faster, peers
 from pgclust.bench.agreement import compare, compare_counts
-from pgclust.bench.datasets import Shapes, from_arrays
+from pgclust.bench.datasets import PolygonSet, from_arrays
 
 EARTH_RADIUS = 6371008.7714
 
@@ -35,7 +35,7 @@ def clinc(bench: Bench) -> Rows:
     yield compare(labels, peers.SCIKIT_LEARN, theirs.value)
 
 
-def against_index_join(bench: Bench, shapes: Shapes, eps: float, min_points: int) -> Rows:
+def _against_index_join(bench: Bench, shapes: PolygonSet, eps: float, min_points: int) -> Rows:
     table = bench.table(shapes, index=True)
     ours = bench.algorithm("dbscan", table, eps=eps, min_points=min_points)
     yield at_most(ours, peers.self_join(bench, table, eps), 2)
@@ -46,12 +46,12 @@ def against_index_join(bench: Bench, shapes: Shapes, eps: float, min_points: int
 
 @case("counties", "US counties, eps 0.01 degrees, min_points 9")
 def counties(bench: Bench) -> Rows:
-    yield from against_index_join(bench, bench.data.counties(), 0.01, 9)
+    yield from _against_index_join(bench, bench.data.counties(), 0.01, 9)
 
 
 @case("polygons", "100,000 small polygons, eps 20, min_points 5")
 def polygons(bench: Bench) -> Rows:
-    yield from against_index_join(bench, bench.data.polygons(100_000), 20, 5)
+    yield from _against_index_join(bench, bench.data.polygons(100_000), 20, 5)
 
 
 @case(

@@ -9,15 +9,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import psycopg
 from psycopg import sql
 
+from pgclust.api.connections import recorded_notices
 from pgclust.bench import Bench, Rows, Skip, agree, at_most, beside, call, case, figure
 from pgclust.bench.database.scratch import Table
-from pgclust.bench.database.wire import Connection
 from pgclust.bench.session import whole_query
 
-MILLION = 1_000_000
 SHARDS = 3
 ARGUMENTS: dict[str, Any] = {"eps": 50, "min_points": 10}
 
@@ -25,27 +23,20 @@ ARGUMENTS: dict[str, Any] = {"eps": 50, "min_points": 10}
 @case("row-number", "Blobs, 1 M rows, eps 50, against numbering the rows", eps=50)
 @case("row-number-eps200", "Blobs, 1 M rows, eps 200, against numbering the rows", eps=200)
 def row_number(bench: Bench, eps: float) -> Rows:
-    table = bench.table(bench.data.blobs(MILLION))
-    numbered = (
-        f"SELECT count(id), count(n) FROM (SELECT id, row_number() OVER () AS n FROM {table}) AS numbered"
-    )
-    yield at_most(
-        bench.algorithm("dbscan", table, eps=eps, min_points=10), bench.sql("row_number()", numbered), 2
-    )
+    table = bench.table(bench.data.blobs(1_000_000))
+    query = f"SELECT count(id), count(n) FROM (SELECT id, row_number() OVER () AS n FROM {table}) AS numbered"
+    ours = bench.algorithm("dbscan", table, eps=eps, min_points=10)
+    yield at_most(ours, bench.sql("row_number()", query), 2)
 
 
 @case("fifty-million", "Blobs, 50 M rows at the density of 1 M, eps 50, min_points 10, max_memory 512MB")
 def fifty_million(bench: Bench) -> Rows:
     large, small = (
-        bench.table(bench.data.blobs(rows, same_density=True)) for rows in (50 * MILLION, MILLION)
+        bench.table(bench.data.blobs(rows, same_density=True)) for rows in (50_000_000, 1_000_000)
     )
     limited = {"pgclust.max_memory": "512MB"}
-    tiled = bench.algorithm(
-        "dbscan", large, label="in tiles", settings=limited, once=True, eps=50, min_points=10
-    )
-    in_memory = bench.algorithm(
-        "dbscan", small, label=f"{small.rows:,} rows in memory", eps=50, min_points=10
-    )
+    tiled = bench.algorithm("dbscan", large, label="in tiles", settings=limited, once=True, **ARGUMENTS)
+    in_memory = bench.algorithm("dbscan", small, label=f"{small.rows:,} rows in memory", **ARGUMENTS)
     yield beside(tiled, in_memory)
     per_row = tiled.seconds / large.rows / (in_memory.seconds / small.rows)
     yield figure("time per row, against in memory", per_row, at_most=4, unit="x")
@@ -56,21 +47,21 @@ def fifty_million(bench: Bench) -> Rows:
 def shards(bench: Bench) -> Rows:
     if bench.connection.info.parameter_status("is_superuser") != "on":
         raise Skip("needs a superuser, to define foreign servers")
-    table = bench.table(bench.data.blobs(SHARDS * MILLION, same_density=True))
+    table = bench.table(bench.data.blobs(SHARDS * 1_000_000, same_density=True))
     expected = bench.clustering("dbscan", table, **ARGUMENTS)
     with _sharded(bench, table) as sharded:
-        with _debug_lines(bench.connection) as lines:
+        bench.connection.execute("SET LOCAL client_min_messages = debug1")
+        with recorded_notices(bench.connection) as notices:
             found = bench.clustering("dbscan", sharded, **ARGUMENTS)
         timings = [
             bench.python(label, partial(_whole_query, bench, source), once=True)
             for label, source in (("on the shards", sharded), ("on one server", table))
         ]
     yield beside(*timings)
-    yield agree(
-        "the same labels as on one server",
-        np.array_equal(np.array(found), np.array(expected)),
+    yield agree("the same labels as on one server", np.array_equal(np.array(found), np.array(expected)))
+    report = re.search(
+        r"(\d+) of (\d+) rows left their shard", "\n".join(each.message or "" for each in notices)
     )
-    report = re.search(r"(\d+) of (\d+) rows left their shard", "\n".join(lines))
     share = 100 * int(report[1]) / int(report[2]) if report else 100
     yield figure("rows whose features left their shard", share, at_most=5, unit="%")
 
@@ -80,23 +71,8 @@ def _whole_query(bench: Bench, table: Table) -> object:
 
 
 @contextmanager
-def _debug_lines(connection: Connection) -> Iterator[list[str]]:
-    lines: list[str] = []
-
-    def collect(notice: psycopg.errors.Diagnostic) -> None:
-        lines.append(notice.message_primary or "")
-
-    connection.add_notice_handler(collect)
-    connection.execute("SET LOCAL client_min_messages = debug1")
-    try:
-        yield lines
-    finally:
-        connection.remove_notice_handler(collect)
-
-
-@contextmanager
 def _sharded(bench: Bench, table: Table) -> Iterator[Table]:
-    """Each shard is a connection of its own back to this database. A rollback removes the foreign servers."""
+    """A copy of the table in shards, which connect back to this database. A rollback removes the servers."""
     connection, info = bench.connection, bench.connection.info
     x = table.features.split(",")[0]
     shares = [shard / SHARDS for shard in range(1, SHARDS)]
@@ -111,6 +87,7 @@ def _sharded(bench: Bench, table: Table) -> Iterator[Table]:
                 SELECT * FROM {table} WHERE {x} >= '{low}' AND {x} < '{high}'"""
         )
     parent = bench.scratch.name("sharded")
+    login = {name: str(getattr(info, name) or "") for name in ("host", "port", "dbname", "user", "password")}
     with connection.transaction(force_rollback=True):
         connection.execute("CREATE EXTENSION IF NOT EXISTS postgres_fdw")
         connection.execute(f"CREATE TABLE {parent} (LIKE {table}) PARTITION BY RANGE ({x})")
@@ -129,10 +106,7 @@ def _sharded(bench: Bench, table: Table) -> Iterator[Table]:
                     stored=f"shard{shard}",
                     low=low,
                     high=high,
-                    **{
-                        name: str(getattr(info, name) or "")
-                        for name in ("host", "port", "dbname", "user", "password")
-                    },
+                    **login,
                 )
             )
         yield replace(table, name=parent)

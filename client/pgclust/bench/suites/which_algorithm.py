@@ -9,8 +9,9 @@ import numpy as np
 from psycopg import errors
 
 from pgclust.bench import Bench, Rows, call, case, figure
+from pgclust.bench.agreement import rand_index
 from pgclust.bench.database.scratch import Table
-from pgclust.bench.datasets import NOISE, Dataset, Labels, Points, from_arrays
+from pgclust.bench.datasets import NOISE, Labels, Points, PointSet, from_arrays
 from pgclust.bench.results import Row
 
 ALGORITHMS = """
@@ -29,23 +30,22 @@ GENERATED = ((2, 0.0), (2, 0.2), (2, 0.5), (2, 0.8), (4, 0.2), (8, 0.2), (16, 0.
 
 
 @dataclass(frozen=True)
-class Trial:
+class ScoredRun:
+    """One algorithm's labels for one data set, with their time and adjusted Rand index."""
+
     labels: Labels
     seconds: float
-    rand_index: float
+    score: float
 
 
-class Contestant:
-    """An algorithm. If it takes k, it is told the true number of clusters."""
+class AlgorithmRunner:
+    """Runs one algorithm on its defaults. One that takes k is told the true number of clusters."""
 
     def __init__(self, bench: Bench, name: str, takes_k: bool) -> None:
         self.bench, self.name, self.takes_k = bench, name, takes_k
+        self.title = f"{name} (k)" if takes_k else name
         # Load its kernels before anything is timed.
         self._fetch(bench.table(generated(300, 2, 0.2)), GENERATED_CLUSTERS)
-
-    @property
-    def title(self) -> str:
-        return f"{self.name} (k)" if self.takes_k else self.name
 
     def _fetch(self, table: Table, k: int) -> list[list[int]]:
         source = call(self.name, table, **({"k": k} if self.takes_k else {}))
@@ -53,10 +53,8 @@ class Contestant:
         (columns,) = self.bench.connection.execute(query, binary=True)
         return list(columns)
 
-    def run(self, data: Dataset) -> Trial | None:
-        """None if the algorithm refuses the data."""
-        from sklearn.metrics import adjusted_rand_score
-
+    def run(self, data: PointSet) -> ScoredRun | None:
+        """Cluster the data, and score the labels. None if the algorithm refuses the data."""
         table = self.bench.table(data)
         start = time.perf_counter()
         try:
@@ -66,14 +64,14 @@ class Contestant:
         seconds = time.perf_counter() - start
         # Of a row's several clusters, the first counts.
         labels = np.array(clusters, np.int32)[np.unique(ids, return_index=True)[1]]
-        return Trial(labels, seconds, float(adjusted_rand_score(data.labels, labels)))
+        return ScoredRun(labels, seconds, rand_index(data.labels, labels))
 
 
-def contestants(bench: Bench) -> list[Contestant]:
-    return [Contestant(bench, *row) for row in bench.connection.execute(ALGORITHMS).fetchall()]
+def _runners(bench: Bench) -> list[AlgorithmRunner]:
+    return [AlgorithmRunner(bench, *row) for row in bench.connection.execute(ALGORITHMS).fetchall()]
 
 
-def generated(rows: int, dimensions: int, noise: float) -> Dataset:
+def generated(rows: int, dimensions: int, noise: float) -> PointSet:
     """Gaussian clusters with deviations of 1 to 2, at least 15 apart, in uniform noise in a box of side 100."""
     random = np.random.default_rng(0)
     centres = random.uniform(10, 90, (1, dimensions))
@@ -94,81 +92,78 @@ def noise_and_dimensions(bench: Bench) -> Rows:
     sets = [generated(bench.data.scaled(GENERATED_ROWS), *setting) for setting in GENERATED]
     titles = [f"{dimensions}-D, {noise:.0%} noise" for dimensions, noise in GENERATED]
     lines = [["Algorithm", *titles], ["---"] * (len(sets) + 1)]
-    for contestant in contestants(bench):
-        trials = [contestant.run(data) for data in sets]
-        cells = [
-            f"{shown(trial.rand_index)} ({trial.seconds:.2f} s)" if trial else "refused" for trial in trials
-        ]
-        lines.append([f"`{contestant.name}`{' (k)' * contestant.takes_k}", *cells])
-        yield mean_quality(contestant, trials)
+    for runner in _runners(bench):
+        runs = [runner.run(data) for data in sets]
+        cells = [f"{_shown(run.score)} ({run.seconds:.2f} s)" if run else "refused" for run in runs]
+        lines.append([f"`{runner.name}`{' (k)' * runner.takes_k}", *cells])
+        yield _mean_quality(runner, runs)
     (bench.out / "which_algorithm.md").write_text("".join(f"| {' | '.join(line)} |\n" for line in lines))
 
 
 @case("which-picture", "Every algorithm on the labelled sets; writes which_algorithm.png")
 def picture(bench: Bench) -> Rows:
-    sets = {name: thinned(bench.data.labelled(name)) for name in bench.data.labelled_names()}
-    results: dict[str, list[Trial | None]] = {}
-    for contestant in contestants(bench):
-        results[contestant.title] = [contestant.run(data) for data in sets.values()]
-        yield mean_quality(contestant, results[contestant.title])
+    sets = {name: _thinned(bench.data.labelled(name)) for name in bench.data.labelled_names()}
+    results: dict[str, list[ScoredRun | None]] = {}
+    for runner in _runners(bench):
+        results[runner.title] = [runner.run(data) for data in sets.values()]
+        yield _mean_quality(runner, results[runner.title])
     draw(sets, results, bench.out / "which_algorithm.png")
 
 
-def thinned(data: Dataset) -> Dataset:
+def _thinned(data: PointSet) -> PointSet:
     if data.rows <= MOST_PICTURED_ROWS:
         return data
     kept = np.random.default_rng(0).choice(data.rows, MOST_PICTURED_ROWS, replace=False)
     return from_arrays("thinned", data.points[kept], data.labels[kept])
 
 
-def shown(rand_index: float) -> str:
-    return f"{round(rand_index, 2) + 0.0:.2f}"
+def _shown(score: float) -> str:
+    return f"{round(score, 2) + 0.0:.2f}"
 
 
-def mean_quality(contestant: Contestant, trials: list[Trial | None]) -> Row:
-    scores = [trial.rand_index for trial in trials if trial]
-    what = f"{contestant.title}: mean adjusted Rand index on {len(scores)} sets, {trials.count(None)} refused"
+def _mean_quality(runner: AlgorithmRunner, runs: list[ScoredRun | None]) -> Row:
+    scores = [run.score for run in runs if run]
+    what = f"{runner.title}: mean adjusted Rand index on {len(scores)} sets, {runs.count(None)} refused"
     return figure(what, float(np.mean(scores)) if scores else None)
 
 
 def flattened(points: Points) -> Points:
-    """Above two dimensions, the first two principal components."""
+    """The points in two dimensions: as they are, or on their first two principal components."""
     if points.shape[1] == 2:
         return points
     centred = points - points.mean(axis=0)
     return np.asarray(centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T)
 
 
-def draw(sets: dict[str, Dataset], results: dict[str, list[Trial | None]], path: Path) -> None:
-    """A row for each algorithm and a column for each set, on one pair of axes, which draws far sooner than a grid."""
+def draw(sets: dict[str, PointSet], results: dict[str, list[ScoredRun | None]], path: Path) -> None:
+    """Draw a row for each algorithm and a column for each set. All share one pair of axes, which is far quicker."""
     from matplotlib.figure import Figure
     from PIL import Image
 
     from pgclust.plot import INK, colours
 
-    reference: list[Trial | None] = [Trial(data.labels, 0.0, 1.0) for data in sets.values()]
+    reference: list[ScoredRun | None] = [ScoredRun(data.labels, 0.0, 1.0) for data in sets.values()]
     results = {"reference": reference, **results}
     left, right, bottom, top = -1.35, len(sets), -len(results) + 0.85, 1.4
     canvas = Figure(figsize=(right - left, top - bottom), dpi=80)
     axes = canvas.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
     axes.set_axis_off()
     for column, (name, data) in enumerate(sets.items()):
-        axes.text(
-            column + 0.45, 1.0, name.replace("_", "\n", 1).replace("subspace_", "sub. "), ha="center", size=9
-        )
+        heading = name.replace("_", "\n", 1).replace("subspace_", "sub. ")
+        axes.text(column + 0.45, 1.0, heading, ha="center", size=9)
         drawn = np.random.default_rng(0).permutation(data.rows)[:MOST_DRAWN_ROWS]
         points = flattened(data.points)[drawn]
         points = (points - points.min(axis=0)) / np.ptp(points, axis=0) * (0.88, 0.76)
-        for row, trials in enumerate(results.values()):
-            trial = trials[column]
-            if trial is None:
+        for row, runs in enumerate(results.values()):
+            run = runs[column]
+            if run is None:
                 axes.text(column + 0.45, 0.5 - row, "refused", ha="center", size=9, color=INK)
                 continue
             x, y = (points + np.array([column, 0.18 - row])).T
             size = 2.0 if len(drawn) < 1000 else 0.3
-            axes.scatter(x, y, size, colours(trial.labels[drawn]), linewidths=0, antialiased=False)
+            axes.scatter(x, y, size, colours(run.labels[drawn]), linewidths=0, antialiased=False)
             if row:
-                axes.text(column + 0.45, 0.04 - row, shown(trial.rand_index), ha="center", size=8, color=INK)
+                axes.text(column + 0.45, 0.04 - row, _shown(run.score), ha="center", size=8, color=INK)
     for row, title in enumerate(results):
         axes.text(-0.08, 0.55 - row, title.replace(" ", "\n"), ha="right", va="center", size=9)
     image = BytesIO()
