@@ -55,8 +55,8 @@ def test_every_cell_has_the_statistics_of_its_rows_and_only_children_of_relevant
         np.testing.assert_allclose(column["deviation"][cell], deviation, atol=1e-9)
         assert (column["minimum"][cell] == points[rows].min(axis=0)).all()
         assert (column["maximum"][cell] == points[rows].max(axis=0)).all()
-        assert column["examined"][cell] == (parent < 0 or column["relevant"][parent])
-        assert parent < 0 or column["level"][parent] == column["level"][cell] - 1
+        assert column["examined"][cell] == (parent is None or column["relevant"][parent])
+        assert parent is None or column["level"][parent] == column["level"][cell] - 1
     assert column["n"][0] == 400
     assert 20 < np.count_nonzero(~column["examined"]) < len(column["n"]) / 2
 

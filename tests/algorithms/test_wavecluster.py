@@ -61,5 +61,5 @@ def test_the_table_of_levels_has_each_levels_own_clusters_and_their_parents(thre
         assert n == rows.sum()
         above = labels[level + 1][rows]
         if level < levels[-1]:
-            assert parent == (np.bincount(above[above >= 0]).argmax() if (above >= 0).any() else -1)
+            assert parent == (np.bincount(above[above >= 0]).argmax() if (above >= 0).any() else None)
     assert ((table["cluster"].values >= 0) == (table["level"] == 1)).all()
