@@ -10,8 +10,10 @@ from hierarchies import canonical
 from pgclust_engine.algorithms import dbscan
 from pgclust_engine.algorithms.optics import Parameters, cluster
 from pgclust_engine.common.contract import CORE, Dataset
-from pgclust_engine.neighbors import sparse_graph
+from pgclust_engine.common.hierarchy import sparse_graph
 from pgclust_engine.neighbors.density import weight_units
+from pgclust_engine.neighbors.index import Purpose, Request
+from pgclust_engine.neighbors.indexes import build_index
 from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.runtime.job import Job
 
@@ -73,7 +75,8 @@ def test_a_sifted_stream_of_pairs_follows_the_definition(job, monkeypatch):
 
 def test_the_kept_pairs_do_not_grow_with_the_radius(job):
     join = hierarchies.MatrixJoin(oracles.distances(np.random.default_rng(0).random((600, 2))))
-    assert len(sparse_graph.sparse_graph(join, 600, weight_units(None, 5), 2.0, job).a) < 600 * 5
+    index = build_index(Request(Space(np.empty((600, 0))), Purpose.knn, 2.0, join=join, shapes=True), job)
+    assert len(sparse_graph.sparse_graph(index, weight_units(None, 5), job).a) < 600 * 5
 
 
 @pytest.mark.parametrize("metric", oracles.METRICS)

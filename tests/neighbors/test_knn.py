@@ -6,8 +6,9 @@ import pytest
 import hierarchies
 import oracles
 from pgclust_engine.neighbors.density import weight_units
+from pgclust_engine.neighbors.index import Purpose, Request
+from pgclust_engine.neighbors.indexes import build_index
 from pgclust_engine.neighbors.knn import core_distances, k_nearest
-from pgclust_engine.neighbors.row_index import RowIndex
 from pgclust_engine.neighbors.space import Metric, Space
 
 
@@ -78,6 +79,6 @@ def test_a_few_places_in_one_time_window_are_cut_apart_before_time_is(count, out
     """A tree that cuts time first has every place in every node, and so prunes nothing."""
     rows = np.arange(count)
     places = np.where(rows % 5000 == 1, outlier, rows % 3)[:, None].astype(float)
-    tree = RowIndex(Space(places, times=rows * 1e6, time_eps=7 * 86400e6), rows, job).tree
+    tree = build_index(Request(Space(places, times=rows * 1e6, time_eps=7 * 86400e6), Purpose.knn), job).tree
     depth_six = slice(*tree.levels[6:8])
     assert (tree.low[depth_six, 0] == tree.high[depth_six, 0]).all()

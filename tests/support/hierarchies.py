@@ -160,7 +160,8 @@ class MatrixJoin:
         self.matrix = matrix
 
     def pairs(self, eps, rows=None):
-        a, b = np.nonzero(np.triu(self.matrix <= eps, 1))
+        wanted = np.ones(len(self.matrix), bool) if rows is None else np.isin(range(len(self.matrix)), rows)
+        a, b = np.nonzero(np.triu(self.matrix <= eps, 1) & wanted & wanted[:, None])
         for batch in np.array_split(np.random.default_rng(0).permutation(len(a)), 9):
             yield a[batch], b[batch]
 

@@ -12,19 +12,13 @@ from pgclust_engine.common.centres.nearest import centre_table, nearest_centres,
 from pgclust_engine.common.centres.search import MAX_K, MAX_STARTS, Search, find_centres
 from pgclust_engine.common.centres.units import METRICS, points_of
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
-from pgclust_engine.common.signature import (
-    FEATURES,
-    LABELS,
-    SOURCE,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.job import Job
 
 
 def parse(arguments: Arguments) -> Search:
+    """Read and check the arguments."""
     return Search(
         arguments.integer("k", 1, MAX_K),
         arguments.integer("starts", 1, MAX_STARTS),
@@ -35,6 +29,7 @@ def parse(arguments: Arguments) -> Search:
 
 
 def cluster(data: Dataset, search: Search, job: Job) -> Clustering:
+    """Find k centres, and label each row by the nearest."""
     centres, labels, distances, converged = find_centres(
         points_of(data, job), data.weights, search, job, spherical=data.metric is Metric.cosine
     )
@@ -54,6 +49,7 @@ def cluster(data: Dataset, search: Search, job: Job) -> Clustering:
 
 
 def predict(model: Model, data: Dataset, search: Search, job: Job) -> Clustering:
+    """Label new rows by the nearest centre."""
     labels, centres = stored_centres(model, data)
     found, distances = nearest_centres(
         points_of(data, job), centres, job, spherical=data.metric is Metric.cosine

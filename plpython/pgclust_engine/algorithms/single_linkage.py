@@ -12,7 +12,8 @@ import numpy as np
 from pgclust_engine.common import dbscan
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
-from pgclust_engine.common.hierarchy import landscape_of
+from pgclust_engine.common.hierarchy.reachability import reachability_graph
+from pgclust_engine.common.hierarchy.spanning_tree import cut, spanning_forest
 from pgclust_engine.common.signature import (
     FEATURES,
     LABELS,
@@ -24,19 +25,21 @@ from pgclust_engine.common.signature import (
 )
 from pgclust_engine.kernels.arrays import Floats
 from pgclust_engine.kernels.sorting import stable_order, take
-from pgclust_engine.neighbors.spanning_tree import cut, spanning_forest
 from pgclust_engine.runtime.errors import InvalidParameter, NotSupported, NullValue
 from pgclust_engine.runtime.job import Job
 
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of single_linkage()."""
+
     distance: float | None = None
     k: int | None = None
     min_points: int = 1
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     hint = "Give distance to link all rows that are at most so far apart, or k for a number of clusters."
     if arguments.given("distance") and arguments.given("k"):
         raise InvalidParameter("distance and k cannot both be given", hint=hint)
@@ -49,6 +52,7 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Link the rows up to the given distance, or up to the one that leaves k clusters."""
     if parameters.distance is not None:
         linking = dbscan.Parameters(parameters.distance, parameters.min_points, borders=False)
         labels = dbscan.find_density(data, linking, job).component
@@ -60,17 +64,17 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
             hint="Give distance instead, or cluster their centroids.",
         )
     assert parameters.k is not None
-    landscape = landscape_of(data, parameters.min_points, math.inf, job)
-    edges = spanning_forest(landscape, job)
+    graph = reachability_graph(data, parameters.min_points, math.inf, job)
+    edges = spanning_forest(graph, job)
     job.reserve(96 * len(data), "the labels")
-    level, found = _level_for(parameters.k, landscape.cores, edges.levels, job)
+    level, found = _level_for(parameters.k, graph.cores, edges.levels, job)
     if found != parameters.k:
         job.notice(
             f"no distance gives exactly {parameters.k} clusters",
             detail=f"The cut at {show(level)} gives {found}.",
             hint="Equal distances are cut together, and rows apart in time are never linked.",
         )
-    labels = take(cut(edges, landscape.cores, level, job), landscape.places, job)
+    labels = take(cut(edges, graph.cores, level, job), graph.positions, job)
     return Clustering(labels, measures={"cut_distance": np.full(len(data), level)})
 
 

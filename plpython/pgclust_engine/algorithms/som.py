@@ -16,14 +16,7 @@ from pgclust_engine.common.centres.network import MAX_UNITS, Network, Training, 
 from pgclust_engine.common.centres.search import Search, find_centres
 from pgclust_engine.common.centres.units import METRICS, directions
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset
-from pgclust_engine.common.signature import (
-    FEATURES,
-    LABELS,
-    SOURCE,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Matrix
 from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded
 from pgclust_engine.runtime.job import Job
@@ -38,6 +31,8 @@ _PLANE_ROWS, _PLANE_VALUES = 1024, 1 << 19
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of som()."""
+
     width: int | None
     height: int | None
     k: int | None
@@ -47,6 +42,7 @@ class Parameters:
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     width, height, k = (
         arguments.integer(name, 1, most) if arguments.given(name) else None
         for name, most in (("width", MAX_SIDE), ("height", MAX_SIDE), ("k", MAX_SIDE))
@@ -60,6 +56,7 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Train the map, and label each row by its nearest unit, or by that unit's group."""
     training = Training(data, parameters.seed, job)
     points, weights, spherical = training.rows
     origin, axes = _principal_plane(training, job)
@@ -84,9 +81,9 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
     labels = np.arange(len(centres))
     if parameters.k is not None:
-        search, mass = Search(parameters.k, seed=parameters.seed), nearest.totals(weights, job).weight
-        labels = find_centres(centres, mass, search, job, spherical=spherical).labels
-        if len(np.unique(labels[mass > 0])) < parameters.k:
+        search, unit_weights = Search(parameters.k, seed=parameters.seed), nearest.totals(weights, job).weight
+        labels = find_centres(centres, unit_weights, search, job, spherical=spherical).labels
+        if len(np.unique(labels[unit_weights > 0])) < parameters.k:
             job.notice(f"fewer units than k, {parameters.k}, have rows, and so there are fewer clusters")
     network = Network(centres, labels, _edges(width, height))
     return training.clustering(network, nearest, grid_x=grid_x, grid_y=grid_y)
@@ -98,17 +95,17 @@ def _principal_plane(training: Training, job: Job) -> tuple[Floats, Matrix]:
     job.reserve(32 * min(_PLANE_ROWS * points.shape[1], _PLANE_VALUES), "the principal axes")
     some = points[training.draw(min(max(_PLANE_VALUES // points.shape[1], 16), _PLANE_ROWS))]
     origin = some[0] + (some - some[0]).mean(axis=0)
-    gaps = some - origin
-    unit = np.abs(gaps).max() or 1.0
-    gaps /= unit
+    offsets = some - origin
+    unit = np.abs(offsets).max() or 1.0
+    offsets /= unit
     # Subspace iteration, as a full decomposition of wide rows could not be cancelled.
-    basis = gaps.T @ np.random.default_rng(0).normal(size=(len(gaps), 4))
+    basis = offsets.T @ np.random.default_rng(0).normal(size=(len(offsets), 4))
     for _ in range(8):
-        basis = np.linalg.qr(gaps.T @ (gaps @ basis))[0]
+        basis = np.linalg.qr(offsets.T @ (offsets @ basis))[0]
         job.check()
-    _, lengths, turn = np.linalg.svd(gaps @ basis, full_matrices=False)
+    _, lengths, turn = np.linalg.svd(offsets @ basis, full_matrices=False)
     axes = np.zeros((2, points.shape[1]))
-    axes[: len(lengths)] = (lengths[:, None] * turn @ basis.T)[:2] * (unit / math.sqrt(len(gaps)))
+    axes[: len(lengths)] = (lengths[:, None] * turn @ basis.T)[:2] * (unit / math.sqrt(len(offsets)))
     # An axis has no sign of its own. This one makes the grid's coordinates grow with the features.
     signs = np.sign(axes[[0, 1], np.abs(axes).argmax(axis=1)])
     return origin, axes * signs[:, None]

@@ -13,7 +13,7 @@ _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False
 
 
 class Arguments:
-    """Arguments get their defaults in SQL. Keys of `options`, which SQL does not know, pass theirs here."""
+    """Checked access to arguments. They get their defaults in SQL; keys of `options` pass theirs here."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.values = values
@@ -23,6 +23,7 @@ class Arguments:
 
     @property
     def options(self) -> "Arguments":
+        """The keys of the argument `options`, as arguments of their own."""
         if self._options is None:
             self._options = parse_options(self.values.get("options"))
             if "features" in self.values:
@@ -37,6 +38,7 @@ class Arguments:
                 raise unrecognized("option", key, known)
 
     def given(self, name: str) -> bool:
+        """Whether an argument is there and not NULL."""
         self._asked[name] = None
         return self.values.get(name) is not None
 
@@ -48,15 +50,18 @@ class Arguments:
         return default
 
     def text(self, name: str) -> str:
+        """Read text that must be given."""
         value = self._value(name, None)
         if not isinstance(value, str):
             raise InvalidParameter(f"{name} must be text, not {value}")
         return value
 
     def optional_text(self, name: str) -> str | None:
+        """Read text, or None for NULL."""
         return self.text(name) if self.given(name) else None
 
     def choice(self, name: str, choices: Sequence[str], default: str | None = None) -> str:
+        """Read one of `choices`, in any case."""
         value = self._value(name, default)
         folded = str(value).strip().lower()
         if folded not in choices:
@@ -64,6 +69,7 @@ class Arguments:
         return folded
 
     def boolean(self, name: str, default: bool | None = None) -> bool:
+        """Read true or false, as PostgreSQL's settings spell them."""
         value = self._value(name, default)
         folded = str(value).strip().lower()
         if folded not in _BOOLEANS:
@@ -84,12 +90,14 @@ class Arguments:
         return number
 
     def positive(self, name: str, default: float | None = None) -> float:
+        """Read a finite number above zero."""
         number = as_number(name, self._value(name, default))
         if not 0 < number < math.inf:
             raise InvalidParameter(f"{name} must be positive and finite, not {show(number)}")
         return number
 
     def integer(self, name: str, low: int, high: int = MAX_INTEGER, default: int | None = None) -> int:
+        """Read a whole number from `low` to `high`."""
         number = self.number(name, low, high, default)
         if not number.is_integer():
             raise InvalidParameter(f"{name} must be a whole number, not {show(number)}")
@@ -101,6 +109,7 @@ class Arguments:
 
 
 def parse_options(options: Any) -> Arguments:
+    """Turn a JSON object into arguments, with its keys in lower case."""
     if options is not None and not isinstance(options, dict):
         raise InvalidParameter("options must be a JSON object", hint="""For example, '{"name": 1}'.""")
     folded: dict[str, Any] = {}
@@ -112,7 +121,7 @@ def parse_options(options: Any) -> Arguments:
 
 
 def as_number(name: str, value: Any) -> float:
-    """JSON has no NaN or Infinity, so they arrive as text, as may any number that a user quoted."""
+    """Convert a value to a float. NaN and Infinity arrive as text, as may any number that a user quoted."""
     try:
         return float(str(value))
     except ValueError:

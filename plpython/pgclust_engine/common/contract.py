@@ -60,10 +60,12 @@ class Dataset:
 
     @property
     def metric(self) -> Metric:
+        """The metric of the space."""
         return self.space.metric
 
     @property
     def bounds(self) -> Ints:
+        """`starts`, also where there is only one partition."""
         return np.array([0, len(self)]) if self.starts is None else self.starts
 
     def matrix(self, job: Job) -> Matrix:
@@ -74,9 +76,11 @@ class Dataset:
         return np.ascontiguousarray(features, np.float64)
 
     def row_weights(self) -> Floats:
+        """Return the weights, which are 1 where none were given."""
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def partition(self, number: int) -> "Dataset":
+        """Return the rows of one partition."""
         if self.starts is None:
             return self
         rows = slice(int(self.starts[number]), int(self.starts[number + 1]))
@@ -132,6 +136,8 @@ Model = Mapping[str, NDArray[np.float64] | NDArray[np.int64]]
 
 @dataclass(frozen=True)
 class Clustering:
+    """What an algorithm returns: a label for each row, and whatever else it found."""
+
     # -1 for noise, else any number that is not much larger than the number of rows or of model entries.
     # `numbering` turns them into cluster numbers.
     labels: Ints
@@ -186,15 +192,18 @@ class Algorithm(Generic[Parameters]):
 
     @property
     def name(self) -> str:
+        """The name of its main SQL function."""
         return self.signatures[0].name
 
     @property
     def has_model(self) -> bool:
+        """Whether it can label new rows."""
         return self.predict is not None or self.prepare is not None
 
     def predictor(
         self, model: Model, first_rows: Dataset, parameters: Parameters, job: Job
     ) -> Callable[[Dataset], Clustering]:
+        """Return the function that labels batches of new rows by a model."""
         if self.prepare is not None:
             return self.prepare(model, first_rows, parameters, job)
         predict = self.predict

@@ -15,6 +15,8 @@ Shape = tuple[int | None, ...]
 
 
 class DamagedModel(UserError):
+    """A stored model breaks a rule that its algorithm relies on."""
+
     sqlstate = "22000"
 
     def __init__(self, detail: str) -> None:
@@ -44,7 +46,7 @@ def integers(model: Model, name: str, shape: Shape, low: int, high: int) -> NDAr
 
 
 def indexes(model: Model, name: str, shape: Shape, count: int, optional: bool = False) -> NDArray[np.int64]:
-    """Places in another array of `count` entries. With `optional`, -1 is allowed too."""
+    """Read positions in another array of `count` entries. With `optional`, -1 is allowed too."""
     return integers(model, name, shape, -1 if optional else 0, count - 1)
 
 
@@ -55,16 +57,16 @@ def labels(model: Model, at_least: int = 0) -> NDArray[np.int64]:
     return array
 
 
-def offsets(model: Model, name: str, total: int, pieces: int | None = None) -> NDArray[np.int64]:
-    """The bounds of `pieces` consecutive ranges, possibly empty, that cover 0 to `total`."""
-    array = integers(model, name, (None if pieces is None else pieces + 1,), 0, total)
+def offsets(model: Model, name: str, total: int, ranges: int | None = None) -> NDArray[np.int64]:
+    """The bounds of `ranges` consecutive ranges, possibly empty, that cover 0 to `total`."""
+    array = integers(model, name, (None if ranges is None else ranges + 1,), 0, total)
     covers = len(array) > 0 and array[0] == 0 and array[-1] == total and (array[1:] >= array[:-1]).all()
     require(covers, f'Array "{name}" does not ascend from 0 to {total}.')
     return array
 
 
 def require(condition: object, detail: str) -> None:
-    """For any further rule that an algorithm relies on. `detail` is a sentence."""
+    """Refuse the model unless the condition holds. `detail` is a sentence."""
     if not condition:
         raise DamagedModel(detail)
 

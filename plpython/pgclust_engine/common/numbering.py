@@ -29,7 +29,7 @@ def cluster_numbers(labels: Ints, weights: Floats | None, job: Job, label_count:
 
 @kernel
 def _measure_clusters(
-    stop: Stop, labels: Ints, weights: Floats, places: Ints, seen: Ints, sizes: Floats
+    stop: Stop, labels: Ints, weights: Floats, positions: Ints, seen: Ints, sizes: Floats
 ) -> int:
     found = 0
     for row in range(len(labels)):
@@ -37,8 +37,8 @@ def _measure_clusters(
             break
         label = labels[row]
         if label >= 0:
-            if places[label] < 0:
-                places[label], seen[found] = found, label
+            if positions[label] < 0:
+                positions[label], seen[found] = found, label
                 found += 1
-            sizes[places[label]] += weights[row] if len(weights) else 1.0
+            sizes[positions[label]] += weights[row] if len(weights) else 1.0
     return found

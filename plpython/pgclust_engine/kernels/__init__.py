@@ -1,1 +1,1 @@
-"""Compiled building blocks: distances, union-find, sorting, and the threads that run them."""
+"""Compiled building blocks: the compiler and its cache, the metrics, union-find, sorting."""

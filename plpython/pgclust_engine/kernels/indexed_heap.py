@@ -12,6 +12,8 @@ BYTES_PER_ITEM = 32
 
 
 class Heap(NamedTuple):
+    """The arrays of one heap."""
+
     # One element.
     size: Ints
     # By slot; slot 0 is the least.
@@ -23,6 +25,7 @@ class Heap(NamedTuple):
 
 
 def new_heap(count: int) -> Heap:
+    """Make an empty heap for items 0 to `count` - 1."""
     ties, items = np.empty(count, np.int64), np.empty(count, np.int64)
     return Heap(np.zeros(1, np.int64), np.empty(count), ties, items, np.full(count, -1))
 
@@ -33,7 +36,7 @@ def _before(heap: Heap, slot: int, key: float, tie: int) -> bool:
 
 
 @inline
-def _place(heap: Heap, slot: int, item: int, key: float, tie: int) -> None:
+def _store(heap: Heap, slot: int, item: int, key: float, tie: int) -> None:
     heap.keys[slot], heap.ties[slot], heap.items[slot], heap.slots[unsigned(item)] = key, tie, item, slot
 
 
@@ -48,13 +51,14 @@ def lower(heap: Heap, item: int, key: float, tie: int) -> None:
         above = unsigned((slot - 1) >> 1)
         if _before(heap, above, key, tie):
             break
-        _place(heap, slot, heap.items[above], heap.keys[above], heap.ties[above])
+        _store(heap, slot, heap.items[above], heap.keys[above], heap.ties[above])
         slot = above
-    _place(heap, slot, item, key, tie)
+    _store(heap, slot, item, key, tie)
 
 
 @helper
 def pop(heap: Heap) -> int:
+    """Remove and return the item with the least key."""
     least = heap.items[0]
     heap.size[0] -= 1
     last, slot = heap.size[0], 0
@@ -64,8 +68,8 @@ def pop(heap: Heap) -> int:
         child = unsigned(child + _before(heap, child + 1, heap.keys[child], heap.ties[child]))
         if child == last or not _before(heap, child, key, tie):
             break
-        _place(heap, slot, heap.items[child], heap.keys[child], heap.ties[child])
+        _store(heap, slot, heap.items[child], heap.keys[child], heap.ties[child])
         slot = child
-    _place(heap, slot, item, key, tie)
+    _store(heap, slot, item, key, tie)
     heap.slots[least] = -1
     return int(least)

@@ -46,6 +46,7 @@ class Kernel(Generic[P, R]):
 
     @cached_property
     def compiled(self) -> Callable[P, R]:
+        """The machine code, from the cache or else compiled now."""
         hints = get_type_hints(self._function, include_extras=True)
         del hints["return"]
         dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=self._allocates)(
@@ -57,10 +58,13 @@ class Kernel(Generic[P, R]):
         return cast(Callable[P, R], dispatcher)
 
     def load(self) -> None:
-        """Call this before `Job.map` does: a backend that exits while a worker compiles would crash."""
+        """Compile or load the kernel now. Do so before `Job.map`: a backend that exits while a worker compiles
+        crashes.
+        """
         _ = self.compiled
 
     def is_cached(self) -> bool:
+        """Whether the cache holds an intact copy."""
         return self._cache.read(cpu_target.target_context) is not None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:

@@ -91,15 +91,14 @@ def take(values: Array, rows: Ints, job: Job) -> Array:
 
 def put(target: NDArray[Any], rows: Ints, values: NDArray[Any], job: Job) -> None:
     """`target[rows] = values`, in steps."""
-    for start in range(0, len(rows), _STEP):
-        target[rows[start : start + _STEP]] = values[start : start + _STEP]
-        job.check()
+    for part in job.slices(len(rows)):
+        target[rows[part]] = values[part]
 
 
 @kernel
-def _permute(stop: Stop, words: WordMatrix, order: Ints, placed: Mask, spare: Words) -> None:
+def _permute(stop: Stop, words: WordMatrix, order: Ints, moved: Mask, spare: Words) -> None:
     for first in range(len(order)):
-        if placed[first]:
+        if moved[first]:
             continue
         for column in range(len(spare)):
             spare[column] = words[first, column]
@@ -109,11 +108,11 @@ def _permute(stop: Stop, words: WordMatrix, order: Ints, placed: Mask, spare: Wo
                 return
             for column in range(len(spare)):
                 words[row, column] = words[order[row], column]
-            placed[row] = True
+            moved[row] = True
             row = order[row]
         for column in range(len(spare)):
             words[row, column] = spare[column]
-        placed[row] = True
+        moved[row] = True
 
 
 def take_in_place(matrix: Array, rows: Ints, job: Job) -> Array:

@@ -7,6 +7,7 @@ from pgclust_engine.kernels.jit import helper, inline, kernel
 
 @inline
 def find(parent: Ints, element: int) -> int:
+    """Return the root of an element's set, and halve the path to it."""
     while True:
         above = shared_load(parent, element)
         if above == element:
@@ -21,6 +22,7 @@ def find(parent: Ints, element: int) -> int:
 
 @helper
 def union(parent: Ints, a: int, b: int) -> None:
+    """Join the sets of two elements."""
     while True:
         a, b = find(parent, a), find(parent, b)
         if a == b or compare_and_swap(parent, max(a, b), max(a, b), min(a, b)):
@@ -29,6 +31,7 @@ def union(parent: Ints, a: int, b: int) -> None:
 
 @kernel
 def union_pairs(stop: Stop, start: int, end: int, parent: Ints, a: Ints, b: Ints) -> None:
+    """Join the sets of each pair."""
     for pair in range(start, end):
         union(parent, a[pair], b[pair])
 

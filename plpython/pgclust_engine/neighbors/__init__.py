@@ -1,1 +1,1 @@
-"""Neighbour search: the scan, the grid and the k-d tree."""
+"""Neighbour search. `index` has the questions, `indexes/` those who answer them, and the rest is what these share."""

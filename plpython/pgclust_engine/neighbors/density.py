@@ -1,4 +1,4 @@
-"""The question that DBSCAN asks of every neighbour search, and its answer."""
+"""Weights, DBSCAN's question to an index and its answer, and the self-join that a database offers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
-from pgclust_engine.kernels.distance import DistanceSpec, Radius, within
 from pgclust_engine.kernels.jit import inline
+from pgclust_engine.kernels.metrics.distance import DistanceSpec, Radius, within
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Space
 from pgclust_engine.runtime.job import Job
@@ -26,31 +26,34 @@ class WeightUnits(NamedTuple):
 
 
 @inline
-def add_weight(mass: WeightUnits, total: int, row: int) -> int:
-    return min(total + mass.units[row], mass.need) if len(mass.units) else total + 1
+def add_weight(weights: WeightUnits, total: int, row: int) -> int:
+    """Add a row's weight to a total, which saturates at the need."""
+    return min(total + weights.units[row], weights.need) if len(weights.units) else total + 1
 
 
 @inline
 def weight_within(
-    spec: DistanceSpec, reach: Radius, coords: Matrix, row: int, start: int, end: int, mass: WeightUnits
+    spec: DistanceSpec, radius: Radius, coords: Matrix, row: int, start: int, end: int, weights: WeightUnits
 ) -> int:
-    """The mass of a row's neighbours among the rows from `start` to `end`."""
+    """The weight of a row's neighbours among the rows from `start` to `end`."""
     total = 0
-    if len(mass.units):
+    if len(weights.units):
         for other in range(start, end):
-            if within(spec, reach, coords, row, coords, other):
-                total = add_weight(mass, total, other)
+            if within(spec, radius, coords, row, coords, other):
+                total = add_weight(weights, total, other)
     else:
         for other in range(start, end):
-            total += within(spec, reach, coords, row, coords, other)
+            total += within(spec, radius, coords, row, coords, other)
     return total
 
 
-def reordered(mass: WeightUnits, rows: Ints, job: Job) -> WeightUnits:
-    return WeightUnits(take(mass.units, rows, job), mass.need) if len(mass.units) else mass
+def reordered(weights: WeightUnits, rows: Ints, job: Job) -> WeightUnits:
+    """Return the weights of `rows`, in that order."""
+    return WeightUnits(take(weights.units, rows, job), weights.need) if len(weights.units) else weights
 
 
 def weight_units(weights: Floats | None, min_points: int) -> WeightUnits:
+    """Convert weights to whole units, with `min_points` as the need."""
     if weights is None:
         return WeightUnits(np.empty(0, np.int64), min_points)
     # Decimal units keep 0.3 + 0.7 at exactly 1, and rounding up keeps three thirds there too.
@@ -60,21 +63,39 @@ def weight_units(weights: Floats | None, min_points: int) -> WeightUnits:
     )
 
 
-@dataclass(frozen=True)
-class DensityQuery:
-    space: Space
-    # Partition p is rows starts[p] to starts[p + 1].
-    starts: Ints
-    eps: float
-    mass: WeightUnits
+def weights_of_copies(weights: WeightUnits, first: Ints, count: int = 0) -> WeightUnits:
+    """Sum the weights of rows under their `first` copies. A float8 holds these sums exactly until they saturate."""
+    sums = np.bincount(first, weights.units if len(weights.units) else None, count)
+    return WeightUnits(np.minimum(sums, weights.need).astype(np.int64), weights.need)
+
+
+class DensityRules(NamedTuple):
+    """What makes a row core, and what joins a cluster."""
+
+    weights: WeightUnits
     borders: bool = True
     # Core rows up to eps * (1 + rho) apart may be joined.
     rho: float = 0.0
-    # For the grid and the tree: rows that are core because of neighbours outside the space.
+    # Rows that are core because of neighbours outside the index.
+    known_core: Mask | None = None
+
+
+@dataclass(frozen=True)
+class DensityQuery:
+    """The argument of `grid_density` and `tree_density`: the rows, their partitions, eps and the `DensityRules`."""
+
+    space: Space
+    starts: Ints
+    eps: float
+    weights: WeightUnits
+    borders: bool = True
+    rho: float = 0.0
     known_core: Mask | None = None
 
 
 class Density(NamedTuple):
+    """DBSCAN's result, by row."""
+
     core: Mask
     # Shared by connected core rows, and by each border row and its nearest core row; -1 for noise.
     component: Ints

@@ -1,17 +1,15 @@
 """Identical rows. Methods that look at every pair would spend quadratic time on them, so they see each once."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 import numpy as np
 
-from pgclust_engine.kernels.arrays import Floats, Ints, Stop, WordMatrix
+from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop, WordMatrix
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.sorting import take
-from pgclust_engine.neighbors.density import Density, DensityQuery, WeightUnits
+from pgclust_engine.kernels.sorting import stable_sort
 from pgclust_engine.neighbors.space import Space
 from pgclust_engine.runtime.job import Job
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def first_copies(space: Space, starts: Ints, job: Job) -> Ints:
@@ -41,7 +39,7 @@ def _find_first_copies(
                 return
             code = np.uint64(partition) ^ np.uint64(np.int64(times[row]) if len(times) else 0)
             for k in range(words.shape[1]):
-                code = (code ^ np.uint64(words[row, k])) * np.uint64(0x9E3779B97F4A7C15)
+                code = (code ^ np.uint64(words[row, k])) * _MIXER
                 code ^= code >> np.uint64(29)
             slot = np.int64(code >> np.uint64(1)) & (len(slots) - 1)
             while slots[slot] >= 0:
@@ -59,22 +57,58 @@ def _find_first_copies(
             first[row] = slots[slot]
 
 
-@kernel
-def _gather_mass(stop: Stop, mass: WeightUnits, first: Ints, units: Ints) -> None:
-    for row in range(len(first)):
-        units[first[row]] = min(units[first[row]] + (mass.units[row] if len(mass.units) else 1), mass.need)
+def partition_numbers(starts: Ints) -> Ints:
+    """Expand the bounds of the partitions into each row's partition."""
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
-def on_distinct_rows(
-    query: DensityQuery, job: Job, solve: Callable[[DensityQuery, Ints], Density]
-) -> Density:
-    """Let `solve` look at the given rows alone, each with the mass of its copies, and give the copies its answer."""
-    job.reserve(41 * len(query.space), "the labels")
-    first = first_copies(query.space, query.starts, job)
-    rows = np.flatnonzero(first == np.arange(len(first)))
-    if len(rows) == len(first):
-        return solve(query, rows)
-    units = np.zeros(len(first), np.int64)
-    job.run(_gather_mass, query.mass, first, units)
-    density = solve(replace(query, mass=WeightUnits(units, query.mass.need)), rows)
-    return Density(take(density.core, first, job), take(density.component, first, job))
+class CopyFinder:
+    """Finds the stored row with the very same features, time and partition."""
+
+    def __init__(self, space: Space, starts: Ints, job: Job) -> None:
+        self._space = space
+        self._job = job
+        self._width = space.features.shape[1] + 2
+        job.reserve(40 * len(space), "the model's index")
+        self._partition = partition_numbers(starts)
+        codes = np.empty(len(space), np.int64)
+        for part in job.slices(len(space), self._width):
+            codes[part] = _hashes(_values(space, self._partition, part))
+        self._codes, self._rows = stable_sort(codes, job)
+
+    def find(self, space: Space, partition: Ints) -> Ints:
+        """Return each new row's stored copy, or -1."""
+        found = np.full(len(space), -1)
+        for part in self._job.slices(len(space), self._width):
+            values = _values(space, partition, part)
+            codes = _hashes(values)
+            # In order, the searches stay in the cache.
+            rows = np.argsort(codes)
+            positions = np.searchsorted(self._codes, codes[rows])
+            while len(rows):
+                rows, positions = rows[positions < len(self._codes)], positions[positions < len(self._codes)]
+                alike = self._codes[positions] == codes[rows]
+                rows, positions = rows[alike], positions[alike]
+                stored = self._rows[positions]
+                same = (_values(self._space, self._partition, stored) == values[rows]).all(axis=1)
+                found[part.start + rows[same]] = stored[same]
+                rows, positions = rows[~same], positions[~same] + 1
+                self._job.check()
+        return found
+
+
+def _values(space: Space, partition: Ints, rows: Ints | slice) -> Matrix:
+    times = [] if space.times is None else [space.times[rows]]
+    # Adding zero turns -0.0 into 0.0.
+    return (
+        np.column_stack([space.features[rows], partition[rows], *times]).astype(np.float64, order="C") + 0.0
+    )
+
+
+def _hashes(values: Matrix) -> Ints:
+    bits = np.arange(1, values.shape[1] + 1, dtype=np.uint64) * _MIXER
+    bits = bits + np.frombuffer(values, np.uint64).reshape(values.shape)
+    for shift in (32, 29, 32):
+        bits ^= bits >> np.uint64(shift)
+        bits *= _MIXER
+    return np.einsum("ij->i", bits).view(np.int64)  # type: ignore[no-any-return]

@@ -6,17 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
-from pgclust_engine.kernels.distance import (
+from pgclust_engine.kernels.intrinsics import stack_ints, stopped, unsigned
+from pgclust_engine.kernels.jit import helper, inline, kernel
+from pgclust_engine.kernels.metrics.distance import (
+    COSINE,
     DistanceSpec,
     axis_gap,
     boxed_columns,
     distance_from_proxy,
+    least_distance,
     near_proxy,
     outer_proxy,
     proxy,
 )
-from pgclust_engine.kernels.intrinsics import stack_ints, stopped, unsigned
-from pgclust_engine.kernels.jit import helper, kernel
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.runtime.job import Job
 
@@ -29,10 +31,10 @@ _BRIEF_VALUES = 2**16
 
 
 class KDTree(NamedTuple):
-    """Node p is the root of partition p, and children come after their parent. A root may be empty."""
+    """A forest as flat arrays. Node p is the root of partition p, and may be empty. Children follow their parent."""
 
     coords: Matrix  # in tree order
-    origin: Ints  # each row's place in the input
+    origin: Ints  # each row's number in the input
     start: Ints
     end: Ints
     left: Ints  # -1 in a leaf; the right child is left + 1
@@ -51,31 +53,36 @@ def build_tree(
     rows: Ints | None = None,
     eps: float | None = None,
     cell_side: float = 0.0,
-    leaf_rows: int = LEAF_ROWS,
+    leaf_rows: int | None = None,
 ) -> KDTree:
     """Index `rows` of `coords` (default: all), which are cut into partitions at `starts`.
 
     `eps` weighs time against space. With a `cell_side`, cuts fall on the walls of a grid down to its cells.
+    Unless `leaf_rows` is given, the forest has at most rows / 4 + partitions nodes, which bounds its memory.
     """
     index = np.arange(len(coords)) if rows is None else rows.copy()
     columns = boxed_columns(spec)
     memory = job.reserve(len(index) * 8 * (coords.shape[1] + 1), "the k-d tree")
     coords = take(coords, index, job)
     starts = np.array([0, len(index)]) if starts is None else starts
-    # A time gap of time_eps weighs as much as a distance of eps. Without eps, time is cut first.
+    # A time difference of time_eps weighs as much as a distance of eps. Without eps, time is cut first.
     side = math.inf if eps is None else axis_gap(spec, outer_proxy(spec, eps))
     time_weight = min(max(side / max(spec.time_eps, 0.5), 1e-300), 1e250)
 
     start, end, parent = starts[:-1].copy(), starts[1:].copy(), np.full(len(starts) - 1, -1)
     built: list[tuple[Ints, Ints, Ints, Ints, Matrix, Matrix]] = []
-    levels = [0]
+    levels, halving = [0], False
+    most_nodes = len(index) / 4 + len(start) if leaf_rows is None else math.inf
     while len(start):
         # Twice, because the levels are copied into one array at the end.
         memory.grow(2 * len(start) * 8 * (2 * columns + 4))
         low, high = np.empty((len(start), columns)), np.empty((len(start), columns))
-        middle = np.empty(len(start), np.int64)
-        grain = max(1, len(start) * 16384 // max(1, int((end - start).sum())))
-        cuts = _Cuts(spec.dims, time_weight, cell_side, leaf_rows, len(built) >= _HALVING_DEPTH)
+        middle, sizes = np.empty(len(start), np.int64), end - start
+        grain = max(1, len(start) * 16384 // max(1, int(sizes.sum())))
+        # Whatever this level's cuts are, halving from the next on puts at most n / 8 nodes below one of n rows.
+        nodes = levels[-1] + len(start) + sizes[sizes > LEAF_ROWS].sum() / 8
+        halving = halving or bool(nodes > most_nodes) or len(built) >= _HALVING_DEPTH
+        cuts = _Cuts(spec.dims, time_weight, cell_side, leaf_rows or LEAF_ROWS, halving)
         with job.brief(coords.size < _BRIEF_VALUES):
             job.split(_split_nodes, len(start), grain, coords, index, start, end, cuts, low, high, middle)
         inner = np.flatnonzero(middle >= 0)
@@ -143,13 +150,13 @@ def _split_nodes(
 def _fit_box(stop: Stop, coords: Matrix, start: int, end: int, low: Matrix, high: Matrix, node: int) -> None:
     for k in range(low.shape[1]):
         low[node, k], high[node, k] = math.inf, -math.inf
-    # A column at a time keeps the bounds in registers; a block at a time keeps the rows in the cache.
-    for block in range(start, end, 256):
+    # A column at a time keeps the bounds in registers; 256 rows at a time stay in the cache.
+    for first in range(start, end, 256):
         if stopped(stop):
             return
         for k in range(low.shape[1]):
             least, most = low[node, k], high[node, k]
-            for row in range(block, min(block + 256, end)):
+            for row in range(first, min(first + 256, end)):
                 value = coords[unsigned(row), k]
                 least = value if value < least else least
                 most = value if value > most else most
@@ -172,11 +179,25 @@ def _partition(stop: Stop, coords: Matrix, index: Ints, start: int, end: int, ax
     return front
 
 
+@inline
+def node_distance(spec: DistanceSpec, tree: KDTree, position: int, node: int, near: float) -> float:
+    """Bound from below the distance from a row of the tree to a node's rows, given their `near_proxy`.
+
+    Rows that differ only in time are all equally far, and only their exact distance can rule them out together.
+    """
+    if spec.time_eps == math.inf or spec.metric >= COSINE:
+        return least_distance(spec, near)
+    for k in range(spec.dims):
+        if tree.low[node, k] < tree.high[node, k]:
+            return least_distance(spec, near)
+    return distance_from_proxy(spec, near, tree.coords, position, tree.coords, tree.start[node])
+
+
 @helper
 def nearest_row(
     spec: DistanceSpec, tree: KDTree, root: int, queries: Matrix, query: int, radius: float
 ) -> tuple[int, float]:
-    """The nearest row within `radius`, as its place in the tree (or -1) and its distance. Ties go to the first."""
+    """Find the nearest row within `radius`: its position in the tree (or -1) and its distance. Ties go to the first."""
     best, bound = -1, min(outer_proxy(spec, radius), 1.7e308)
     waiting = stack_ints(MAX_DEPTH)
     waiting[0], count = root, 1
@@ -195,9 +216,11 @@ def nearest_row(
         for row in range(tree.start[node], tree.end[node]):
             known = proxy(spec, queries, query, tree.coords, row)
             if known <= bound:
-                gap = distance_from_proxy(spec, known, queries, query, tree.coords, row)
-                if gap < radius or (gap == radius and (best < 0 or tree.origin[row] < tree.origin[best])):
-                    best, radius, bound = row, gap, outer_proxy(spec, gap)
+                distance = distance_from_proxy(spec, known, queries, query, tree.coords, row)
+                if distance < radius or (
+                    distance == radius and (best < 0 or tree.origin[row] < tree.origin[best])
+                ):
+                    best, radius, bound = row, distance, outer_proxy(spec, distance)
     return best, radius
 
 
@@ -213,13 +236,13 @@ def _nearest_rows(
     roots: Ints,
     radius: float,
     found: Ints,
-    gaps: Floats,
+    distances: Floats,
 ) -> None:
     for query in range(start, end):
         if stopped(stop):
             return
-        best, gap = nearest_row(spec, tree, roots[query], queries, rows[query], radius)
-        found[query], gaps[query] = (tree.origin[best], gap) if best >= 0 else (-1, math.inf)
+        best, distance = nearest_row(spec, tree, roots[query], queries, rows[query], radius)
+        found[query], distances[query] = (tree.origin[best], distance) if best >= 0 else (-1, math.inf)
 
 
 def nearest(
@@ -238,6 +261,6 @@ def nearest(
     """
     rows = np.arange(len(queries)) if rows is None else rows
     roots = np.zeros(len(rows), np.int64) if roots is None else roots
-    found, gaps = np.empty(len(rows), np.int64), np.empty(len(rows))
-    job.split(_nearest_rows, len(rows), 4096, spec, tree, queries, rows, roots, radius, found, gaps)
-    return found, gaps
+    found, distances = np.empty(len(rows), np.int64), np.empty(len(rows))
+    job.split(_nearest_rows, len(rows), 4096, spec, tree, queries, rows, roots, radius, found, distances)
+    return found, distances

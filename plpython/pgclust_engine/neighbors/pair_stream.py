@@ -18,58 +18,62 @@ from pgclust_engine.runtime.job import Job
 Measure = Callable[[Ints, Ints], Floats]
 
 _WAITING_PER_ROW = 20
-_BATCH = 1 << 18
 
 
 def stream_density(
-    count: int, mass: WeightUnits, borders: bool, pairs: Callable[[], Pairs], measure: Measure, job: Job
+    count: int,
+    weights: WeightUnits,
+    borders: bool,
+    pairs: Callable[[], Pairs],
+    measure: Measure,
+    job: Job,
+    known_core: Mask | None = None,
 ) -> Density:
-    """`pairs()` yields each pair of different rows once. `measure` gives distances, for border rows' choices."""
+    """Run DBSCAN on `pairs()`, which yields each pair of different rows once. `measure` gives their distances."""
     job.reserve(count * 50, "the labels")
     capacity = min(_WAITING_PER_ROW * count, job.budget.free // 32)
     job.reserve(16 * capacity, "the pairs")
-    totals = mass.units.copy() if len(mass.units) else np.ones(count, np.int64)
+    totals = weights.units.copy() if len(weights.units) else np.ones(count, np.int64)
+    if known_core is not None:
+        totals[known_core] = weights.need
     parent = np.arange(count)
     waiting_a, waiting_b = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
     waiting = 0
     job.phase("counting neighbours")
     for a, b in pairs():
-        waiting = job.run(_count_pairs, a, b, mass, totals, parent, waiting_a, waiting_b, waiting)
-    core = totals >= mass.need
+        waiting = job.run(_count_pairs, a, b, weights, totals, parent, waiting_a, waiting_b, waiting)
+    core = totals >= weights.need
     del totals
 
     def unsettled() -> Pairs:
         if waiting > capacity:
             yield from pairs()
         else:
-            for start in range(0, waiting, _BATCH):
-                part = slice(start, min(start + _BATCH, waiting))
+            for part in job.slices(waiting):
                 yield waiting_a[part], waiting_b[part]
 
     job.phase("joining core rows")
-    nearest, gaps = np.full(count, -1), np.full(count, math.inf)
+    nearest, least = np.full(count, -1), np.full(count, math.inf)
     for a, b in unsettled():
         both = core[a] & core[b]
-        job.split(union_pairs, int(both.sum()), _BATCH, parent, a[both], b[both])
+        job.split(union_pairs, int(both.sum()), 1 << 18, parent, a[both], b[both])
         if borders and waiting > capacity:
             border, its_core = _border_pairs(a, b, core)
-            _keep_nearest(border, its_core, measure(border, its_core), nearest, gaps)
+            keep_nearest(border, its_core, measure(border, its_core), nearest, least)
     flatten(parent)
 
     if borders and waiting <= capacity:
-        # Distances can be dear, so only rows that touch two clusters ask for them.
+        # Distances can be costly, so only rows that touch two clusters ask for them.
         job.phase("assigning borders")
         contested = np.zeros(count, np.bool_)
         for a, b in unsettled():
             border, its_core = _border_pairs(a, b, core)
-            _find_contested(border, its_core, parent, nearest, contested)
-            job.check()
+            find_contested(border, its_core, parent, nearest, contested)
         for a, b in unsettled():
             border, its_core = _border_pairs(a, b, core)
             border, its_core = border[contested[border]], its_core[contested[border]]
             if len(border):
-                _keep_nearest(border, its_core, measure(border, its_core), nearest, gaps)
-            job.check()
+                keep_nearest(border, its_core, measure(border, its_core), nearest, least)
     return Density(core, np.where(core, parent, np.where(nearest >= 0, parent[nearest], -1)))
 
 
@@ -84,7 +88,7 @@ def _count_pairs(
     stop: Stop,
     a: Ints,
     b: Ints,
-    mass: WeightUnits,
+    weights: WeightUnits,
     totals: Ints,
     parent: Ints,
     waiting_a: Ints,
@@ -92,10 +96,10 @@ def _count_pairs(
     waiting: int,
 ) -> int:
     for pair in range(len(a)):
-        totals[a[pair]] = add_weight(mass, totals[a[pair]], b[pair])
-        totals[b[pair]] = add_weight(mass, totals[b[pair]], a[pair])
+        totals[a[pair]] = add_weight(weights, totals[a[pair]], b[pair])
+        totals[b[pair]] = add_weight(weights, totals[b[pair]], a[pair])
     for pair in range(len(a)):
-        if totals[a[pair]] >= mass.need and totals[b[pair]] >= mass.need:
+        if totals[a[pair]] >= weights.need and totals[b[pair]] >= weights.need:
             union(parent, a[pair], b[pair])
         else:
             if waiting < len(waiting_a):
@@ -105,7 +109,8 @@ def _count_pairs(
 
 
 @kernel
-def _find_contested(border: Ints, its_core: Ints, component: Ints, nearest: Ints, contested: Mask) -> None:
+def find_contested(border: Ints, its_core: Ints, component: Ints, nearest: Ints, contested: Mask) -> None:
+    """Note one core neighbour of each border row, and mark the rows that have them in several components."""
     for pair in range(len(border)):
         row = border[pair]
         if nearest[row] < 0:
@@ -115,8 +120,13 @@ def _find_contested(border: Ints, its_core: Ints, component: Ints, nearest: Ints
 
 
 @kernel
-def _keep_nearest(border: Ints, its_core: Ints, distances: Floats, nearest: Ints, gaps: Floats) -> None:
+def keep_nearest(border: Ints, its_core: Ints, distances: Floats, nearest: Ints, least: Floats) -> None:
+    """Keep each border row's nearest core row so far, and its distance. Ties go to the first."""
     for pair in range(len(border)):
-        row, gap = border[pair], distances[pair]
-        if nearest[row] < 0 or gap < gaps[row] or (gap == gaps[row] and its_core[pair] < nearest[row]):
-            nearest[row], gaps[row] = its_core[pair], gap
+        row, distance = border[pair], distances[pair]
+        if (
+            nearest[row] < 0
+            or distance < least[row]
+            or (distance == least[row] and its_core[pair] < nearest[row])
+        ):
+            nearest[row], least[row] = its_core[pair], distance

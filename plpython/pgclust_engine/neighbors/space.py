@@ -7,16 +7,21 @@ from enum import Enum
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.kernels import distance
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.distance import DistanceSpec, pair_distances
-from pgclust_engine.kernels.geodesy import ECCENTRICITY_SQUARED, EQUATORIAL_RADIUS, MEAN_RADIUS
+from pgclust_engine.kernels.metrics import distance
+from pgclust_engine.kernels.metrics.distance import DistanceSpec, pair_distances
+from pgclust_engine.kernels.metrics.geodesy import ECCENTRICITY_SQUARED, EQUATORIAL_RADIUS, MEAN_RADIUS
+from pgclust_engine.kernels.sampling import sample_rows
+from pgclust_engine.kernels.sorting import take
 from pgclust_engine.runtime.job import Job
 
-_BLOCK_VALUES = 1 << 18
+_WIDE_DIMS = 24
+_SAMPLE_VALUES = 1 << 14
 
 
 class Metric(Enum):
+    """The metrics, under the names that users give."""
+
     euclidean = distance.EUCLIDEAN
     manhattan = distance.MANHATTAN
     chebyshev = distance.CHEBYSHEV
@@ -26,6 +31,7 @@ class Metric(Enum):
 
     @property
     def in_metres(self) -> bool:
+        """Whether the features are longitude and latitude."""
         return self in (Metric.geodesic, Metric.haversine)
 
     @property
@@ -49,17 +55,29 @@ class Space:
 
     @property
     def dims(self) -> int:
-        """The number of columns of `coords` that place a row in space."""
+        """The number of columns of `coords` that locate a row in space."""
         return 3 if self.metric.in_metres else int(self.features.shape[1])
 
     @property
     def width(self) -> int:
+        """The number of columns of `coords`."""
         return self.dims * (2 if self.metric is Metric.cosine else 1) + (self.times is not None)
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether there are so many dimensions that float32 estimates of all pairs beat a tree."""
+        return self.dims >= _WIDE_DIMS
+
     def select(self, rows: Ints | slice) -> "Space":
+        """Return the space of some of the rows."""
         return replace(
             self, features=self.features[rows], times=None if self.times is None else self.times[rows]
         )
+
+    def take(self, rows: Ints, job: Job) -> "Space":
+        """`select` any number of rows, in steps that a cancel can interrupt."""
+        times = None if self.times is None else take(self.times, rows, job)
+        return replace(self, features=take(self.features, rows, job), times=times)
 
     def distance_spec(self, typical: float | None = None) -> DistanceSpec:
         """A spec for distances of about `typical`; by default, of about the size of the features."""
@@ -75,16 +93,33 @@ class Space:
             self.metric.value, self.dims, scale, math.inf if self.times is None else self.time_eps
         )
 
+    def spanning_spec(self) -> DistanceSpec:
+        """Make a spec for distances of any size.
+
+        It puts the squares of the largest just below overflow, which leaves most room for the small ones. A few
+        rows that lie farther out than even that allows become infinitely far, rather than all others equal.
+        """
+        spec = self.distance_spec()
+        if not self.metric.is_flat:
+            return spec
+        exponent = math.frexp(spec.scale)[1] + 507 - spec.dims.bit_length()
+        sizes = np.abs(self.sample()[:, : spec.dims])
+        if sizes.any():
+            exponent = max(exponent, -470 - math.frexp(np.quantile(sizes[sizes > 0], 0.5, method="lower"))[1])
+        return spec._replace(scale=math.ldexp(1.0, min(exponent, 1000)))
+
+    def sample(self) -> Matrix:
+        """Lay out a random sample of the rows."""
+        return self.select(sample_rows(len(self), max(_SAMPLE_VALUES // self.width, 16))).lay_out()
+
     def coords(self, job: Job) -> Matrix:
-        """The rows as `kernels.distance` reads them. It may be the features themselves, so do not write to it."""
+        """The rows as `kernels.metrics` reads them. It may be the features themselves, so do not write to it."""
         if self.metric.is_flat and self.times is None and self.features.dtype == np.float64:
             return np.ascontiguousarray(self.features, np.float64)
         job.reserve(8 * len(self) * self.width, "the coordinates")
         coords = np.empty((len(self), self.width))
-        step = _BLOCK_VALUES // max(self.width, 1)
-        for start in range(0, len(self), step):
-            coords[start : start + step] = self.select(slice(start, start + step)).lay_out()
-            job.check()
+        for part in job.slices(len(self), self.width):
+            coords[part] = self.select(part).lay_out()
         return coords
 
     def lay_out(self) -> Matrix:
@@ -98,27 +133,34 @@ class Space:
             position, vectors = scaled / lengths, [scaled]
         return np.hstack([position, *([] if self.times is None else [self.times[:, None]]), *vectors])
 
-    def distances(self, spec: DistanceSpec, a: Ints, b: Ints, job: Job) -> Floats:
-        """The exact distance of each pair of rows, without laying out all rows."""
+    def distances(
+        self, spec: DistanceSpec, a: Ints, b: Ints, job: Job, of_b: "Space | None" = None
+    ) -> Floats:
+        """Measure each pair of rows exactly, without laying out all rows. Rows `b` may be those of another space."""
         found = np.empty(len(a))
-        step = max(1, _BLOCK_VALUES // self.width)
-        for start in range(0, len(a), step):
-            part = slice(start, start + step)
-            left, right = self.select(a[part]).lay_out(), self.select(b[part]).lay_out()
+        for part in job.slices(len(a), self.width):
+            left, right = (
+                self.select(a[part]).lay_out(),
+                (self if of_b is None else of_b).select(b[part]).lay_out(),
+            )
             rows = np.arange(len(left))
             job.split(pair_distances, len(rows), 4096, spec, left, rows, right, rows, found[part])
         return found
 
 
-def direction_factors(vectors: Matrix) -> tuple[NDArray[np.int32], Matrix, Matrix]:
-    """For each vector: the exponent of its largest value, the vector over that power of two, and its length then."""
-    exponents = np.frexp(np.abs(vectors).max(axis=1, keepdims=True))[1]
-    scaled = np.ldexp(vectors, -exponents)
-    return exponents, scaled, np.sqrt(np.square(scaled).sum(axis=1, keepdims=True))
+def direction_factors(vectors: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """For each vector: two powers of two that bring its largest value below 1, the vector then, and its length.
+
+    One power could be out of a float's range.
+    """
+    exponents = -np.frexp(np.abs(vectors).max(axis=1, keepdims=True))[1]
+    powers = np.ldexp(1.0, np.hstack([exponents // 2, exponents - exponents // 2]))
+    scaled = vectors * powers[:, :1] * powers[:, 1:]
+    return powers, scaled, np.sqrt(np.square(scaled).sum(axis=1, keepdims=True))
 
 
 def earth_centred(degrees: Matrix, metric: Metric) -> Matrix:
-    """x, y, z in metres. One place gets one position, however its longitude is written."""
+    """Convert degrees to x, y, z in metres. One point gets the same three, however its longitude is written."""
     longitude, latitude = degrees[:, 0], degrees[:, 1]
     wrapped = np.where((longitude < -180) | (longitude >= 180), (longitude + 180) % 360 - 180, longitude)
     sine = np.sin(np.radians(latitude))

@@ -5,17 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Matrix, Matrix32
-from pgclust_engine.kernels.distance import COSINE, DistanceSpec, distance, distance_from_proxy
 from pgclust_engine.kernels.intrinsics import unsigned
 from pgclust_engine.kernels.jit import helper
+from pgclust_engine.kernels.metrics.distance import COSINE, DistanceSpec, distance, distance_from_proxy
 from pgclust_engine.neighbors.space import Metric, Space, direction_factors
 from pgclust_engine.runtime.job import Job
 
-_BLOCK_VALUES = 1 << 18
 _NEARLY_PARALLEL = 1e-9
 
 
 class WideRows(NamedTuple):
+    """A space in the form that kernels read a row at a time."""
+
     # The features, in whichever of these has their type. The other is empty.
     singles: Matrix32
     doubles: Matrix
@@ -26,15 +27,13 @@ class WideRows(NamedTuple):
 
 
 def wide_rows(space: Space, job: Job) -> WideRows:
+    """Wrap a space's features without copying them."""
     features = np.ascontiguousarray(space.features)
     factors = np.empty((len(space) * (space.metric is Metric.cosine), 3))
     job.reserve(factors.nbytes, "the lengths of the vectors")
-    step = _BLOCK_VALUES // space.dims
-    for start in range(0, len(factors), step):
-        exponents, _, lengths = direction_factors(features[start : start + step].astype(np.float64))
-        halves = np.hstack([-exponents // 2, -exponents - -exponents // 2])
-        factors[start : start + step] = np.hstack([np.ldexp(1.0, halves), lengths])
-        job.check()
+    for part in job.slices(len(factors), space.dims):
+        powers, _, lengths = direction_factors(features[part].astype(np.float64))
+        factors[part] = np.hstack([powers, lengths])
     singles, doubles = (
         features if features.dtype == kind else np.empty((0, 0), kind) for kind in (np.float32, np.float64)
     )
@@ -58,9 +57,9 @@ def distance_to_row(spec: DistanceSpec, coords: Matrix, slot: int, rows: WideRow
     if spec.metric == COSINE and not len(rows.times):
         # The unit vector matters only between rows that may be parallel.
         _copy_values(spec, rows, row, coords, slot + 1)
-        gap = distance_from_proxy(spec, 1.0, coords, slot, coords, slot + 1)
-        if gap > _NEARLY_PARALLEL:
-            return gap
+        found = distance_from_proxy(spec, 1.0, coords, slot, coords, slot + 1)
+        if found > _NEARLY_PARALLEL:
+            return found
     lay_out_row(spec, rows, row, coords, slot + 1)
     return distance(spec, coords, slot, coords, slot + 1)
 

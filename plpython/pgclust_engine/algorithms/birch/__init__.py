@@ -30,6 +30,8 @@ _ENTRIES_PER_CLUSTER = 32
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of birch()."""
+
     settings: Settings
     # None: each entry is a cluster.
     search: Search | None = None
@@ -40,11 +42,13 @@ class Parameters:
 
 
 def parse_search(arguments: Arguments) -> Search:
+    """Read the arguments of phase 3, which is k-means."""
     starts = arguments.options.integer("starts", 1, MAX_STARTS, Search.starts)
     return Search(arguments.integer("k", 1, MAX_K), starts, arguments.seed())
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     settings, passes = parse_settings(arguments, arguments), arguments.integer("refine", 0, _MAX_PASSES)
     outlier_radii = (
         arguments.options.positive("outlier_radii", 2.0) if arguments.boolean("outliers") else None
@@ -65,10 +69,12 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def new_tree(dims: int, parameters: Parameters, job: Job) -> CFTree:
+    """Make an empty tree for these parameters."""
     return CFTree(dims, parameters.settings, job, outliers=parameters.outlier_radii is not None)
 
 
 def report_threshold(tree: CFTree, settings: Settings, job: Job) -> None:
+    """Tell the user if the tree had to raise the threshold that was given."""
     job.host.debug(f"the tree has {len(tree)} entries at threshold {show(tree.threshold)}")
     if 0 < settings.threshold < tree.threshold:
         job.notice(
@@ -79,7 +85,7 @@ def report_threshold(tree: CFTree, settings: Settings, job: Job) -> None:
 
 
 def seeds_of(tree: CFTree, parameters: Parameters, spherical: bool, job: Job) -> Seeds:
-    """Phases 2 and 3, with the messages that users get."""
+    """Run phases 2 and 3, with the messages that users get."""
     report_threshold(tree, parameters.settings, job)
     search = parameters.search
     seeds = find_seeds(tree, search, job, outlier_radii=parameters.outlier_radii, spherical=spherical)
@@ -92,6 +98,7 @@ def seeds_of(tree: CFTree, parameters: Parameters, spherical: bool, job: Job) ->
 
 
 def model_of(seeds: Seeds) -> Model:
+    """Return the arrays to store."""
     return {"labels": np.arange(len(seeds.centres)), "centres": seeds.centres, "limits": seeds.limits}
 
 
@@ -120,6 +127,7 @@ def fit_seeds(rows: Passes, dims: int, parameters: Parameters, spherical: bool, 
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Condense the rows into a tree, cluster its entries, and label the rows by the nearest centre."""
     rows = OneBatch(as_points(data, job), job)
     job.reserve(8 * len(data) * (1 if data.weights is None else 2), "the rows")
     seeds = fit_seeds(rows, data.space.dims, parameters, data.metric is Metric.cosine, job)
@@ -132,6 +140,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Label new rows by the nearest centre, or as noise beyond its limit."""
     labels, centres = stored_centres(model, data)
     limits = model_arrays.floats(model, "limits", (len(labels),), 0, finite=False)
     found, distances = Seeds(centres, limits, data.metric is Metric.cosine).label(points_of(data, job), job)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgclust_engine.algorithms.birch.summary import Summary
+from pgclust_engine.algorithms.birch.summary import TreeSummary
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.intrinsics import unsigned
 from pgclust_engine.kernels.jit import kernel
@@ -15,9 +15,9 @@ NOT_FINITE = -2
 
 
 class Lookup:
-    """The entries are sorted along their widest axis, and searched outwards from the point."""
+    """A tree's entries, sorted along their widest axis and searched outwards from a point."""
 
-    def __init__(self, tree: Summary) -> None:
+    def __init__(self, tree: TreeSummary) -> None:
         means = tree.means
         axis = int(means.std(axis=0).argmax())
         order = np.argsort(means[:, axis])
@@ -29,7 +29,7 @@ class Lookup:
         self._arguments = self._point, means[order], order, axis, tree.exponent
 
     def nearest(self, point: Sequence[float]) -> int:
-        """Ties go to the first entry. Raises struct.error for anything but `dims` numbers."""
+        """Find the nearest entry; ties go to the first. Raises struct.error for anything but `dims` numbers."""
         self._write(self._point.data, 0, *point)
         return self._search(*self._arguments)
 

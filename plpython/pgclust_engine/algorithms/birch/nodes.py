@@ -20,7 +20,7 @@ _MAX_HEIGHT = 64
 
 
 class Nodes(NamedTuple):
-    """Node i owns `slots` consecutive places of `entries` and `children`, of which `sizes[i]` are in use."""
+    """All nodes. Node i owns `slots` consecutive rows of `entries` and `children`, and uses `sizes[i]` of them."""
 
     entries: Matrix
     children: Ints  # -1 in a leaf
@@ -31,7 +31,7 @@ class Nodes(NamedTuple):
 
 
 def slots_for(branching: int) -> int:
-    """One spare, to overflow into. Inner nodes take three entries at least, or a split would leave an only child."""
+    """Count a node's slots: one spare to overflow into, and three at least, or a split would leave an only child."""
     return max(branching, 3) + 1
 
 
@@ -85,7 +85,7 @@ def _copy(a: Matrix, i: int, b: Matrix, j: int) -> None:
 
 
 @inline
-def _new_place(nodes: Nodes, node: int) -> int:
+def _new_entry(nodes: Nodes, node: int) -> int:
     nodes.sizes[node] += 1
     return int(node * nodes.slots + nodes.sizes[node] - 1)
 
@@ -97,13 +97,13 @@ def _new_node(nodes: Nodes) -> int:
 
 
 @helper
-def _summarize(nodes: Nodes, place: int, node: int) -> None:
-    """Make the entry at `place` stand for a node."""
+def _summarize(nodes: Nodes, entry: int, node: int) -> None:
+    """Make the entry at `entry` stand for a node."""
     entries, first = nodes.entries, node * nodes.slots
-    nodes.children[place] = node
-    _copy(entries, place, entries, first)
+    nodes.children[entry] = node
+    _copy(entries, entry, entries, first)
     for other in range(first + 1, first + nodes.sizes[node]):
-        _absorb(entries, place, entries, other, _long_square(entries, place, entries, other))
+        _absorb(entries, entry, entries, other, _long_square(entries, entry, entries, other))
 
 
 @helper
@@ -118,9 +118,9 @@ def _split(nodes: Nodes, node: int) -> int:
                 stays, leaves, widest = b, a, square
     leaning, leaving = stack_floats(_MAX_SLOTS), 0
     for slot in range(size):
-        place = first + slot
-        leaning[slot] = _long_square(entries, place, entries, stays) - _long_square(
-            entries, place, entries, leaves
+        entry = first + slot
+        leaning[slot] = _long_square(entries, entry, entries, stays) - _long_square(
+            entries, entry, entries, leaves
         )
         leaving += leaning[slot] > 0
     least = max(size // 3, min(size // 2, 2))
@@ -132,7 +132,7 @@ def _split(nodes: Nodes, node: int) -> int:
             if leaning[slot] > leaning[keenest]:
                 keenest = slot
         for target, source in (
-            (_new_place(nodes, sibling), first + keenest),
+            (_new_entry(nodes, sibling), first + keenest),
             (first + keenest, first + last),
         ):
             _copy(entries, target, entries, source)
@@ -143,19 +143,19 @@ def _split(nodes: Nodes, node: int) -> int:
 
 @helper
 def _split_upwards(nodes: Nodes, node: int, path: Ints) -> None:
-    """`node` is a leaf that has overflowed, and `path` holds the places that lead to it."""
+    """`node` is a leaf that has overflowed, and `path` holds the entries that lead to it."""
     level = nodes.counters[HEIGHT]
     while True:
         sibling = _split(nodes, node)
         if level == 0:
             nodes.counters[ROOT] = _new_node(nodes)
             nodes.counters[HEIGHT] += 1
-            place = _new_place(nodes, nodes.counters[ROOT])
+            entry = _new_entry(nodes, nodes.counters[ROOT])
         else:
-            place = path[level - 1]
-        _summarize(nodes, place, node)
-        node, level = place // nodes.slots, level - 1
-        _summarize(nodes, _new_place(nodes, node), sibling)
+            entry = path[level - 1]
+        _summarize(nodes, entry, node)
+        node, level = entry // nodes.slots, level - 1
+        _summarize(nodes, _new_entry(nodes, node), sibling)
         if nodes.sizes[node] < nodes.slots:
             return
 
@@ -179,9 +179,9 @@ def insert(nodes: Nodes, items: Matrix, start: int, limit: float, room: int, ref
             node = unsigned(below)
             first = node * nodes.slots
             nearest, least = first, math.inf
-            for place in range(first, first + nodes.sizes[node]):
-                square = _square(entries, place, items, item)
-                nearest = place if square < least else nearest
+            for entry in range(first, first + nodes.sizes[node]):
+                square = _square(entries, entry, items, item)
+                nearest = entry if square < least else nearest
                 least = square if square < least else least
             nearest = unsigned(nearest)
             path[level], squares[level], below = nearest, least, nodes.children[nearest]
@@ -194,7 +194,7 @@ def insert(nodes: Nodes, items: Matrix, start: int, limit: float, room: int, ref
         for level in range(height + fits):
             _absorb(entries, path[level], items, item, squares[level])
         if not fits:
-            _copy(entries, _new_place(nodes, node), items, item)
+            _copy(entries, _new_entry(nodes, node), items, item)
             counters[ENTRY_COUNT] += 1
             if nodes.sizes[node] > nodes.branching:
                 _split_upwards(nodes, node, path)
@@ -202,16 +202,16 @@ def insert(nodes: Nodes, items: Matrix, start: int, limit: float, room: int, ref
 
 
 @kernel
-def joining_limits(nodes: Nodes, places: Ints, limits: Floats) -> None:
+def joining_limits(nodes: Nodes, chosen: Ints, limits: Floats) -> None:
     """For each of these entries, the least squared threshold at which another of its leaf would absorb it."""
     entries = nodes.entries
-    for number in range(len(places)):
-        place, least = places[number], math.inf
-        node = place // nodes.slots
+    for number in range(len(chosen)):
+        entry, least = chosen[number], math.inf
+        node = entry // nodes.slots
         for other in range(node * nodes.slots, node * nodes.slots + nodes.sizes[node]):
-            if other != place:
+            if other != entry:
                 joint = _joint_squares(
-                    entries, place, entries, other, _long_square(entries, place, entries, other)
+                    entries, entry, entries, other, _long_square(entries, entry, entries, other)
                 )
-                least = min(least, joint / (entries[place, WEIGHT] + entries[other, WEIGHT]))
+                least = min(least, joint / (entries[entry, WEIGHT] + entries[other, WEIGHT]))
         limits[number] = least

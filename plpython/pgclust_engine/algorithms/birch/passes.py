@@ -46,7 +46,7 @@ class Census:
         sums = self.sums
         for rows in job.slices(len(labels)):
             members = labels[rows] >= 0
-            own, gaps = labels[rows][members], distances[rows][members]
+            own, lengths = labels[rows][members], distances[rows][members]
             share = np.ones(len(own)) if shares is None else shares[rows][members]
             np.add.at(sums["rows"], own, 1)
             ids = np.arange(rows.start, rows.stop) if data.ids is None else data.ids[rows]
@@ -54,9 +54,9 @@ class Census:
             np.add.at(sums["weight"], own, 1.0 if data.weights is None else data.weights[rows][members])
             np.add.at(sums["share"], own, share)
             farthest = np.full(len(sums), math.ulp(0))
-            np.maximum.at(farthest, own, gaps)
+            np.maximum.at(farthest, own, lengths)
             self._widen(np.frexp(farthest)[1])
-            np.add.at(sums["spread"], own, share * np.square(np.ldexp(gaps, -sums["exponent"][own])))
+            np.add.at(sums["spread"], own, share * np.square(np.ldexp(lengths, -sums["exponent"][own])))
 
     def merge(self, other: np.ndarray) -> None:
         """Take in the `sums` of other rows."""
@@ -89,14 +89,16 @@ class Census:
 
 
 class Passes(Protocol):
-    """Each method is one pass over all rows."""
+    """Rows that can be read again and again. Each method is one pass over all of them."""
 
-    def grow(self, tree: CFTree) -> None: ...
+    def grow(self, tree: CFTree) -> None:
+        """Insert the rows into the tree."""
 
-    def refine(self, refinement: Refinement) -> None: ...
+    def refine(self, refinement: Refinement) -> None:
+        """Add the rows to the sums of their nearest seeds."""
 
     def survey(self, seeds: Seeds) -> Mask:
-        """Which seeds have a row. The rows keep what else they have found, for the last seeds are the final ones."""
+        """Label the rows, and return which seeds have one. What else the last such pass finds is kept."""
 
 
 @dataclass

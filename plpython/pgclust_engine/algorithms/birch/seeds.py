@@ -1,11 +1,11 @@
-"""From a tree to centres (phases 2 and 3 of BIRCH), and from centres to labels (phase 4), a chunk at a time."""
+"""From a tree to centres (phases 2 and 3 of BIRCH), and from centres to labels (phase 4), a batch at a time."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pgclust_engine.algorithms.birch.nodes import SQUARES
-from pgclust_engine.algorithms.birch.summary import Summary
+from pgclust_engine.algorithms.birch.summary import TreeSummary
 from pgclust_engine.algorithms.birch.tree import CFTree, sparse_entries
 from pgclust_engine.common.centres.assignment import Assignment, Totals
 from pgclust_engine.common.centres.lloyd import means
@@ -24,6 +24,8 @@ _DIRECTION_ROUNDING = 1e-7
 
 @dataclass(frozen=True)
 class Seeds:
+    """The centres that rows are labelled by."""
+
     centres: Matrix
     # A row that is farther than this from its centre is noise.
     limits: Floats
@@ -43,7 +45,7 @@ class Seeds:
 
 
 class Refinement:
-    """One pass that moves the seeds to the means of their rows. How the rows are cut into chunks changes nothing."""
+    """One pass that moves the seeds to the means of their rows. How the rows are cut into batches changes nothing."""
 
     def __init__(self, seeds: Seeds) -> None:
         self.start = seeds
@@ -52,6 +54,7 @@ class Refinement:
         self.totals = Totals(np.zeros(k), np.zeros(k), np.zeros(seeds.centres.shape), np.full(k, -1))
 
     def add(self, points: Matrix, weights: Floats | None, job: Job) -> None:
+        """Add a batch of rows to the sums of their nearest seeds."""
         seeds = self.start
         with job.scope():
             job.reserve(
@@ -66,6 +69,7 @@ class Refinement:
             found.totals(weights, job, self.totals)
 
     def seeds(self) -> Seeds:
+        """Return the seeds at the means of their rows."""
         moved = means(self._centres, self.totals.weight, self.totals.pull, self.start.spherical)
         return replace(self.start, centres=from_units(moved, self.start.exponent))
 
@@ -78,7 +82,7 @@ def find_seeds(
     outlier_radii: float | None = None,
     spherical: bool = False,
 ) -> Seeds:
-    """Without `search`, each entry is a seed. The tree must have an entry, and is left condensed."""
+    """Condense the tree, which must have an entry, and cluster its entries. Without `search`, each is a seed."""
     job.phase("condensing")
     summary = _condensed(tree, search, outlier_radii is not None)
     with job.reserve(5 * summary.entries.nbytes, "clustering the entries"):
@@ -94,12 +98,12 @@ def find_seeds(
         if outlier_radii is not None:
             floor = max(shifted(summary.threshold, -summary.exponent), _DIRECTION_ROUNDING * spherical)
             with np.errstate(over="ignore"):
-                reach = outlier_radii * np.maximum(_radii(summary, centres, labels), floor)
-                limits = distances_from(np.square(reach), summary.exponent, spherical)
+                radius = outlier_radii * np.maximum(_radii(summary, centres, labels), floor)
+                limits = distances_from(np.square(radius), summary.exponent, spherical)
         return Seeds(from_units(centres, summary.exponent), limits, spherical, summary.exponent)
 
 
-def _condensed(tree: CFTree, search: Search | None, outliers: bool) -> Summary:
+def _condensed(tree: CFTree, search: Search | None, outliers: bool) -> TreeSummary:
     """The entries for phase 3: few enough to be quick, and without outliers, as long as k are left."""
     fallback = tree.summary(with_outliers=True)
     if search:
@@ -113,7 +117,7 @@ def _condensed(tree: CFTree, search: Search | None, outliers: bool) -> Summary:
     return fallback if search and len(summary) < search.k else summary
 
 
-def _radii(summary: Summary, centres: Matrix, labels: Ints) -> Floats:
+def _radii(summary: TreeSummary, centres: Matrix, labels: Ints) -> Floats:
     """Each cluster's root-mean-square radius, in the entries' units."""
     offsets = np.square(summary.means - centres[labels]).sum(axis=1)
     squares = summary.entries[:, SQUARES] + summary.weights * offsets

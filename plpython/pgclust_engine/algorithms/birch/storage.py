@@ -6,7 +6,7 @@ import struct
 import numpy as np
 
 from pgclust_engine.algorithms.birch.nodes import MAX_BRANCHING, MEAN, SQUARES, WEIGHT
-from pgclust_engine.algorithms.birch.summary import MAX_DIMS, MAX_WEIGHT, Summary, most_entries
+from pgclust_engine.algorithms.birch.summary import MAX_DIMS, MAX_WEIGHT, TreeSummary, most_entries
 from pgclust_engine.common.centres.units import LARGEST_EXPONENT, shifted
 from pgclust_engine.runtime.errors import NotSupported, UserError
 
@@ -25,20 +25,23 @@ _ROUNDING = 1 + 1e-9
 
 
 class DamagedTree(UserError):
+    """The bytes are not those of a valid tree."""
+
     sqlstate = "22P03"
 
     def __init__(self, detail: str) -> None:
         super().__init__("value is not a valid CF-tree", detail=detail)
 
 
-def serialize(tree: Summary) -> bytes:
-    """For a tree with at least one entry."""
+def serialize(tree: TreeSummary) -> bytes:
+    """Write a tree that has at least one entry."""
     fields = VERSION, tree.dims, tree.branching, tree.max_entries, len(tree), tree.exponent, tree.threshold
     body = _HEADER.pack(*fields) + tree.entries.astype(_FLOAT, copy=False).tobytes()
     return _MAGIC + hashlib.sha256(body).digest() + body
 
 
-def deserialize(stored: bytes) -> Summary:
+def deserialize(stored: bytes) -> TreeSummary:
+    """Read a tree, and check every field."""
     _require(stored.startswith(_MAGIC) and len(stored) >= _ENTRIES_AT, "It does not start like one.")
     _require(
         hashlib.sha256(memoryview(stored)[DIGEST.stop :]).digest() == stored[DIGEST], "Its checksum is wrong."
@@ -71,10 +74,10 @@ def deserialize(stored: bytes) -> Summary:
         in_range = largest <= 2.0**LARGEST_EXPONENT * _ROUNDING and np.isfinite(shifted(largest, exponent))
         _require(in_range, "An entry's mean is out of range.")
         # A radius is at most the diagonal of the box that means lie in.
-        reach = min(shifted(threshold, -exponent), 2.0 ** (LARGEST_EXPONENT + 8))
-        bound = reach * reach * _ROUNDING * weights + 1e-290
+        radius = min(shifted(threshold, -exponent), 2.0 ** (LARGEST_EXPONENT + 8))
+        bound = radius * radius * _ROUNDING * weights + 1e-290
         _require(squares.min() >= 0 and (squares <= bound).all(), "An entry's radius is out of range.")
-    return Summary(entries, exponent, threshold, branching, max_entries)
+    return TreeSummary(entries, exponent, threshold, branching, max_entries)
 
 
 def _require(condition: object, detail: str) -> None:

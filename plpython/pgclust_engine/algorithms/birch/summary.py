@@ -19,11 +19,14 @@ _MAX_VALUES = 2**23
 
 
 def most_entries(dims: int) -> int:
+    """Return the limit on a tree's entries in so many dimensions."""
     return min(MAX_ENTRIES, _MAX_VALUES // (MEAN + dims))
 
 
 @dataclass(frozen=True)
 class Settings:
+    """How a tree grows."""
+
     # 0 absorbs only equal points, until the tree is full.
     threshold: float = 0.0
     branching: int = DEFAULT_BRANCHING
@@ -32,6 +35,7 @@ class Settings:
     wanted_entries: int = DEFAULT_ENTRIES
 
     def room(self, dims: int) -> int:
+        """Return the number of entries that the tree may have, or refuse the settings."""
         if dims > MAX_DIMS:
             raise LimitExceeded(f"a point can have at most {MAX_DIMS} dimensions, not {dims}")
         most = most_entries(dims)
@@ -43,7 +47,7 @@ class Settings:
 
 
 def parse_settings(arguments: Arguments, sizes: Arguments) -> Settings:
-    """The threshold is among `arguments`, and branching and max_entries are among `sizes`."""
+    """Read the threshold from `arguments`, and branching and max_entries from `sizes`."""
     return Settings(
         arguments.number("threshold", 0, default=0.0),
         sizes.integer("branching", 2, MAX_BRANCHING, DEFAULT_BRANCHING),
@@ -52,7 +56,9 @@ def parse_settings(arguments: Arguments, sizes: Arguments) -> Settings:
 
 
 @dataclass(frozen=True)
-class Summary:
+class TreeSummary:
+    """A tree without its inner nodes."""
+
     # As in `nodes`, in units of 2 ** exponent.
     entries: Matrix
     exponent: int
@@ -65,14 +71,17 @@ class Summary:
 
     @property
     def dims(self) -> int:
+        """The number of features."""
         return int(self.entries.shape[1] - MEAN)
 
     @property
     def settings(self) -> Settings:
+        """The settings under which the tree can grow on."""
         return Settings(self.threshold, self.branching, self.max_entries)
 
     @property
     def weights(self) -> Floats:
+        """The weight of each entry."""
         return self.entries[:, WEIGHT].copy()
 
     @property
@@ -82,10 +91,12 @@ class Summary:
 
     @property
     def centroids(self) -> Matrix:
+        """The centroids in the features' units."""
         return from_units(self.means, self.exponent)
 
     @property
     def radii(self) -> Floats:
+        """Each entry's root-mean-square radius, in the features' units."""
         radii = from_units(np.sqrt(self.entries[:, SQUARES] / self.entries[:, WEIGHT]), self.exponent)
         # The root can round to just above the bound that its square has met.
         return np.minimum(radii, self.threshold)

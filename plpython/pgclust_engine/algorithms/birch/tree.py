@@ -17,7 +17,7 @@ from pgclust_engine.algorithms.birch.nodes import (
     joining_limits,
     slots_for,
 )
-from pgclust_engine.algorithms.birch.summary import MAX_WEIGHT, Settings, Summary
+from pgclust_engine.algorithms.birch.summary import MAX_WEIGHT, Settings, TreeSummary
 from pgclust_engine.common.centres.units import from_units, shifted, unit_exponent
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
 from pgclust_engine.runtime.errors import OutOfRange, RaggedArray
@@ -34,14 +34,15 @@ _REFUSE_NONE = np.empty(0, np.bool_)
 
 
 def sparse_entries(entries: Matrix) -> Mask:
+    """Mark the entries that are so light that they may be outliers."""
     return np.asarray(entries[:, WEIGHT] < _SPARSE_SHARE * entries[:, WEIGHT].mean())
 
 
 class CFTree:
-    """The result does not depend on how the rows are cut into chunks.
+    """A CF-tree. What it becomes does not depend on how the rows are cut into batches.
 
-    The tree counts its memory against the job until `close`, so do not grow it inside a narrower `job.scope`.
-    With `outliers`, each rebuild sets sparse entries aside, and takes them back once another entry absorbs them.
+    The tree counts its memory against the job until `close`, so do not grow it inside a narrower `job.scope`. With
+    `outliers`, each rebuild sets sparse entries aside, and takes them back once another entry absorbs them.
     """
 
     def __init__(self, dims: int, settings: Settings, job: Job, *, outliers: bool = False) -> None:
@@ -60,19 +61,20 @@ class CFTree:
         return int(self.nodes.counters[ENTRY_COUNT])
 
     def close(self) -> None:
+        """Give the tree's memory back to the budget."""
         self._memory.release()
 
     def insert(self, points: Matrix, weights: Floats | None = None) -> None:
-        """Finite points. Weights are finite and not negative."""
-        for rows in self._blocks(len(points)):
-            block = points[rows]
-            self._admit(max(block.max(), -block.min()), len(block) if weights is None else weights[rows])
-            items = np.empty((len(block), MEAN + self.dims))
+        """Insert finite points, whose weights are finite and not negative."""
+        for rows in self._slices(len(points)):
+            some = points[rows]
+            self._admit(max(some.max(), -some.min()), len(some) if weights is None else weights[rows])
+            items = np.empty((len(some), MEAN + self.dims))
             items[:, WEIGHT], items[:, SQUARES] = 1 if weights is None else weights[rows], 0
-            items[:, MEAN:] = from_units(block, -self._exponent)
+            items[:, MEAN:] = from_units(some, -self._exponent)
             self._add(items if weights is None else items[weights[rows] > 0])
 
-    def merge(self, other: Summary) -> None:
+    def merge(self, other: TreeSummary) -> None:
         """Take in another tree. The larger threshold and the larger max_entries hold."""
         if other.dims != self.dims:
             raise RaggedArray(f"cannot merge trees of {self.dims} and {other.dims} dimensions")
@@ -82,15 +84,15 @@ class CFTree:
             largest = max(np.abs(other.centroids).max(initial=0), other.radii.max(initial=0))
             self._admit(min(largest, sys.float_info.max), other.weights)
             items = _rescaled(other.entries, other.exponent - self._exponent)
-            for rows in self._blocks(len(items)):
+            for rows in self._slices(len(items)):
                 self._add(items[rows])
 
     def condense(self, size: int) -> None:
         """Raise the threshold and rebuild from the leaves, until at most `size` entries are left."""
         while len(self) > size:
-            places = self._leaf_places()
-            self.threshold = self._next_threshold(places)
-            items = self.nodes.entries[places]
+            leaves = self._leaf_entries()
+            self.threshold = self._next_threshold(leaves)
+            items = self.nodes.entries[leaves]
             if self._outliers:
                 leaving = np.flatnonzero(sparse_entries(items))[: max(self.max_entries - len(self._aside), 0)]
                 self._aside, items = (
@@ -98,22 +100,22 @@ class CFTree:
                     np.delete(items, leaving, axis=0),
                 )
             self.nodes = self._empty_nodes(len(self.nodes.sizes))
-            for rows in self._blocks(len(items)):
+            for rows in self._slices(len(items)):
                 self._add(items[rows], bounded=False)
             self._reabsorb()
 
-    def summary(self, *, with_outliers: bool = False) -> Summary:
+    def summary(self, *, with_outliers: bool = False) -> TreeSummary:
         """The leaf entries, heaviest first. `with_outliers` appends those that are still set aside."""
         self._reabsorb()
-        entries = self.nodes.entries[self._leaf_places()]
+        entries = self.nodes.entries[self._leaf_entries()]
         if with_outliers:
             entries = np.vstack([entries, self._aside])
         entries = entries[np.argsort(-entries[:, WEIGHT], kind="stable")]
-        return Summary(
+        return TreeSummary(
             entries, self._exponent, self.threshold, self.branching, max(self.max_entries, len(entries))
         )
 
-    def _blocks(self, rows: int) -> Iterator[slice]:
+    def _slices(self, rows: int) -> Iterator[slice]:
         return self._job.slices(rows, (MEAN + self.dims) * (1 + self.branching // 16))
 
     def _admit(self, largest: float, weights: Floats | int) -> None:
@@ -131,8 +133,8 @@ class CFTree:
     def _add(self, items: Matrix, *, bounded: bool = True, refused: Mask = _REFUSE_NONE) -> None:
         done, room = 0, self.max_entries if bounded else _NO_LIMIT
         while done < len(items):
-            reach = shifted(self.threshold, -self._exponent)
-            done = insert(self.nodes, items, done, reach * reach, room, refused)
+            radius = shifted(self.threshold, -self._exponent)
+            done = insert(self.nodes, items, done, radius * radius, room, refused)
             if len(self) > room:
                 self.condense(math.ceil(_REBUILT_SHARE * room))
             elif done < len(items):
@@ -141,15 +143,15 @@ class CFTree:
     def _reabsorb(self) -> None:
         if len(self._aside):
             refused = np.zeros(len(self._aside), np.bool_)
-            for rows in self._blocks(len(refused)):
+            for rows in self._slices(len(refused)):
                 self._add(self._aside[rows], bounded=False, refused=refused[rows])
             self._aside = self._aside[refused]
 
-    def _next_threshold(self, places: Ints) -> float:
+    def _next_threshold(self, leaves: Ints) -> float:
         """The radius at which half of the entries could join another of their leaf."""
-        limits = np.empty(len(places))
-        for rows in self._blocks(len(places)):
-            joining_limits(self.nodes, places[rows], limits[rows])
+        limits = np.empty(len(leaves))
+        for rows in self._slices(len(leaves)):
+            joining_limits(self.nodes, leaves[rows], limits[rows])
         limits = limits[(limits > 0) & (limits < math.inf)]
         proposed = math.sqrt(np.partition(limits, len(limits) // 2)[len(limits) // 2]) if len(limits) else 0.0
         # Where nothing is proposed, equal entries sit side by side, and the least step joins them.
@@ -157,7 +159,7 @@ class CFTree:
             shifted(proposed, self._exponent), math.nextafter(self.threshold * _LEAST_GROWTH, math.inf)
         )
 
-    def _leaf_places(self) -> Ints:
+    def _leaf_entries(self) -> Ints:
         nodes = self.nodes
         in_use = np.arange(nodes.slots) < nodes.sizes[:, None]
         return np.flatnonzero(in_use.ravel() & (nodes.children < 0))

@@ -36,7 +36,7 @@ from pgclust_engine.common.contract import (
 )
 from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.distance import DistanceSpec
+from pgclust_engine.kernels.metrics.distance import DistanceSpec
 from pgclust_engine.neighbors.kdtree import build_tree, nearest
 from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.runtime.job import Job
@@ -49,6 +49,8 @@ _LEAST_NEIGHBORS, _NEIGHBOR_SHARE = 250, 0.0125
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of clarans()."""
+
     k: int
     num_local: int
     max_neighbor: int | None
@@ -57,6 +59,7 @@ class Parameters:
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     k = arguments.integer("k", 1, MAX_K)
     return Parameters(
         k,
@@ -68,6 +71,7 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Search for k medoids, on a sample if the rows are many, and label each row by the nearest."""
     job.reserve(48 * len(data), "the nearest medoids")
     spec, exponent, (coords,) = _in_range([data.space], job)
     whole = Sample(spec, coords, relative_weights(data.weights, len(data), job))
@@ -76,23 +80,23 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     job.phase("labelling")
     while True:
         medoids.sort()
-        labels, gaps = _nearest(spec, coords[medoids], coords, job)
+        labels, distances = _nearest(spec, coords[medoids], coords, job)
         # A sample can have too few distinct rows, where the table has enough.
-        if len(medoids) == parameters.k or not (costs := gaps * whole.weights).any():
+        if len(medoids) == parameters.k or not (costs := distances * whole.weights).any():
             break
         medoids = np.append(medoids, costs.argmax())
     if len(medoids) < parameters.k:
         job.notice(f"there are fewer distinct rows than k, {parameters.k}, and so fewer clusters")
-    places = data.space.features[medoids].astype(np.float64)
+    centres = data.space.features[medoids].astype(np.float64)
 
     def table() -> Table:
         k = len(medoids)
-        mean = np.bincount(labels, whole.weights * gaps, k) / np.bincount(labels, whole.weights, k)
+        mean = np.bincount(labels, whole.weights * distances, k) / np.bincount(labels, whole.weights, k)
         job.check()
         return {
             "cluster": Labels(np.arange(k)),
             "medoid": RowNumbers(medoids),
-            "centre": Positions(places),
+            "centre": Positions(centres),
             "n": np.bincount(labels, minlength=k),
             "weight": np.bincount(labels, data.row_weights(), k),
             "mean_distance": from_units(mean, exponent),
@@ -100,9 +104,9 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
     return Clustering(
         labels,
-        measures={"distance": from_units(gaps, exponent)},
+        measures={"distance": from_units(distances, exponent)},
         tables={"medoids": table},
-        model=lambda: {"labels": np.arange(len(medoids)), "centres": places},
+        model=lambda: {"labels": np.arange(len(medoids)), "centres": centres},
     )
 
 
@@ -137,15 +141,16 @@ def _nearest(spec: DistanceSpec, medoids: Matrix, coords: Matrix, job: Job) -> t
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
-    labels, places = stored_centres(model, data)
+    """Label new rows by the nearest medoid."""
+    labels, centres = stored_centres(model, data)
     if data.metric.in_metres:
-        model_arrays.require((np.abs(places[:, 1]) <= 90).all(), "A medoid's latitude is out of range.")
+        model_arrays.require((np.abs(centres[:, 1]) <= 90).all(), "A medoid's latitude is out of range.")
     elif data.metric is Metric.cosine:
-        model_arrays.require(places.any(axis=1).all(), "A medoid is the zero vector.")
+        model_arrays.require(centres.any(axis=1).all(), "A medoid is the zero vector.")
     job.reserve(48 * len(data), "the nearest medoids")
-    spec, exponent, (coords, medoids) = _in_range([data.space, Space(places, data.metric)], job)
-    found, gaps = _nearest(spec, medoids, coords, job)
-    return Clustering(labels[found], measures={"distance": from_units(gaps, exponent)})
+    spec, exponent, (coords, medoids) = _in_range([data.space, Space(centres, data.metric)], job)
+    found, distances = _nearest(spec, medoids, coords, job)
+    return Clustering(labels[found], measures={"distance": from_units(distances, exponent)})
 
 
 _ARGUMENTS = (

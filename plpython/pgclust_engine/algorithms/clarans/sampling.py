@@ -21,9 +21,9 @@ def leaf_sample(whole: Sample, rows: Ints, size: int, job: Job) -> tuple[Ints, F
         capacity = max(1, round(len(rows) / size / _LEAF_FILL))
         tree = build_tree(whole.coords, whole.spec, job, rows=rows, leaf_rows=capacity)
         leaves = np.flatnonzero(tree.left < 0)
-        chosen, masses = np.empty(len(leaves), np.int64), np.empty(len(leaves))
-        job.split(_central_rows, len(leaves), 256, tree, leaves, whole.weights, chosen, masses)
-        return chosen, masses
+        chosen, totals = np.empty(len(leaves), np.int64), np.empty(len(leaves))
+        job.split(_central_rows, len(leaves), 256, tree, leaves, whole.weights, chosen, totals)
+        return chosen, totals
 
 
 @allocating_kernel
@@ -35,19 +35,19 @@ def _central_rows(
     leaves: Ints,
     weights: Floats,
     chosen: Ints,
-    masses: Floats,
+    totals: Floats,
 ) -> None:
     centre = np.empty(tree.low.shape[1])
-    for place in range(start, end):
-        first, last, mass = tree.start[leaves[place]], tree.end[leaves[place]], 0.0
+    for leaf in range(start, end):
+        first, last, total = tree.start[leaves[leaf]], tree.end[leaves[leaf]], 0.0
         for row in range(first, last):
             if stopped(stop):
                 return
             weight = weights[tree.origin[row]]
-            mass += weight
+            total += weight
             for axis in range(len(centre)):
                 held = centre[axis] if row > first else 0.0
-                centre[axis] = held + (tree.coords[row, axis] - held) * (weight / mass)
+                centre[axis] = held + (tree.coords[row, axis] - held) * (weight / total)
         best, least = first, math.inf
         for row in range(first, last):
             if stopped(stop):
@@ -57,4 +57,4 @@ def _central_rows(
                 square += (tree.coords[row, axis] - centre[axis]) ** 2
             if square < least:
                 best, least = row, square
-        chosen[place], masses[place] = tree.origin[best], mass
+        chosen[leaf], totals[leaf] = tree.origin[best], total

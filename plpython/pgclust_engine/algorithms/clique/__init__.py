@@ -15,7 +15,7 @@ from pgclust_engine.algorithms.clique import members
 from pgclust_engine.algorithms.clique.defaults import default_intervals, default_need
 from pgclust_engine.algorithms.clique.descriptions import Wording
 from pgclust_engine.algorithms.clique.intervals import interval_codes, interval_edges
-from pgclust_engine.algorithms.clique.search import Search
+from pgclust_engine.algorithms.clique.search import SubspaceSearch
 from pgclust_engine.algorithms.clique.stored import build_model, stored_units
 from pgclust_engine.algorithms.clique.units import Locator
 from pgclust_engine.common.arguments import Arguments, show
@@ -36,6 +36,8 @@ MAX_INTERVALS = 1000
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of clique()."""
+
     intervals: int | None = None
     density: float | None = None
     min_dimensions: int = 1
@@ -43,10 +45,12 @@ class Parameters:
 
 
 def check_dimensions(dims: int, _: object = None) -> None:
+    """Refuse more dimensions than the algorithm takes."""
     require_dimensions(dims, "clique", MAX_DIMS)
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     density = arguments.positive("density") if arguments.given("density") else None
     if density is not None and density > 1:
         raise InvalidParameter(
@@ -62,6 +66,7 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | None = None) -> Clustering:
+    """Find the clusters of all subspaces, and list each row once for each that it is in."""
     check_dimensions(data.space.dims)
     points, rows, unit = data.matrix(job), len(data), typical_weight(data.weights)
     job.reserve(17 * rows, "the memberships")
@@ -83,7 +88,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | 
         need = parameters.density * total * ROUNDING
     density = parameters.density or need / (total or 1)
     job.host.debug(f"intervals {intervals}, density {show(density)}")
-    subspaces = Search(
+    subspaces = SubspaceSearch(
         locator,
         rows,
         data.weights,
@@ -133,8 +138,7 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
 
 
 _ADVICE = Advice(
-    all_noise="Lower density, intervals or min_dimensions.",
-    one_cluster="Raise density or intervals.",
+    all_noise="Lower density, intervals or min_dimensions.", one_cluster="Raise density or intervals."
 )
 _ARGUMENTS = (
     SOURCE,

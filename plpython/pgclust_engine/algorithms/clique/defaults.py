@@ -16,7 +16,7 @@ _FEW_DIMS = 3
 
 
 def default_intervals(points: Matrix, axes: list[int]) -> int:
-    """A few rows to a unit of the whole space, but no empty intervals between a feature's steps."""
+    """Choose the intervals: a few rows to a unit of the whole space, but none empty between a feature's steps."""
     intervals = min(round(math.pow(len(points) / _ROWS_PER_UNIT, 1 / max(len(axes), 2))), _MOST_INTERVALS)
     if intervals > _FEWEST_INTERVALS:
         sample = points[np.random.default_rng(0).integers(0, len(points), _SAMPLE)] / 2

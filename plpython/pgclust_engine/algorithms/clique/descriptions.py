@@ -24,6 +24,7 @@ class Wording:
     always: Sequence[str] = ()
 
     def conditions(self, axes: Sequence[int]) -> list[str]:
+        """List the further conditions for a cluster in these axes."""
         return [*(test for axis, test in enumerate(self.present) if axis not in axes), *self.always]
 
 
@@ -69,7 +70,7 @@ def _units(region: Region, job: Job) -> Iterator[tuple[int, ...]]:
 
 
 def condition(regions: list[Region], names: Sequence[str], edges: Matrix, also: Sequence[str]) -> str:
-    """Every conjunction has the conditions in `also` too. The whole is safe beside any other operator."""
+    """Write the regions as SQL, each with the conditions in `also`. The whole is safe beside any other operator."""
     conjunctions = []
     for region in regions:
         terms = [
@@ -81,5 +82,5 @@ def condition(regions: list[Region], names: Sequence[str], edges: Matrix, also: 
 
 
 def float8(value: float) -> str:
-    """Beside a float8, a column of any type is compared as the float8 that was clustered."""
+    """Write a float8 literal, beside which a column of any type is compared as the float8 that was clustered."""
     return f"{float(value)!r}::float8" if math.isfinite(value) else f"'{value}'::float8"

@@ -6,7 +6,6 @@ import numpy as np
 
 from pgclust_engine.algorithms.clique.descriptions import Wording, condition, cover
 from pgclust_engine.algorithms.clique.units import Locator, Subspace
-from pgclust_engine.common.cells.frame import pieces
 from pgclust_engine.common.cells.sparse import labels_at
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.sorting import stable_sort
@@ -16,7 +15,7 @@ _LABEL_BITS = 24
 
 
 def best_first(subspaces: list[Subspace]) -> list[Subspace]:
-    """Those with clusters: the most dimensions first, then in the order of the features."""
+    """Sort the subspaces that have clusters: the most dimensions first, then in the order of the features."""
     return sorted((s for s in subspaces if s.labels.max() >= 0), key=lambda s: (-len(s.axes), s.axes))
 
 
@@ -34,8 +33,8 @@ def memberships(subspaces: list[Subspace], locator: Locator, rows: int, job: Job
     """Rows and labels, ordered by both. A row in no cluster appears once, with -1."""
     entries, alone = [], np.ones(rows, np.bool_)
     for subspace in best_first(subspaces):
-        labels = labels_at(subspace.labels, locator.places(subspace), job)
-        for some in pieces(rows, job):
+        labels = labels_at(subspace.labels, locator.positions(subspace), job)
+        for some in job.slices(rows, 4):
             inside = np.flatnonzero(labels[some] >= 0) + some.start
             job.reserve(40 * len(inside), "the memberships")
             entries.append(inside << _LABEL_BITS | labels[inside] + 1)
@@ -43,11 +42,11 @@ def memberships(subspaces: list[Subspace], locator: Locator, rows: int, job: Job
     entries.append(np.flatnonzero(alone) << _LABEL_BITS)
     joined, start = np.empty(sum(map(len, entries)), np.int64), 0
     while entries:
-        start += len(piece := entries.pop())
-        joined[start - len(piece) : start] = piece
+        start += len(entry := entries.pop())
+        joined[start - len(entry) : start] = entry
         job.check()
     members, labels = stable_sort(joined, job)
-    for some in pieces(len(members), job):
+    for some in job.slices(len(members), 4):
         labels[some] = (members[some] & (1 << _LABEL_BITS) - 1) - 1
         members[some] >>= _LABEL_BITS
     return members, labels
@@ -57,20 +56,16 @@ def best_labels(subspaces: list[Subspace], locator: Locator, rows: int, job: Job
     """Each row's first cluster, and its number of dimensions."""
     best, dimensions = np.full(rows, -1), np.full(rows, np.nan)
     for subspace in best_first(subspaces):
-        labels = labels_at(subspace.labels, locator.places(subspace), job)
+        labels = labels_at(subspace.labels, locator.positions(subspace), job)
         new = (best < 0) & (labels >= 0)
         best[new], dimensions[new] = labels[new], len(subspace.axes)
     return best, dimensions
 
 
 def cluster_table(
-    subspaces: list[Subspace],
-    edges: Matrix,
-    names: Sequence[str],
-    wording: Wording,
-    job: Job,
+    subspaces: list[Subspace], edges: Matrix, names: Sequence[str], wording: Wording, job: Job
 ) -> dict[str, list[object]]:
-    """In the order of the labels."""
+    """Describe each cluster, in the order of the labels."""
     table: dict[str, list[object]] = {"dimensions": [], "subspace": [], "units": [], "description": []}
     for subspace in best_first(subspaces):
         axes, intervals = list(subspace.axes), subspace.intervals()

@@ -28,7 +28,9 @@ class _TooMuch(Exception):
 
 
 @dataclass
-class Search:
+class SubspaceSearch:
+    """One search for dense units, and the count of its work."""
+
     locator: Locator
     rows: int
     weights: Floats | None

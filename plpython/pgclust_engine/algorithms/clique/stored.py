@@ -10,6 +10,7 @@ from pgclust_engine.kernels.arrays import Matrix
 
 
 def build_model(subspaces: list[Subspace], edges: Matrix) -> Model:
+    """Return the arrays to store."""
     numbers = {subspace: number for number, subspace in enumerate(subspaces)}
     nothing = np.empty(0, np.int64)
     return {
@@ -23,6 +24,7 @@ def build_model(subspaces: list[Subspace], edges: Matrix) -> Model:
 
 
 def stored_units(model: Model, dims: int) -> tuple[list[Subspace], Matrix]:
+    """Read and check the subspaces and the intervals' edges."""
     labels, edges = (
         model_arrays.labels(model),
         model_arrays.floats(model, "edges", (dims, None), finite=False),

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pgclust_engine.common.cells.frame import GRAIN, pieces
 from pgclust_engine.common.cells.merging import merge_pairs
 from pgclust_engine.common.cells.summary import consecutive
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Stop, WordMatrix, Words
@@ -18,9 +17,11 @@ MAX_CANDIDATES = 1 << 23
 
 @dataclass(eq=False)
 class Subspace:
+    """Some features, and their dense units."""
+
     axes: tuple[int, ...]
     parent: "Subspace | None"
-    # Ascending: the place of the parent's unit times the radix, plus the interval.
+    # Ascending: the position of the parent's unit times the radix, plus the interval.
     keys: Ints
     # The number of intervals, and one for values outside them.
     radix: int
@@ -29,33 +30,34 @@ class Subspace:
 
     @property
     def path(self) -> list["Subspace"]:
+        """Its ancestors, from the one of a single feature down to itself."""
         return [*(self.parent.path if self.parent else []), self]
 
     def intervals(self) -> IntMatrix:
-        """One row per unit, in lexicographic order."""
-        columns, places = [], np.arange(len(self.keys))
+        """Decode each unit into a row of intervals, in lexicographic order."""
+        columns, positions = [], np.arange(len(self.keys))
         for subspace in reversed(self.path):
-            places, column = np.divmod(subspace.keys[places], self.radix)
+            positions, column = np.divmod(subspace.keys[positions], self.radix)
             columns.append(column)
         return np.column_stack(columns[::-1])
 
     def find(self, intervals: IntMatrix) -> Ints:
-        """The place of each of these units among the dense ones, or -1."""
-        places = np.zeros(len(intervals), np.int64)
+        """The position of each of these units among the dense ones, or -1."""
+        positions = np.zeros(len(intervals), np.int64)
         for subspace, column in zip(self.path, intervals.T, strict=True):
-            keys = places * self.radix + column
-            places = np.searchsorted(subspace.keys, keys).clip(max=len(subspace.keys) - 1)
-            places[subspace.keys[places] != keys] = -1
-        return places
+            keys = positions * self.radix + column
+            positions = np.searchsorted(subspace.keys, keys).clip(max=len(subspace.keys) - 1)
+            positions[subspace.keys[positions] != keys] = -1
+        return positions
 
     def components(self, job: Job) -> Ints:
-        """Units that share a face are connected."""
+        """Number the connected components of units that share a face."""
         count = len(self.keys)
         if count == 1:
             return np.zeros(1, np.int64)
         intervals, steps = self.intervals(), np.eye(len(self.axes), dtype=np.int64)
         below = np.empty(intervals.shape, np.int64)
-        for some in pieces(count, job, GRAIN // len(steps) ** 2 + 1):
+        for some in job.slices(count, 4 * len(steps) ** 2):
             # Interval -1 is the one outside the unit before, and so is never found.
             below[some] = self.find((intervals[some, None] - steps).reshape(-1, len(steps))).reshape(
                 -1, len(steps)
@@ -65,6 +67,7 @@ class Subspace:
 
 
 def candidate_count(parent: Subspace | None, radix: int) -> int:
+    """Count the units that add one interval to a dense unit of `parent`."""
     return (len(parent.keys) if parent else 1) * radix
 
 
@@ -76,55 +79,55 @@ class Locator:
         self._job = job
         self._path: list[Subspace] = []
         job.reserve(8 * codes.shape[1], "the rows' units")
-        self._places = [np.zeros(codes.shape[1], np.int64)]
+        self._positions = [np.zeros(codes.shape[1], np.int64)]
 
-    def places(self, subspace: Subspace | None) -> Ints:
+    def positions(self, subspace: Subspace | None) -> Ints:
         """Each row's unit, or -1. It is valid until the next call."""
         path, job = subspace.path if subspace else [], self._job
         for depth, step in enumerate(path):
             if self._path[depth : depth + 1] == [step]:
                 continue
-            if len(self._places) == depth + 1:
-                job.reserve(self._places[0].nbytes, "the rows' units")
-                self._places.append(np.empty_like(self._places[0]))
+            if len(self._positions) == depth + 1:
+                job.reserve(self._positions[0].nbytes, "the rows' units")
+                self._positions.append(np.empty_like(self._positions[0]))
             size = candidate_count(step.parent, step.radix)
             job.budget.require(8 * size, "the candidate units")
             table = np.full(size, -1)
             table[step.keys] = np.arange(len(step.keys))
             job.run(
                 _narrow,
-                self._places[depth],
+                self._positions[depth],
                 self._codes[step.axes[-1]],
                 step.radix,
                 table,
-                self._places[depth + 1],
+                self._positions[depth + 1],
             )
             self._path[depth:] = [step]
-        return self._places[len(path)]
+        return self._positions[len(path)]
 
     def weigh(self, parent: Subspace | None, axis: int, radix: int, weights: Floats | None) -> Floats:
         """The weight of every unit that adds an interval of `axis` to a dense unit of `parent`, by key."""
-        places, size = self.places(parent), candidate_count(parent, radix)
+        positions, size = self.positions(parent), candidate_count(parent, radix)
         self._job.budget.require(9 * size, "the candidate units")
         sums = np.zeros(size)
         self._job.run(
-            _weigh, places, self._codes[axis], radix, np.empty(0) if weights is None else weights, sums
+            _weigh, positions, self._codes[axis], radix, np.empty(0) if weights is None else weights, sums
         )
         return sums
 
 
 @kernel
-def _narrow(stop: Stop, places: Ints, codes: Words, radix: int, table: Ints, narrowed: Ints) -> None:
-    for row in range(len(places)):
+def _narrow(stop: Stop, positions: Ints, codes: Words, radix: int, table: Ints, narrowed: Ints) -> None:
+    for row in range(len(positions)):
         if stopped(stop):
             return
-        narrowed[row] = table[places[row] * radix + codes[row]] if places[row] >= 0 else -1
+        narrowed[row] = table[positions[row] * radix + codes[row]] if positions[row] >= 0 else -1
 
 
 @kernel
-def _weigh(stop: Stop, places: Ints, codes: Words, radix: int, weights: Floats, sums: Floats) -> None:
-    for row in range(len(places)):
+def _weigh(stop: Stop, positions: Ints, codes: Words, radix: int, weights: Floats, sums: Floats) -> None:
+    for row in range(len(positions)):
         if stopped(stop):
             return
-        if places[row] >= 0:
-            sums[places[row] * radix + codes[row]] += weights[row] if len(weights) else 1.0
+        if positions[row] >= 0:
+            sums[positions[row] * radix + codes[row]] += weights[row] if len(weights) else 1.0

@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, grow
-from pgclust_engine.algorithms.dbclasd.pieces import settle
+from pgclust_engine.algorithms.dbclasd.regions import settle
 from pgclust_engine.common.bounding_box import trimmed_box
 from pgclust_engine.common.contract import (
     BORDER,
@@ -28,12 +28,11 @@ from pgclust_engine.common.contract import (
 )
 from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Signature, common_arguments
 from pgclust_engine.kernels.arrays import Ints, Matrix
-from pgclust_engine.kernels.geodesy import MEAN_RADIUS
+from pgclust_engine.kernels.metrics.geodesy import MEAN_RADIUS
 from pgclust_engine.kernels.sorting import put, stable_order, take
-from pgclust_engine.neighbors.density import WeightUnits
 from pgclust_engine.neighbors.duplicates import first_copies
-from pgclust_engine.neighbors.knn import search
-from pgclust_engine.neighbors.row_index import RowIndex
+from pgclust_engine.neighbors.index import Index, Purpose, Request
+from pgclust_engine.neighbors.indexes import build_index
 from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.runtime.errors import LimitExceeded
 from pgclust_engine.runtime.job import Job
@@ -41,7 +40,6 @@ from pgclust_engine.runtime.job import Job
 MAX_DIMS = 4
 _NEIGHBOURS = 16
 _ROOM_NEIGHBOURS = 8
-_BATCH_ROWS = 1 << 13
 # Distances are clipped to this factor from the usual one, so that sums of volumes stay finite and positive.
 _RANGE = 1e60
 
@@ -59,22 +57,20 @@ def _box_sides(points: Matrix, metric: Metric) -> list[float]:
     return [MEAN_RADIUS * math.radians(min(high[0] - low[0], 360)) / 2, MEAN_RADIUS * height / 2]
 
 
-def _neighbours(index: RowIndex, place_of: Ints, sides: list[float], job: Job) -> tuple[Neighbours, float]:
-    """The lists, by place in the index, and the distance whose ball has a volume of 1 in them."""
+def _neighbours(index: Index, position_of: Ints, sides: list[float], job: Job) -> tuple[Neighbours, float]:
+    """The lists, by position in the index, and the distance whose ball has a volume of 1 in them."""
     count = len(index.rows)
     job.reserve(count * (16 * _NEIGHBOURS + 8), "the nearest neighbours")
     rows, volumes = np.empty((count, _NEIGHBOURS), np.int64), np.empty((count, _NEIGHBOURS))
-    for start in range(0, count, _BATCH_ROWS):
-        some = slice(start, start + _BATCH_ROWS)
-        with job.steps("finding neighbours", start, count):
-            mass = WeightUnits(np.empty(0, np.int64), _NEIGHBOURS + 1)
-            _, near, gaps = search(index, mass, index.rows[some], listed=True)
+    for some in job.slices(count, 2 * _NEIGHBOURS):
+        with job.steps("finding neighbours", some.start, count):
+            near, distances = index.k_nearest(_NEIGHBOURS + 1, index.own(index.rows[some]))
         # A row too far out to have neighbours lists itself, at an infinite distance.
-        rows[some] = place_of[np.where(near[:, 1:] < 0, index.rows[some, None], near[:, 1:])]
-        volumes[some] = gaps[:, 1:]
+        rows[some] = position_of[np.where(near[:, 1:] < 0, index.rows[some, None], near[:, 1:])]
+        volumes[some] = distances[:, 1:]
     usual = float(np.quantile(volumes[:: 1 + count // 4096, _ROOM_NEIGHBOURS - 1], 0.5, method="lower"))
     usual = min(max(usual, math.ulp(0)), 1e308)
-    # Along a feature that is narrower than the gaps between rows, a ball does not grow.
+    # Along a feature that is narrower than the distances between rows, a ball does not grow.
     wide = [side / usual * 2 for side in sides if side > usual / 8] or [1.0]
     for part in job.slices(count, _NEIGHBOURS):
         with np.errstate(over="ignore"):
@@ -85,6 +81,7 @@ def _neighbours(index: RowIndex, place_of: Ints, sides: list[float], job: Job) -
 
 
 def check_dimensions(dims: int, _: object = None) -> None:
+    """Refuse more dimensions than the algorithm takes."""
     if dims > MAX_DIMS:
         raise LimitExceeded(
             f"dbclasd takes at most {MAX_DIMS} dimensions, not {dims}",
@@ -94,6 +91,7 @@ def check_dimensions(dims: int, _: object = None) -> None:
 
 
 def cluster(data: Dataset, parameters: None, job: Job) -> Clustering:
+    """Grow uniform regions from the densest rows, and settle which are clusters."""
     check_dimensions(data.space.features.shape[1])
     job.reserve(len(data) * (112 + 8 * MAX_DIMS), "growing the clusters")
     # Adding zero turns -0.0 into 0.0.
@@ -103,24 +101,27 @@ def cluster(data: Dataset, parameters: None, job: Job) -> Clustering:
     distinct = np.flatnonzero(first == np.arange(len(data)))
     if len(distinct) < LEAST_ROWS:
         return Clustering(np.full(len(data), -1), tables={"clusters": lambda: {"cluster": []}})
-    index, place_of = RowIndex(space, distinct, job), np.zeros(len(data), np.int64)
-    put(place_of, index.rows, np.arange(len(distinct)), job)
-    near, usual = _neighbours(index, place_of, _box_sides(take(points, distinct, job), data.metric), job)
+    index, position_of = (
+        build_index(Request(space, Purpose.knn, members=distinct), job),
+        np.zeros(len(data), np.int64),
+    )
+    put(position_of, index.rows, np.arange(len(distinct)), job)
+    near, usual = _neighbours(index, position_of, _box_sides(take(points, distinct, job), data.metric), job)
 
     job.phase("growing clusters")
     order = stable_order(near.volumes[:, -1], job)
-    pieces = grow(near, order, job)
-    settled, is_border = settle(near, pieces, order, job)
-    places = take(place_of, first, job)
-    labels = take(settled, places, job)
-    kinds = np.where(take(is_border, places, job), np.uint8(BORDER), np.uint8(CORE))
+    regions = grow(near, order, job)
+    settled, is_border = settle(near, regions, order, job)
+    positions = take(position_of, first, job)
+    labels = take(settled, positions, job)
+    kinds = np.where(take(is_border, positions, job), np.uint8(BORDER), np.uint8(CORE))
     kinds[labels < 0] = NOISE
     # The table must not keep the neighbour lists alive.
-    count, dims = len(pieces.sizes), near.dims
-    of_piece, grown = np.full(count, -1), (settled >= 0) & ~is_border
-    put(of_piece, pieces.of_row[grown], settled[grown], job)
-    sizes, mean_room, chi_squared, retried = (values[of_piece >= 0] for values in pieces[1:])
-    owners = of_piece[of_piece >= 0]
+    count, dims = len(regions.sizes), near.dims
+    of_region, grown = np.full(count, -1), (settled >= 0) & ~is_border
+    put(of_region, regions.of_row[grown], settled[grown], job)
+    sizes, mean_room, chi_squared, retried = (values[of_region >= 0] for values in regions[1:])
+    owners = of_region[of_region >= 0]
 
     def table() -> Table:
         clusters, owner = np.unique(owners, return_inverse=True)

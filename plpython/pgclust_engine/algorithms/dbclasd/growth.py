@@ -38,7 +38,7 @@ class Neighbours(NamedTuple):
     even_room: float
 
 
-class Pieces(NamedTuple):
+class Regions(NamedTuple):
     """What grew from each seed, in the order of the seeds."""
 
     of_row: Ints
@@ -84,19 +84,19 @@ def _classify(near: Neighbours, members: Ints, size: int, total: float, counts: 
     for number in range(_CLASSES):
         counts[number] = 0
         edges[number] = -math.log(max(1 - (number + 1) / _CLASSES, 1e-9)) * total / size
-    for place in range(size):
-        counts[_class_of(edges, near.volumes[members[place], 0])] += 1
+    for position in range(size):
+        counts[_class_of(edges, near.volumes[members[position], 0])] += 1
 
 
 @helper
-def _expand(stop: Stop, near: Neighbours, lists: _Lists, out: Pieces, seed: int, label: int) -> int:
+def _expand(stop: Stop, near: Neighbours, lists: _Lists, out: Regions, seed: int, label: int) -> int:
     """Grow a cluster from a row and its neighbours, and return its size."""
     counts, edges = stack_ints(_CLASSES), stack_floats(_CLASSES)
     members, queue, width = lists.members, lists.candidates, near.rows.shape[1]
     size, total, room = width + 1, 0.0, 0.0
-    for place in range(size):
-        row = near.rows[seed, place - 1] if place else seed
-        members[place], out.of_row[row] = row, label
+    for position in range(size):
+        row = near.rows[seed, position - 1] if position else seed
+        members[position], out.of_row[row] = row, label
         total, room = total + near.volumes[row, 0], room + near.room[row]
     # Candidates before `failed` wait for another try, and those from `head` to `tail` for this one.
     asked, failed, head, tail, old, classified, retried, size_before = 0, 0, 0, 0, 0, 0, 0, 0
@@ -140,7 +140,7 @@ def _expand(stop: Stop, near: Neighbours, lists: _Lists, out: Pieces, seed: int,
 
 
 @kernel
-def _grow_all(stop: Stop, near: Neighbours, order: Ints, lists: _Lists, out: Pieces) -> int:
+def _grow_all(stop: Stop, near: Neighbours, order: Ints, lists: _Lists, out: Regions) -> int:
     found = 0
     for seed in order:
         if stopped(stop):
@@ -154,17 +154,17 @@ def _grow_all(stop: Stop, near: Neighbours, order: Ints, lists: _Lists, out: Pie
         if out.sizes[found] >= LEAST_ROWS:
             found += 1
             continue
-        for place in range(out.sizes[found]):
-            out.of_row[lists.members[place]], lists.has_seeded[lists.members[place]] = FREE, True
+        for position in range(out.sizes[found]):
+            out.of_row[lists.members[position]], lists.has_seeded[lists.members[position]] = FREE, True
     return found
 
 
-def grow(near: Neighbours, order: Ints, job: Job) -> Pieces:
-    """Seeds are tried in `order`."""
+def grow(near: Neighbours, order: Ints, job: Job) -> Regions:
+    """Grow a region from each seed that is still free, in `order`."""
     count, most = len(order), len(order) // LEAST_ROWS + 1
     (sizes, retried), (mean_room, chi_squared) = np.empty((2, most), np.int64), np.empty((2, most))
-    out = Pieces(np.full(count, FREE), sizes, mean_room, chi_squared, retried)
+    out = Regions(np.full(count, FREE), sizes, mean_room, chi_squared, retried)
     members, candidates = np.empty((2, count), np.int64)
     lists = _Lists(members, candidates, np.full(count, -1), np.empty(count), np.zeros(count, np.bool_))
     found = slice(job.run(_grow_all, near, order, lists, out))
-    return Pieces(out.of_row, sizes[found], mean_room[found], chi_squared[found], retried[found])
+    return Regions(out.of_row, sizes[found], mean_room[found], chi_squared[found], retried[found])

@@ -14,7 +14,6 @@ from pgclust_engine.common import model_arrays
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
 from pgclust_engine.common.dbscan import (
-    METHODS,
     Parameters,
     as_clustering,
     default_min_points,
@@ -33,11 +32,13 @@ from pgclust_engine.common.signature import (
     Signature,
     common_arguments,
 )
+from pgclust_engine.neighbors.indexes import METHODS
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     method, rho = arguments.choice("method", METHODS), arguments.number("rho", 0)
     if rho > 0 and method not in ("auto", "grid"):
         raise InvalidParameter(
@@ -74,6 +75,7 @@ def _rounding_could_decide(data: Dataset, parameters: Parameters, error: float, 
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Run DBSCAN on all partitions at once, at a suggested eps if none is given."""
     if parameters.eps is None:
         eps, min_points = _suggested(data, parameters.min_points, job)
     else:
@@ -93,6 +95,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
 
 def prepare(model: Model, first_rows: Dataset, parameters: Parameters, job: Job) -> Predictor:
+    """Index a model's core rows for new rows."""
     eps = parameters.eps
     if eps is None:
         eps = float(model_arrays.floats(model, "eps", (1,), math.ulp(0))[0])

@@ -4,6 +4,7 @@ A copy of a stored row gets that row's label, and is core if it has one. Without
 the fit's noise rows that are within eps of a core row, so that they stay noise.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,24 +14,23 @@ from pgclust_engine.common.contract import BORDER, CORE, NOISE, Clustering, Data
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.density import Density
-from pgclust_engine.neighbors.duplicates import first_copies
-from pgclust_engine.neighbors.lookup import CopyFinder, ProductLookup, TreeLookup, partition_numbers
-from pgclust_engine.neighbors.scan import uses_products
+from pgclust_engine.neighbors.duplicates import CopyFinder, first_copies, partition_numbers
+from pgclust_engine.neighbors.index import Purpose, Request, new_rows
+from pgclust_engine.neighbors.indexes import build_index
 from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.runtime.job import Job
 
 
 def build_model(data: Dataset, density: Density, eps: float, borders: bool, job: Job) -> Model:
+    """Return the arrays to store."""
     job.reserve(26 * len(data), "the model")
     distinct = first_copies(data.space, data.bounds, job) == np.arange(len(data))
     kept = distinct & density.core
     if not borders:
         with job.scope():
-            lookup = _core_lookup(data.space, data.bounds, np.flatnonzero(kept), density.component, eps, job)
+            label = _core_labeller(data.space, data.bounds, np.flatnonzero(kept), density.component, eps, job)
             others = np.flatnonzero(distinct & ~density.core)
-            near = (
-                lookup.labels(_select(data.space, others, job), partition_numbers(data.bounds)[others]) >= 0
-            )
+            near = label(_select(data.space, others, job), partition_numbers(data.bounds)[others]) >= 0
             kept[others[near]] = True
     rows = np.flatnonzero(kept)
     space = _select(data.space, rows, job)
@@ -43,6 +43,8 @@ def build_model(data: Dataset, density: Density, eps: float, borders: bool, job:
 
 
 class Predictor:
+    """Labels batches of new rows by a model, which it checks and indexes once."""
+
     def __init__(self, model: Model, first_rows: Dataset, eps: float, job: Job) -> None:
         self._job = job
         labels, like = model_arrays.labels(model), first_rows.space
@@ -56,14 +58,14 @@ class Predictor:
         space = replace(like, features=features, times=times)
         self._labels = np.append(labels, -1)
         self._copies = CopyFinder(space, starts, job)
-        self._cores = _core_lookup(space, starts, np.flatnonzero(labels >= 0), labels, eps, job)
+        self._label = _core_labeller(space, starts, np.flatnonzero(labels >= 0), labels, eps, job)
 
     def __call__(self, data: Dataset) -> Clustering:
         self._job.reserve(58 * len(data), "the labels")
         partition = partition_numbers(data.bounds)
         copied = self._copies.find(data.space, partition)
         labels, new = self._labels[copied], np.flatnonzero(copied < 0)
-        labels[new] = self._cores.labels(_select(data.space, new, self._job), partition[new])
+        labels[new] = self._label(_select(data.space, new, self._job), partition[new])
         kinds = np.where(labels < 0, NOISE, np.where(copied >= 0, CORE, BORDER))
         return Clustering(labels, kinds.astype(np.uint8))
 
@@ -72,14 +74,15 @@ def _select(space: Space, rows: Ints, job: Job) -> Space:
     if len(rows) == len(space):
         return space
     job.reserve(len(rows) * (space.features[:1].nbytes + 8), "the model")
-    times = None if space.times is None else take(space.times, rows, job)
-    return replace(space, features=take(space.features, rows, job), times=times)
+    return space.take(rows, job)
 
 
-def _core_lookup(
+def _core_labeller(
     space: Space, starts: Ints, cores: Ints, labels: Ints, eps: float, job: Job
-) -> TreeLookup | ProductLookup:
-    lookup = ProductLookup if uses_products(space) else TreeLookup
-    return lookup(
-        _select(space, cores, job), np.searchsorted(cores, starts), take(labels, cores, job), eps, job
+) -> Callable[[Space, Ints], Ints]:
+    """Index the core rows. The result gives new rows, with their partitions, the label of the nearest within eps."""
+    index = build_index(
+        Request(_select(space, cores, job), Purpose.range, eps, np.searchsorted(cores, starts)), job
     )
+    labels = take(labels, cores, job)
+    return lambda new, partitions: index.nearest_labels(new_rows(new, partitions), labels)

@@ -15,12 +15,19 @@ from functools import cache
 import numpy as np
 
 from pgclust_engine.algorithms.denclue.climbing import climb_from_cubes, multi_centre_clusters
-from pgclust_engine.algorithms.denclue.field import MAX_DIMS, Field, cube_map, field_of, measure, measure_rows
+from pgclust_engine.algorithms.denclue.field import (
+    MAX_DIMS,
+    DensityField,
+    cube_map,
+    field_of,
+    measure,
+    measure_rows,
+)
 from pgclust_engine.algorithms.denclue.levels import (
     CUBE_SIDE,
     LARGEST_SIGMA,
     Background,
-    Rows,
+    WeightedRows,
     build_levels,
     choose,
     hierarchy_table,
@@ -67,6 +74,8 @@ _BRIEF_VALUES = 512
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of denclue()."""
+
     # None: from the rows.
     sigma: float | None = None
     xi: float | None = None
@@ -78,6 +87,7 @@ class Parameters:
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     options = arguments.options
     if arguments.given("sigma"):
         arguments.positive("sigma")
@@ -93,6 +103,7 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def check_dimensions(dims: int, _: object = None) -> None:
+    """Refuse more dimensions than the algorithm takes."""
     if dims > MAX_DIMS:
         raise LimitExceeded(
             f"denclue takes at most {MAX_DIMS} dimensions, not {dims}",
@@ -105,7 +116,7 @@ def _points(data: Dataset, job: Job) -> Matrix:
     return data.matrix(job)
 
 
-def _weighted_rows(points: Matrix, given: Floats | None, job: Job) -> Rows:
+def _weighted_rows(points: Matrix, given: Floats | None, job: Job) -> WeightedRows:
     weights = relative_weights(given, len(points), job)
     exponent = 0 if given is None else math.frexp(given.max())[1]
     if weights.min() < _LEAST_WEIGHT:
@@ -113,14 +124,14 @@ def _weighted_rows(points: Matrix, given: Floats | None, job: Job) -> Rows:
         kept = np.flatnonzero(weights >= _LEAST_WEIGHT)
         points, weights = take(points, kept, job), take(weights, kept, job)
     mean = float(weights.mean())
-    return Rows(points, weights / mean, max(shifted(mean, exponent), math.ulp(0)))
+    return WeightedRows(points, weights / mean, max(shifted(mean, exponent), math.ulp(0)))
 
 
 @dataclass(frozen=True)
 class _Labeller:
     """Labels fitted rows and new ones alike. Its arrays are by cube."""
 
-    field: Field
+    field: DensityField
     heights: Floats
     attractors: Ints
     labels: Ints
@@ -142,6 +153,7 @@ class _Labeller:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Climb to the attractors of the density, and label each row by the one that it reaches."""
     with job.brief(data.space.features.size <= _BRIEF_VALUES):
         return _cluster(data, parameters, job)
 
@@ -210,9 +222,9 @@ def _cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
         }
 
     def model() -> Model:
-        by_place = {"heights": heights, "attractors": attractors, "labels": labeller.labels}
-        arrays = {name: np.empty_like(values) for name, values in by_place.items()}
-        for name, values in by_place.items():
+        by_position = {"heights": heights, "attractors": attractors, "labels": labeller.labels}
+        arrays = {name: np.empty_like(values) for name, values in by_position.items()}
+        for name, values in by_position.items():
             put(arrays[name], field.tree.origin, values, job)
         scales = {"sigma": np.array([sigma]), "xi": np.array([xi]), "unit": np.array([rows.unit])}
         return {"means": means, "weights": weights, **arrays, **scales}
@@ -228,6 +240,7 @@ def _cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 def prepare(
     model: Model, first_rows: Dataset, parameters: Parameters, job: Job
 ) -> Callable[[Dataset], Clustering]:
+    """Rebuild a model's density function for new rows."""
     labels = model_arrays.labels(model, 1)
     count, dims = len(labels), _points(first_rows, job).shape[1]
     means = model_arrays.floats(model, "means", (count, dims))

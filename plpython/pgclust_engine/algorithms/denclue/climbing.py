@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms.denclue.field import GRAIN, MAX_DIMS, NEAR, Field, measure, survey
+from pgclust_engine.algorithms.denclue.field import GRAIN, MAX_DIMS, NEAR, DensityField, density_at, measure
 from pgclust_engine.common import dbscan
 from pgclust_engine.common.contract import Dataset
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
@@ -26,7 +26,7 @@ _PATH_NEIGHBOURS = 10
 
 
 class Attractors(NamedTuple):
-    """The densest first."""
+    """The peaks of the density, the highest first, and the one that each start climbs to."""
 
     centres: Matrix
     densities: Floats
@@ -35,7 +35,14 @@ class Attractors(NamedTuple):
 
 @kernel
 def _climb(
-    stop: Stop, start: int, end: int, field: Field, heights: Floats, ends: Matrix, tops: Floats, links: Ints
+    stop: Stop,
+    start: int,
+    end: int,
+    field: DensityField,
+    heights: Floats,
+    ends: Matrix,
+    tops: Floats,
+    links: Ints,
 ) -> None:
     """Move each of `ends` uphill. With `links`, they are the cubes, and stop next to any higher cube."""
     dims, sigma = ends.shape[1], field.sigma / field.scale
@@ -49,7 +56,7 @@ def _climb(
         for step in range(_MOST_STEPS):
             if stopped(stop):
                 return
-            density, guide, squared = survey(field, trial, shift, heights, above)
+            density, guide, squared = density_at(field, trial, shift, heights, above)
             if density > top:
                 if step and guide >= 0 and squared <= _CLOSE * _CLOSE:
                     links[row] = guide
@@ -82,7 +89,7 @@ def _components(points: Matrix, radius: float, job: Job) -> Ints:
     return take(first, labels, job)
 
 
-def _merged(field: Field, ends: Matrix, tops: Floats, job: Job) -> Attractors:
+def _merged(field: DensityField, ends: Matrix, tops: Floats, job: Job) -> Attractors:
     order = stable_order(-tops, job)
     ends = take(ends, order, job)
     ranks = np.arange(len(ends))
@@ -93,14 +100,15 @@ def _merged(field: Field, ends: Matrix, tops: Floats, job: Job) -> Attractors:
     return Attractors(ends[leads], tops[order[leads]], of_start)
 
 
-def climb_from(field: Field, starts: Matrix, job: Job) -> Attractors:
+def climb_from(field: DensityField, starts: Matrix, job: Job) -> Attractors:
+    """Climb from each start to its attractor."""
     ends, tops = starts.copy(), np.empty(len(starts))
     job.split(_climb, len(ends), 16, field, field.weights, ends, tops, np.empty(0, np.int64))
     return _merged(field, ends, tops, job)
 
 
-def climb_from_cubes(field: Field, heights: Floats, job: Job) -> Attractors:
-    """`heights` are the cubes' densities."""
+def climb_from_cubes(field: DensityField, heights: Floats, job: Job) -> Attractors:
+    """Climb from each cube to its attractor. `heights` are the cubes' densities."""
     ends, tops, cubes = field.tree.coords.copy(), heights.copy(), np.arange(len(heights))
     if field.square_wave:
         links = measure(field, ends, job, heights)[1]
@@ -120,7 +128,7 @@ def _join_by_paths(
     stop: Stop,
     start: int,
     end: int,
-    field: Field,
+    field: DensityField,
     xi: float,
     points: Matrix,
     attractor: Ints,
@@ -140,30 +148,31 @@ def _join_by_paths(
                 return
             for k in range(dims):
                 at[k] = points[a[pair], k] + (points[b[pair], k] - points[a[pair], k]) * (step / steps)
-            if survey(field, at, shift, field.weights, math.inf)[0] < xi:
+            if density_at(field, at, shift, field.weights, math.inf)[0] < xi:
                 is_dense = False
                 break
         if is_dense:
             union(parent, attractor[a[pair]], attractor[b[pair]])
 
 
-def _join_near(field: Field, xi: float, points: Matrix, attractor: Ints, parent: Ints, job: Job) -> None:
+def _join_near(
+    field: DensityField, xi: float, points: Matrix, attractor: Ints, parent: Ints, job: Job
+) -> None:
     """Unite, in `parent`, the attractors of near dense points between which the density stays at least xi."""
     if len(points) < 2:
         return
     sigma = field.sigma / field.scale
     with job.scope():
-        near, gaps = k_nearest(Space(points), _PATH_NEIGHBOURS + 1, job, radius=2 * NEAR * sigma)
-        for rows in range(0, len(points), 1 << 14):
-            some = slice(rows, rows + (1 << 14))
+        near, distances = k_nearest(Space(points), _PATH_NEIGHBOURS + 1, job, radius=2 * NEAR * sigma)
+        for some in job.slices(len(points), near.shape[1]):
             a, rank = np.nonzero((near[some] >= 0) & (attractor[near[some]] != attractor[some, None]))
-            a = a + rows
-            paths = (a, near[a, rank], gaps[a, rank] / sigma)
+            a = a + some.start
+            paths = (a, near[a, rank], distances[a, rank] / sigma)
             job.split(_join_by_paths, len(a), GRAIN, field, xi, points, attractor, *paths, parent)
 
 
 def multi_centre_clusters(
-    field: Field, found: Attractors, xi: float, heights: Floats | None, job: Job
+    field: DensityField, found: Attractors, xi: float, heights: Floats | None, job: Job
 ) -> Ints:
     """A label for each attractor that reaches xi.
 

@@ -18,9 +18,11 @@ MAX_DIMS = 16
 # In sigmas. A row farther away would add less than exp(-8) of its weight.
 NEAR = 4.0
 GRAIN = 256
+# The tree's order is the order of the sums, and so decides the densities' last digits.
+_LEAF_CUBES = 32
 
 
-class Cubes(NamedTuple):
+class CubeMap(NamedTuple):
     """The populated cubes, in the order of their first rows."""
 
     means: Matrix
@@ -28,8 +30,8 @@ class Cubes(NamedTuple):
     of_row: Ints
 
 
-class Field(NamedTuple):
-    """Cubes are numbered by their places in the tree."""
+class DensityField(NamedTuple):
+    """The cubes that define a density function, numbered by their positions in the tree."""
 
     tree: KDTree
     weights: Floats
@@ -39,8 +41,8 @@ class Field(NamedTuple):
     square_wave: bool
 
 
-def cube_map(points: Matrix, weights: Floats, side: float, job: Job) -> Cubes:
-    """With a side of 0, a cube holds the copies of one row. Weights must be positive."""
+def cube_map(points: Matrix, weights: Floats, side: float, job: Job) -> CubeMap:
+    """Sum rows of positive weight into cubes. With a side of 0, a cube holds the copies of one row."""
     count, dims = points.shape
     with job.reserve(count * (16 * dims + 40), "the cube map"):
         corners = np.empty_like(points)
@@ -62,19 +64,20 @@ def cube_map(points: Matrix, weights: Floats, side: float, job: Job) -> Cubes:
                 np.add.at(shifts[:, k], own, shares * (points[rows, k] - means[own, k]))
         means += shifts
     job.reserve(8 * count + len(means) * (8 * dims + 8), "the cube map")
-    return Cubes(means, totals, of_row)
+    return CubeMap(means, totals, of_row)
 
 
-def field_of(means: Matrix, weights: Floats, sigma: float, square_wave: bool, job: Job) -> Field:
+def field_of(means: Matrix, weights: Floats, sigma: float, square_wave: bool, job: Job) -> DensityField:
+    """Index the cubes, to evaluate their density at this sigma."""
     spec = Space(means).distance_spec(sigma)
-    tree = build_tree(means, spec, job)
+    tree = build_tree(means, spec, job, leaf_rows=_LEAF_CUBES)
     job.reserve(8 * len(means), "the cube map")
-    return Field(tree, take(weights, tree.origin, job), spec.scale, sigma * spec.scale, square_wave)
+    return DensityField(tree, take(weights, tree.origin, job), spec.scale, sigma * spec.scale, square_wave)
 
 
 @helper
-def survey(
-    field: Field, at: Floats, shift: Floats, heights: Floats, above: float
+def density_at(
+    field: DensityField, at: Floats, shift: Floats, heights: Floats, above: float
 ) -> tuple[float, int, float]:
     """The local density, a guide among the near cubes (or -1), and its squared distance in sigmas.
 
@@ -93,8 +96,8 @@ def survey(
         count -= 1
         node, squared = unsigned(waiting[count]), 0.0
         for k in range(dims):
-            gap = max(max(tree.low[node, k] - at[k], at[k] - tree.high[node, k]), 0.0) * scale
-            squared += gap * gap
+            difference = max(max(tree.low[node, k] - at[k], at[k] - tree.high[node, k]), 0.0) * scale
+            squared += difference * difference
         if squared > bound:
             continue
         if tree.left[node] >= 0:
@@ -104,8 +107,8 @@ def survey(
         for cube in range(tree.start[node], tree.end[node]):
             cube, squared = unsigned(cube), 0.0
             for k in range(dims):
-                gap = (tree.coords[cube, k] - at[k]) * scale
-                squared += gap * gap
+                difference = (tree.coords[cube, k] - at[k]) * scale
+                squared += difference * difference
             if squared > bound:
                 continue
             if field.square_wave:
@@ -134,7 +137,7 @@ def _measure(
     stop: Stop,
     start: int,
     end: int,
-    field: Field,
+    field: DensityField,
     points: Matrix,
     heights: Floats,
     densities: Floats,
@@ -144,10 +147,12 @@ def _measure(
     for row in range(start, end):
         if stopped(stop):
             return
-        densities[row], guides[row], _ = survey(field, points[row], shift, heights, -1.0)
+        densities[row], guides[row], _ = density_at(field, points[row], shift, heights, -1.0)
 
 
-def measure(field: Field, points: Matrix, job: Job, heights: Floats | None = None) -> tuple[Floats, Ints]:
+def measure(
+    field: DensityField, points: Matrix, job: Job, heights: Floats | None = None
+) -> tuple[Floats, Ints]:
     """The density and the guide of each point."""
     densities, guides = np.empty(len(points)), np.empty(len(points), np.int64)
     heights = field.weights if heights is None else heights
@@ -156,8 +161,8 @@ def measure(field: Field, points: Matrix, job: Job, heights: Floats | None = Non
     return densities, guides
 
 
-def measure_rows(field: Field, points: Matrix, heights: Floats, job: Job) -> tuple[Floats, Ints]:
-    """The same for many rows: copies are measured once, in an order that keeps the cubes in the cache."""
+def measure_rows(field: DensityField, points: Matrix, heights: Floats, job: Job) -> tuple[Floats, Ints]:
+    """`measure` many rows: copies only once, and in an order that keeps the cubes in the cache."""
     job.reserve(16 * len(points), "the densities")
     densities, guides = np.empty(len(points)), np.empty(len(points), np.int64)
     with job.scope():

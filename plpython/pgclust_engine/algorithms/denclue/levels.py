@@ -11,7 +11,7 @@ from pgclust_engine.algorithms.denclue.climbing import (
     climb_from_cubes,
     multi_centre_clusters,
 )
-from pgclust_engine.algorithms.denclue.field import Field, cube_map, field_of, measure
+from pgclust_engine.algorithms.denclue.field import DensityField, cube_map, field_of, measure
 from pgclust_engine.common.bounding_box import trimmed_box
 from pgclust_engine.common.contract import Positions, Table
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
@@ -33,7 +33,7 @@ _PROBES = 256
 
 
 @dataclass(frozen=True)
-class Rows:
+class WeightedRows:
     """The rows of positive weight. Weights, and so densities, are in units of the mean weight."""
 
     points: Matrix
@@ -44,19 +44,19 @@ class Rows:
 class Background:
     """What the density would be without clusters."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: WeightedRows) -> None:
         low, high = trimmed_box(rows.points)
         shares = np.random.default_rng(0).random((_PROBES, len(low)))
         self._half_widths = high / 2 - low / 2
         self._probes = low + shares * self._half_widths + shares * self._half_widths
         self._count = len(rows.points)
 
-    def noise_level(self, field: Field, job: Job) -> float:
-        """Above what chance makes of the density in the emptier parts of the rows' box."""
+    def noise_level(self, field: DensityField, job: Job) -> float:
+        """Return a density above what chance makes in the emptier parts of the rows' box."""
         usual = float(np.quantile(measure(field, self._probes, job)[0], 0.15))
         return min(usual + 5.5 * math.sqrt(usual / (1 if field.square_wave else 2)) + 4, self._count / 4)
 
-    def path_level(self, field: Field) -> float:
+    def path_level(self, field: DensityField) -> float:
         """The density if the rows were spread evenly over their box."""
         dims = len(self._half_widths)
         ball = math.sqrt(math.pi) / math.gamma(dims / 2 + 1) ** (1 / dims)
@@ -66,7 +66,9 @@ class Background:
 
 
 @dataclass(frozen=True)
-class Level:
+class SigmaLevel:
+    """The attractors at one sigma."""
+
     sigma: float
     xi: float
     # Their starts are the attractors of the level before.
@@ -78,11 +80,13 @@ class Level:
 
 @dataclass(frozen=True)
 class Choice:
+    """The level to use, and whether its attractors are joined."""
+
     level: int
     multi_centre: bool
 
 
-def _sample(rows: Rows, job: Job) -> Rows:
+def _sample(rows: WeightedRows, job: Job) -> WeightedRows:
     count = len(rows.points)
     size = max(_LEAST_SAMPLE_VALUES // max(rows.points.shape[1], 2), int(count * _SAMPLED_SHARE))
     if count <= size:
@@ -90,27 +94,27 @@ def _sample(rows: Rows, job: Job) -> Rows:
     drawn = np.random.default_rng(0).choice(count, size, replace=False)
     weights = take(rows.weights, drawn, job)
     mean = float(weights.mean())
-    return Rows(take(rows.points, drawn, job), weights / mean, rows.unit * count / size)
+    return WeightedRows(take(rows.points, drawn, job), weights / mean, rows.unit * count / size)
 
 
 def _first_sigma(distinct: Matrix, job: Job) -> float:
     """So small that few rows share an attractor."""
     asked = np.arange(0, len(distinct), 1 + len(distinct) // 1024)
     with job.scope():
-        gaps = k_nearest(Space(distinct), min(5, 2 + len(distinct) // 10), job, rows=asked)[1][:, -1]
-    gaps = gaps[(gaps > 0) & (gaps < math.inf)]
-    sigma = 0.3 * float(np.quantile(gaps, 0.25, method="lower")) if len(gaps) else 1.0
+        distances = k_nearest(Space(distinct), min(5, 2 + len(distinct) // 10), job, rows=asked)[1][:, -1]
+    distances = distances[(distances > 0) & (distances < math.inf)]
+    sigma = 0.3 * float(np.quantile(distances, 0.25, method="lower")) if len(distances) else 1.0
     return min(max(sigma, math.ulp(0)), LARGEST_SIGMA)
 
 
-def build_levels(rows: Rows, xi: float | None, job: Job) -> list[Level]:
-    """Each level's attractors climb on at the next sigma. `xi`, and what is returned, are in the user's units."""
+def build_levels(rows: WeightedRows, xi: float | None, job: Job) -> list[SigmaLevel]:
+    """Find the attractors at rising sigmas, each from the last. `xi` and the results are in the user's units."""
     rows = _sample(rows, job)
     count, dims = rows.points.shape
     job.reserve(count * (32 * dims + 96), "the hierarchy")
     starts, weights, _ = cube_map(rows.points, rows.weights, 0.0, job)
     background, first = Background(rows), _first_sigma(starts, job)
-    levels: list[Level] = []
+    levels: list[SigmaLevel] = []
     for number in range(_MOST_LEVELS):
         sigma = first * 2 ** (number / _LEVELS_PER_DOUBLING)
         if sigma > LARGEST_SIGMA:
@@ -135,7 +139,7 @@ def build_levels(rows: Rows, xi: float | None, job: Job) -> list[Level]:
         with np.errstate(over="ignore"):
             found = found._replace(densities=found.densities * rows.unit)
             shown = (noise * rows.unit, found, weights * rows.unit)
-        levels.append(Level(sigma, *shown, significant, len(np.unique(joined))))
+        levels.append(SigmaLevel(sigma, *shown, significant, len(np.unique(joined))))
         if significant <= 1 and weights.max() > 0.9 * count:
             break
     return levels
@@ -155,7 +159,7 @@ def _steadiest(counts: Ints) -> tuple[float, int]:
     return best
 
 
-def choose(levels: list[Level], multi_centre: bool | None) -> Choice:
+def choose(levels: list[SigmaLevel], multi_centre: bool | None) -> Choice:
     """The level where the count of attractors is stable or, for want of one, that of multi-centre clusters."""
     of_attractors = _steadiest(np.array([level.significant for level in levels]))
     of_clusters = _steadiest(np.array([level.multi_centre_clusters for level in levels]))
@@ -165,7 +169,8 @@ def choose(levels: list[Level], multi_centre: bool | None) -> Choice:
     return Choice(start + 1 if change < _UNSTABLE else len(levels) - 1, multi_centre)
 
 
-def level_table(levels: list[Level], chosen: int) -> Table:
+def level_table(levels: list[SigmaLevel], chosen: int) -> Table:
+    """Describe each level."""
     return {
         "level": np.arange(len(levels)),
         "sigma": np.array([level.sigma for level in levels]),
@@ -176,18 +181,18 @@ def level_table(levels: list[Level], chosen: int) -> Table:
     }
 
 
-def hierarchy_table(levels: list[Level]) -> Table:
+def hierarchy_table(levels: list[SigmaLevel]) -> Table:
     """The attractors that reach xi, and their ancestors."""
-    pieces, listed = [], np.empty(0, np.int64)
+    tables, listed = [], np.empty(0, np.int64)
     for number, level in enumerate(levels):
         own = np.union1d(listed, np.arange(level.significant))
         is_last = number + 1 == len(levels)
         listed = np.full(len(own), -1) if is_last else levels[number + 1].attractors.of_start[own]
         centres, densities, _ = level.attractors
         where = (np.full(len(own), number), np.full(len(own), level.sigma), own, listed)
-        pieces.append((*where, centres[own], densities[own], level.weights[own]))
+        tables.append((*where, centres[own], densities[own], level.weights[own]))
     numbers, sigmas, own, parents, centres, densities, weights = map(
-        np.concatenate, zip(*pieces, strict=True)
+        np.concatenate, zip(*tables, strict=True)
     )
     return {
         "level": numbers,

@@ -16,8 +16,8 @@ from pgclust_engine.algorithms.gaussian_mixture.fitting import (
     DIAGONAL,
     FULL,
     SPHERICAL,
-    Rows,
     Run,
+    ScaledRows,
     iterate,
     typical_variances,
 )
@@ -51,6 +51,8 @@ _MAX_EXPONENT = 1100
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of gaussian_mixture()."""
+
     k: int
     covariance: str
     regularization: float
@@ -61,6 +63,7 @@ class Parameters:
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     return Parameters(
         arguments.integer("k", 1, MAX_K),
         arguments.choice("covariance", COVARIANCES),
@@ -73,6 +76,7 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def check_dimensions(dims: int, parameters: Parameters) -> None:
+    """Refuse more dimensions than the algorithm takes."""
     if parameters.covariance == FULL and dims > MAX_FULL_DIMS:
         raise LimitExceeded(
             f"full covariances take at most {MAX_FULL_DIMS} dimensions, not {dims}",
@@ -81,6 +85,7 @@ def check_dimensions(dims: int, parameters: Parameters) -> None:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Fit the mixture, and label each row by its likeliest component."""
     k, dims = min(parameters.k, len(data)), data.space.dims
     check_dimensions(dims, parameters)
     lines = dims if parameters.covariance == FULL else 1
@@ -90,7 +95,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
     job.phase("fitting the mixture")
     exponents = _exponents(features, parameters.covariance == SPHERICAL, job)
-    rows = Rows(
+    rows = ScaledRows(
         _in_units(features, exponents, job), relative_weights(data.weights, len(data), job), exponents
     )
     run = _best_run(rows, np.ldexp(centres, -exponents), parameters, job)
@@ -131,7 +136,7 @@ def _in_units(features: Matrix, exponents: Ints, job: Job) -> Matrix:
     return points
 
 
-def _best_run(rows: Rows, centres: Matrix, parameters: Parameters, job: Job) -> Run:
+def _best_run(rows: ScaledRows, centres: Matrix, parameters: Parameters, job: Job) -> Run:
     covariance, random = parameters.covariance, np.random.default_rng(parameters.seed)
     ridge = parameters.regularization * typical_variances(rows, centres, covariance == SPHERICAL, job)
     # k-means would come to much the same clusters again, so further starts are only seeded.
@@ -184,6 +189,7 @@ def _components(data: Dataset, run: Run, labels: Ints, exponents: Ints, covarian
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Label new rows by their likeliest component."""
     labels, dims = model_arrays.labels(model, at_least=1), data.space.dims
     k, lines = len(labels), dims if parameters.covariance == FULL else 1
     exponents = model_arrays.integers(model, "exponents", (dims,), -_MAX_EXPONENT, _MAX_EXPONENT)

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numba.extending import register_jitable
 
-from pgclust_engine.common.centres.assignment import TILE_ROWS, TILE_WIDTH, load_row
+from pgclust_engine.common.centres.assignment import BLOCK_ROWS, BLOCK_WIDTH, load_row
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrices, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_floats, stopped
 from pgclust_engine.kernels.jit import allocating_kernel, helper, inline
@@ -15,15 +15,20 @@ from pgclust_engine.runtime.job import Job
 
 # A component this far behind the likeliest, in logarithms, is below the last digit of their sum.
 _NEGLIGIBLE = 37.0
-_PIECE_WORK = 1 << 20
-_MAX_PIECES = 12
-_PIECES_BYTES = 1 << 25
+_SLICE_WORK = 1 << 20
+_MAX_SLICES = 12
+_SUMS_BYTES = 1 << 25
 
 Dot = Callable[[Floats, Floats, int], float]
 
 
 class Densities(NamedTuple):
-    """Component c gives x the log of share times density `offsets[c] - |whitening[c] (x - means[c])|^2 / 2`."""
+    """The components. One's log of share times density at x is `offset -
+
+    whitening (x - mean)
+
+    ^2 / 2`.
+    """
 
     means: Matrix
     # Lower triangles, or, with one line for each component, diagonals.
@@ -39,7 +44,7 @@ class Memberships(NamedTuple):
     log_density: Floats
 
 
-class Moments(NamedTuple):
+class ComponentSums(NamedTuple):
     """Weighted sums of the differences from each mean, and of their products, laid out like the whitening."""
 
     weight: Floats
@@ -48,28 +53,31 @@ class Moments(NamedTuple):
     log_likelihood: float
 
 
-def _pieces(sums_bytes: int) -> int:
-    return min(max(_PIECES_BYTES // sums_bytes, 2), _MAX_PIECES)
+def _slice_count(sums_bytes: int) -> int:
+    return min(max(_SUMS_BYTES // sums_bytes, 2), _MAX_SLICES)
 
 
 def working_bytes(k: int, lines: int, dims: int, job: Job) -> int:
+    """Return the memory that `moments` needs."""
     sums_bytes = 8 * k * (lines + 2) * dims
-    return sums_bytes * _pieces(sums_bytes) + 8 * job.threads * TILE_WIDTH * (k + 2 * dims + 1)
+    return sums_bytes * _slice_count(sums_bytes) + 8 * job.threads * BLOCK_WIDTH * (k + 2 * dims + 1)
 
 
 def _grain(rows: int, densities: Densities) -> int:
     k, lines, dims = densities.whitening.shape
-    return max(TILE_ROWS, _PIECE_WORK // (k * lines * dims), -(-rows // _pieces(8 * k * (lines + 2) * dims)))
+    return max(
+        BLOCK_ROWS, _SLICE_WORK // (k * lines * dims), -(-rows // _slice_count(8 * k * (lines + 2) * dims))
+    )
 
 
 def moments(
     points: Matrix, weights: Floats, densities: Densities, job: Job, *, hard: bool = False
-) -> Moments:
-    """With `hard`, a row counts for its likeliest component alone."""
+) -> ComponentSums:
+    """Sum the rows into the components by their chances. With `hard`, a row counts for its likeliest alone."""
     grain, cutoff = _grain(len(points), densities), 0.0 if hard else _NEGLIGIBLE
-    if len(points) * densities.whitening.size <= _PIECE_WORK:
+    if len(points) * densities.whitening.size <= _SLICE_WORK:
         job.check()
-        return Moments(*_add_up(job.stop, 0, len(points), points, weights, densities, cutoff))
+        return ComponentSums(*_add_up(job.stop, 0, len(points), points, weights, densities, cutoff))
     (weight, first, second, log_likelihood), *others = job.split(
         _add_up, len(points), grain, points, weights, densities, cutoff
     )
@@ -79,11 +87,11 @@ def moments(
         second += other[2]
         log_likelihood += other[3]
         job.check()
-    return Moments(weight, first, second, log_likelihood)
+    return ComponentSums(weight, first, second, log_likelihood)
 
 
 def memberships(points: Matrix, densities: Densities, eligible: Mask, job: Job) -> Memberships:
-    """Only an `eligible` component can be a row's label. All count for its density."""
+    """Label each row by its likeliest `eligible` component. All components count for its density."""
     job.reserve(24 * len(points), "the probabilities")
     found = Memberships(np.empty(len(points), np.int64), np.empty(len(points)), np.empty(len(points)))
     job.split(_label, len(points), _grain(len(points), densities), points, densities, eligible, found)
@@ -91,15 +99,15 @@ def memberships(points: Matrix, densities: Densities, eligible: Mask, job: Job) 
 
 
 @helper
-def _score_tile(
-    stop: Stop, points: Matrix, first: int, filled: int, densities: Densities, tile: Matrix, scores: Matrix
+def _score_block(
+    stop: Stop, points: Matrix, first: int, filled: int, densities: Densities, block: Matrix, scores: Matrix
 ) -> None:
     """The log of share times density for each component and row, and in a last line the largest of each row."""
     means, whitening, offsets = densities
     k, lines, dims = whitening.shape
-    white = stack_floats(TILE_ROWS)
+    white = stack_floats(BLOCK_ROWS)
     for slot in range(filled):
-        load_row(tile, slot, points, first + slot)
+        load_row(block, slot, points, first + slot)
         scores[k, slot] = -math.inf
     for component in range(k):
         if stopped(stop):
@@ -111,11 +119,11 @@ def _score_tile(
             line = axis if lines > 1 else 0
             mean, factor = means[component, axis], whitening[component, line, axis]
             for slot in range(filled):
-                white[slot] = (tile[axis, slot] - mean) * factor
+                white[slot] = (block[axis, slot] - mean) * factor
             for earlier in range(line):
                 mean, factor = means[component, earlier], whitening[component, line, earlier]
                 for slot in range(filled):
-                    white[slot] += (tile[earlier, slot] - mean) * factor
+                    white[slot] += (block[earlier, slot] - mean) * factor
             for slot in range(filled):
                 scores[component, slot] -= 0.5 * white[slot] * white[slot]
         for slot in range(filled):
@@ -165,58 +173,58 @@ def _add_up(
 ) -> tuple[Floats, Matrix, Matrices, float]:
     k, lines, dims = densities.whitening.shape
     weight, first, second = np.zeros(k), np.zeros((k, dims)), np.zeros((k, lines, dims))
-    tile, gaps, scores = (
-        np.zeros((dims, TILE_WIDTH)),
-        np.zeros((dims, TILE_WIDTH)),
-        np.zeros((k + 1, TILE_WIDTH)),
+    block, offsets, scores = (
+        np.zeros((dims, BLOCK_WIDTH)),
+        np.zeros((dims, BLOCK_WIDTH)),
+        np.zeros((k + 1, BLOCK_WIDTH)),
     )
-    shares, pulls, log_likelihood = stack_floats(TILE_ROWS), stack_floats(TILE_ROWS), 0.0
-    for block in range(start, end, TILE_ROWS):
-        filled = min(TILE_ROWS, end - block)
-        _score_tile(stop, points, block, filled, densities, tile, scores)
+    shares, pulls, log_likelihood = stack_floats(BLOCK_ROWS), stack_floats(BLOCK_ROWS), 0.0
+    for top in range(start, end, BLOCK_ROWS):
+        filled = min(BLOCK_ROWS, end - top)
+        _score_block(stop, points, top, filled, densities, block, scores)
         _to_odds(scores, filled, cutoff, shares)
         for slot in range(filled):
             # A row too far from every component for a float has no odds.
             if shares[slot] > 0:
-                log_likelihood += weights[block + slot] * (scores[k, slot] + math.log(shares[slot]))
-                shares[slot] = weights[block + slot] / shares[slot]
+                log_likelihood += weights[top + slot] * (scores[k, slot] + math.log(shares[slot]))
+                shares[slot] = weights[top + slot] / shares[slot]
         for component in range(k):
             if stopped(stop):
                 return weight, first, second, log_likelihood
-            mass = _dot(scores[component], shares, filled)
-            weight[component] += mass
-            if mass > 0:
+            total = _dot(scores[component], shares, filled)
+            weight[component] += total
+            if total > 0:
                 odds, mean = scores[component], densities.means[component]
                 _add_products(
-                    tile, filled, odds, shares, mean, gaps, pulls, first[component], second[component]
+                    block, filled, odds, shares, mean, offsets, pulls, first[component], second[component]
                 )
     return weight, first, second, log_likelihood
 
 
 @inline
 def _add_products(
-    tile: Matrix,
+    block: Matrix,
     filled: int,
     odds: Floats,
     shares: Floats,
     mean: Floats,
-    gaps: Matrix,
+    offsets: Matrix,
     pulls: Floats,
     first: Floats,
     second: Matrix,
 ) -> None:
-    for axis in range(len(tile)):
+    for axis in range(len(block)):
         centre = mean[axis]
         for slot in range(filled):
-            gaps[axis, slot] = tile[axis, slot] - centre
+            offsets[axis, slot] = block[axis, slot] - centre
         for slot in range(filled):
-            pulls[slot] = gaps[axis, slot] * shares[slot]
+            pulls[slot] = offsets[axis, slot] * shares[slot]
         first[axis] += _dot(pulls, odds, filled)
         for slot in range(filled):
             pulls[slot] *= odds[slot]
         line = axis if len(second) > 1 else 0
         for other in range(axis - line, axis + 1):
-            second[line, other] += _dot(pulls, gaps[other], filled)
+            second[line, other] += _dot(pulls, offsets[other], filled)
 
 
 @allocating_kernel
@@ -224,14 +232,14 @@ def _label(
     stop: Stop, start: int, end: int, points: Matrix, densities: Densities, eligible: Mask, found: Memberships
 ) -> None:
     k, dims = densities.means.shape
-    tile, scores, totals = (
-        np.zeros((dims, TILE_WIDTH)),
-        np.zeros((k + 1, TILE_WIDTH)),
-        stack_floats(TILE_ROWS),
+    block, scores, totals = (
+        np.zeros((dims, BLOCK_WIDTH)),
+        np.zeros((k + 1, BLOCK_WIDTH)),
+        stack_floats(BLOCK_ROWS),
     )
-    for block in range(start, end, TILE_ROWS):
-        filled = min(TILE_ROWS, end - block)
-        _score_tile(stop, points, block, filled, densities, tile, scores)
+    for top in range(start, end, BLOCK_ROWS):
+        filled = min(BLOCK_ROWS, end - top)
+        _score_block(stop, points, top, filled, densities, block, scores)
         if stopped(stop):
             return
         for slot in range(filled):
@@ -239,9 +247,9 @@ def _label(
             for component in range(k):
                 if scores[component, slot] > best and eligible[component]:
                     label, best = component, scores[component, slot]
-            found.labels[block + slot] = label
-            found.probability[block + slot] = math.exp(best - scores[k, slot]) if label >= 0 else math.nan
+            found.labels[top + slot] = label
+            found.probability[top + slot] = math.exp(best - scores[k, slot]) if label >= 0 else math.nan
         _to_odds(scores, filled, _NEGLIGIBLE, totals)
         for slot in range(filled):
-            found.probability[block + slot] /= totals[slot]
-            found.log_density[block + slot] = scores[k, slot] + math.log(totals[slot])
+            found.probability[top + slot] /= totals[slot]
+            found.log_density[top + slot] = scores[k, slot] + math.log(totals[slot])

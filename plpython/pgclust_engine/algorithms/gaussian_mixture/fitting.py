@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.algorithms.gaussian_mixture.expectation import Densities, Moments, moments
+from pgclust_engine.algorithms.gaussian_mixture.expectation import ComponentSums, Densities, moments
 from pgclust_engine.common.precision import is_rounding
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrices, Matrix
 from pgclust_engine.runtime.job import Job
@@ -17,7 +17,9 @@ _LEAST_VARIANCE = 1e-250
 _ROUNDING = 1e-11
 
 
-class Rows(NamedTuple):
+class ScaledRows(NamedTuple):
+    """Weighted rows in units in which no value passes 1."""
+
     points: Matrix
     weights: Floats
     # The power of two that each feature was divided by.
@@ -25,12 +27,15 @@ class Rows(NamedTuple):
 
 
 class Mixture(NamedTuple):
+    """The parameters of the components."""
+
     shares: Floats
     means: Matrix
     # Matrices, or, with one line for each component, diagonals.
     covariances: Matrices
 
     def densities(self, job: Job) -> Densities:
+        """Factor the covariances, for evaluation."""
         k, lines, dims = self.covariances.shape
         if lines == 1:
             whitening = 1 / np.sqrt(self.covariances)
@@ -48,6 +53,8 @@ class Mixture(NamedTuple):
 
 
 class Run(NamedTuple):
+    """Where one run of EM ended."""
+
     mixture: Mixture
     # The weighted mean over the rows.
     log_density: float
@@ -55,7 +62,7 @@ class Run(NamedTuple):
     converged: bool
 
 
-def nearest_moments(rows: Rows, centres: Matrix, covariance: str, job: Job) -> Moments:
+def nearest_moments(rows: ScaledRows, centres: Matrix, covariance: str, job: Job) -> ComponentSums:
     """The sums over each centre's nearest rows, by distance in the features' own units."""
     k = len(centres)
     scales = np.ldexp(1.0, rows.exponents - rows.exponents.max())
@@ -63,7 +70,7 @@ def nearest_moments(rows: Rows, centres: Matrix, covariance: str, job: Job) -> M
     return moments(rows.points, rows.weights, Densities(centres, whitening, np.zeros(k)), job, hard=True)
 
 
-def typical_variances(rows: Rows, centres: Matrix, spherical: bool, job: Job) -> Floats:
+def typical_variances(rows: ScaledRows, centres: Matrix, spherical: bool, job: Job) -> Floats:
     """Each feature's variance within the centres' clusters; where that is 0, over all rows; failing that, 1."""
     typical = np.zeros(centres.shape[1])
     for around in (centres, centres[:1]):
@@ -79,7 +86,7 @@ def typical_variances(rows: Rows, centres: Matrix, spherical: bool, job: Job) ->
     return np.where(typical > _LEAST_VARIANCE, typical, 1.0)
 
 
-def maximize(sums: Moments, means: Matrix, covariance: str, ridge: Floats, job: Job) -> Mixture:
+def maximize(sums: ComponentSums, means: Matrix, covariance: str, ridge: Floats, job: Job) -> Mixture:
     """The likeliest mixture, given sums around `means`. A component without any weight is dropped."""
     shares = sums.weight / sums.weight.sum()
     alive = np.flatnonzero(shares > 1e-100)
@@ -101,7 +108,7 @@ def maximize(sums: Moments, means: Matrix, covariance: str, ridge: Floats, job: 
 
 
 def iterate(
-    rows: Rows,
+    rows: ScaledRows,
     centres: Matrix,
     covariance: str,
     ridge: Floats,

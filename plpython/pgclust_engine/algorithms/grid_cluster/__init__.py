@@ -16,8 +16,8 @@ from pgclust_engine.common import model_arrays
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.cells.background import background_share
 from pgclust_engine.common.cells.frame import Box, bounding_box, require_dimensions
-from pgclust_engine.common.cells.landscape import Landscape
-from pgclust_engine.common.cells.sparse import ROUNDING, labels_at, places_in, tally, typical_weight
+from pgclust_engine.common.cells.profile import DensityProfile
+from pgclust_engine.common.cells.sparse import ROUNDING, labels_at, positions_in, tally, typical_weight
 from pgclust_engine.common.cells.stored import ascending_keys
 from pgclust_engine.common.cells.summary import totals
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
@@ -32,15 +32,19 @@ _BLOCK_SCATTER = 1.7
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of grid_cluster()."""
+
     block_size: int | None = None
     min_density: float | None = None
 
 
 def check_dimensions(dims: int, _: object = None) -> None:
+    """Refuse more dimensions than the algorithm takes."""
     require_dimensions(dims, "grid_cluster", MAX_DIMS)
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     return Parameters(
         arguments.integer("block_size", 1) if arguments.given("block_size") else None,
         arguments.number("min_density", 0) if arguments.given("min_density") else None,
@@ -48,26 +52,28 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def default_block_size(distinct_rows: int) -> int:
+    """Choose the capacity of a block, which grows with the cube root of the rows."""
     size = max(round(0.55 * math.cbrt(distinct_rows)), 6)
     return max(min(size, distinct_rows // 4), 1)
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Split the rows into blocks, and merge neighbouring blocks from the densest down."""
     check_dimensions(data.space.dims)
     points, unit = data.matrix(job), typical_weight(data.weights)
     job.reserve(48 * len(points), "the grid file")
     box = bounding_box(points, job)
-    place_of_row = keys_of(points, box, job)
-    keys, copies = tally(place_of_row, None, job)
+    key_of_row = keys_of(points, box, job)
+    keys, copies = tally(key_of_row, None, job)
     capacity = parameters.block_size or default_block_size(len(keys))
     blocks = split(keys, copies, box, capacity, job)
-    block_of_row = take(places_in(blocks.firsts, blocks.lasts, keys, job), place_of_row, job)
+    block_of_row = take(positions_in(blocks.firsts, blocks.lasts, keys, job), key_of_row, job)
     counts = totals(block_of_row, None, len(blocks.firsts), job)
     weights = counts if data.weights is None else totals(block_of_row, data.weights, len(counts), job)
     tree = build(blocks, weights, box, job)
     # Uneven weights count like fewer rows.
     scatter = _BLOCK_SCATTER / capacity * len(points) * (unit / (float(weights.sum()) or 1))
-    land = Landscape(
+    profile = DensityProfile(
         tree.densities,
         tree.weights,
         background_share(points, data.weights, box),
@@ -75,10 +81,10 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
         relative=True,
     )
     if parameters.min_density is None:
-        dense = land.above_background(0)
-        peaks = land.distinct_clusters(dense, tree.merges, unit, job)
+        dense = profile.above_background(0)
+        peaks = profile.distinct_clusters(dense, tree.merges, unit, job)
     else:
-        dense = land.count_from(parameters.min_density * ROUNDING)
+        dense = profile.count_from(parameters.min_density * ROUNDING)
         peaks = tree.merges.clusters(dense)
     job.host.debug(
         f"block_size {capacity}, min_density {show(tree.densities[dense - 1] if dense else math.nan)}"
@@ -101,6 +107,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Label new rows by the block that they fall in."""
     check_dimensions(data.space.dims)
     labels, points = model_arrays.labels(model), data.matrix(job)
     box = Box(*model_arrays.floats(model, "box", (2, points.shape[1])))
@@ -110,14 +117,11 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
         model_arrays.integers(model, "depths", (len(labels),), 0, BITS),
     )
     model_arrays.require((blocks.lasts[:-1] < blocks.firsts[1:]).all(), "Two blocks overlap.")
-    places = places_in(blocks.firsts, blocks.lasts, keys_of(points, box, job), job)
-    return Clustering(labels_at(labels, places, job))
+    positions = positions_in(blocks.firsts, blocks.lasts, keys_of(points, box, job), job)
+    return Clustering(labels_at(labels, positions, job))
 
 
-_ADVICE = Advice(
-    all_noise="Lower min_density.",
-    one_cluster="Raise min_density or lower block_size.",
-)
+_ADVICE = Advice(all_noise="Lower min_density.", one_cluster="Raise min_density or lower block_size.")
 _ARGUMENTS = (
     SOURCE,
     FEATURES,

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.common.cells.frame import GRAIN, Box, pieces
-from pgclust_engine.common.cells.sparse import admit, places_in
+from pgclust_engine.common.cells.frame import GRAIN, Box
+from pgclust_engine.common.cells.sparse import admit, positions_in
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_ints, unsigned
 from pgclust_engine.kernels.jit import kernel
@@ -30,6 +30,7 @@ class Blocks(NamedTuple):
 
     @property
     def lasts(self) -> Ints:
+        """The last key of each block."""
         return self.firsts + (1 << (BITS - self.depths)) - 1
 
 
@@ -44,7 +45,7 @@ def halving_axes(box: Box) -> Ints:
 
 
 def keys_of(points: Matrix, box: Box, job: Job) -> Ints:
-    """-1 outside the box."""
+    """Compute each row's key, or -1 outside the box."""
     axes, keys = halving_axes(box), np.empty(len(points), np.int64)
     shifts = BITS - 1 - _earlier_halvings(axes)
     job.split(_interleave, len(points), GRAIN, points, box.low, box.high, axes, shifts, keys)
@@ -58,7 +59,7 @@ def _earlier_halvings(axes: Ints) -> Ints:
 def split(keys: Ints, counts: Floats, box: Box, capacity: int, job: Job) -> Blocks:
     """Halves every block with more than `capacity` of the distinct, ascending keys, which have `counts` rows."""
     rows_before = np.zeros(len(keys) + 1)
-    for some in pieces(len(keys), job):
+    for some in job.slices(len(keys), 4):
         rows_before[1:][some] = rows_before[some.start] + np.cumsum(counts[some])
     copy_depth = _COPY_HALVINGS * np.count_nonzero(box.half_sides)
     # A block's first key, and its range in `keys`.
@@ -73,7 +74,7 @@ def split(keys: Ints, counts: Floats, box: Box, capacity: int, job: Job) -> Bloc
         with job.scope():
             admit(total + int(np.count_nonzero(full)), job, "Use a larger block_size.")
         blocks = np.concatenate(
-            [_halves(keys, blocks[some][full[some]], depth) for some in pieces(len(full), job)]
+            [_halves(keys, blocks[some][full[some]], depth) for some in job.slices(len(full), 4)]
         )
     admit(total, job, "Use a larger block_size.")
     firsts, starts, depths = np.concatenate(done).T
@@ -92,18 +93,19 @@ def _halves(keys: Ints, blocks: IntMatrix, depth: int) -> IntMatrix:
 def neighbours(blocks: Blocks, box: Box, job: Job) -> Iterator[tuple[Ints, Ints]]:
     """Pairs of blocks that share a piece of a face. The smaller finds the other, which covers its whole face."""
     axes, lasts = halving_axes(box), blocks.lasts
-    for some in pieces(len(lasts), job):
+    for some in job.slices(len(lasts), 4):
         firsts, depths = blocks.firsts[some], blocks.depths[some]
         for axis in np.unique(axes):
             bits = int((1 << (BITS - 1 - np.flatnonzero(axes == axis))).sum()) & -(1 << (BITS - depths))
             along, unit = firsts & bits, bits & -bits
             for moved, inside in (((along | ~bits) + unit, along != bits), (along - unit, along != 0)):
-                found = places_in(blocks.firsts, lasts, firsts & ~bits | moved & bits, job)
+                found = positions_in(blocks.firsts, lasts, firsts & ~bits | moved & bits, job)
                 pairs = np.flatnonzero(inside & (found >= 0) & (blocks.depths[found] <= depths))
                 yield pairs + some.start, found[pairs]
 
 
 def bounds(blocks: Blocks, box: Box, job: Job) -> tuple[Matrix, Matrix]:
+    """Compute the lower and the upper corner of each block."""
     axes = halving_axes(box)
     lower, sides = np.zeros((len(box.low), len(blocks.firsts))), np.ones((len(box.low), len(blocks.firsts)))
     for depth, axis in enumerate(axes[: blocks.depths.max()]):
@@ -126,15 +128,15 @@ def _interleave(
     shifts: Ints,
     keys: Ints,
 ) -> None:
-    places = stack_ints(MAX_DIMS)
+    steps = stack_ints(MAX_DIMS)
     for row in range(start, end):
         inside = True
         for axis in range(len(low)):
             x, half = points[row, axis], high[axis] / 2 - low[axis] / 2
             inside &= low[axis] <= x <= high[axis]
             share = (x / 2 - low[axis] / 2) / half if inside and half > 0 else 0.0
-            places[axis] = min(int(share * 2.0**BITS), 2**BITS - 1)
+            steps[axis] = min(int(share * 2.0**BITS), 2**BITS - 1)
         key = 0
         for depth in range(BITS):
-            key = key << 1 | places[unsigned(axes[depth])] >> shifts[depth] & 1
+            key = key << 1 | steps[unsigned(axes[depth])] >> shifts[depth] & 1
         keys[row] = key if inside else -1

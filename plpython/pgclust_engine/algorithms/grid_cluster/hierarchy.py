@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgclust_engine.algorithms.grid_cluster.grid_file import Blocks, bounds, neighbours
-from pgclust_engine.common.cells.frame import Box, pieces
+from pgclust_engine.common.cells.frame import Box
 from pgclust_engine.common.cells.merging import Merges, merge_pairs
 from pgclust_engine.common.cells.summary import BYTES_PER_VALUE, corners
 from pgclust_engine.common.contract import Labels, Table
@@ -16,7 +16,7 @@ from pgclust_engine.runtime.job import Job
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """Its arrays are by rank: the densest block first, ties by key."""
+    """The blocks by rank, the densest first and ties by key, and their merges."""
 
     order: Ints
     # As multiples of the bounding box's.
@@ -26,6 +26,7 @@ class Hierarchy:
 
 
 def build(blocks: Blocks, weights: Floats, box: Box, job: Job) -> Hierarchy:
+    """Rank the blocks by density, and merge neighbours in that order."""
     densities = np.ldexp(weights / (weights.sum() or 1), blocks.depths)
     order, ranks = stable_order(-densities, job), np.empty(len(weights), np.int64)
     put(ranks, order, np.arange(len(order)), job)
@@ -37,13 +38,14 @@ def build(blocks: Blocks, weights: Floats, box: Box, job: Job) -> Hierarchy:
             ]
         )
         later, earlier = stable_sort(pairs, job)
-        for some in pieces(len(later), job):
+        for some in job.slices(len(later), 4):
             later[some], earlier[some] = np.divmod(later[some], len(order))
         merges = merge_pairs(later, earlier, len(order), job)
     return Hierarchy(order, take(densities, order, job), take(weights, order, job), merges)
 
 
 def block_table(blocks: Blocks, box: Box, tree: Hierarchy, counts: Floats, labels: Ints, job: Job) -> Table:
+    """Describe each block, the densest first."""
     job.reserve(BYTES_PER_VALUE * len(counts) * (5 + 2 * len(box.low)), "the table of blocks")
     ranked = Blocks(take(blocks.firsts, tree.order, job), take(blocks.depths, tree.order, job))
     return {
@@ -57,10 +59,11 @@ def block_table(blocks: Blocks, box: Box, tree: Hierarchy, counts: Floats, label
 
 
 def merge_table(tree: Hierarchy, counts: Floats, labels: Ints, job: Job) -> Table:
+    """Describe each merge, in order."""
     step, absorbed, into, _ = tree.merges
     job.reserve(BYTES_PER_VALUE * len(counts) * 10, "the table of merges")
     sizes, merged = take(counts, tree.order, job).astype(np.int64).tolist(), []
-    for some in pieces(len(step), job):
+    for some in job.slices(len(step), 4):
         for lesser, greater in zip(absorbed[some].tolist(), into[some].tolist(), strict=True):
             sizes[greater] += sizes[lesser]
             merged.append(sizes[greater])

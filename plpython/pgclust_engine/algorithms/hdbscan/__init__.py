@@ -16,7 +16,9 @@ from pgclust_engine.algorithms.hdbscan.condensed import condense, full_membershi
 from pgclust_engine.algorithms.hdbscan.tables import tree_table
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
-from pgclust_engine.common.hierarchy import landscape_of, parse_radii
+from pgclust_engine.common.hierarchy.radii import parse_radii
+from pgclust_engine.common.hierarchy.reachability import reachability_graph
+from pgclust_engine.common.hierarchy.spanning_tree import spanning_forest
 from pgclust_engine.common.signature import (
     FEATURES,
     LABELS,
@@ -27,9 +29,7 @@ from pgclust_engine.common.signature import (
     common_arguments,
 )
 from pgclust_engine.kernels.sorting import stable_order, take
-from pgclust_engine.neighbors.density import weight_units
-from pgclust_engine.neighbors.knn import mass_of_copies
-from pgclust_engine.neighbors.spanning_tree import spanning_forest
+from pgclust_engine.neighbors.density import weight_units, weights_of_copies
 from pgclust_engine.runtime.errors import InvalidParameter, NotSupported
 from pgclust_engine.runtime.job import Job
 
@@ -39,6 +39,8 @@ DEFAULT_MIN_CLUSTER_SIZE = 5
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of hdbscan()."""
+
     min_cluster_size: int
     min_points: int
     selection: str = "eom"
@@ -48,6 +50,7 @@ class Parameters:
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     given = arguments.integer("min_points", 1) if arguments.given("min_points") else 0
     if arguments.given("weight_column") and not (given or arguments.given("min_cluster_size")):
         raise InvalidParameter(
@@ -62,15 +65,16 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Condense the spanning tree of the rows, and select clusters from it."""
     job.reserve(128 * len(data), "the cluster tree")
     with job.scope():
-        landscape = landscape_of(data, parameters.min_points, parameters.max_eps, job)
-        edges = spanning_forest(landscape, job)
-        places, rows, cores = landscape.places, landscape.rows, landscape.cores
-        del landscape
-    size = mass_of_copies(weight_units(data.weights, parameters.min_cluster_size), places)
+        graph = reachability_graph(data, parameters.min_points, parameters.max_eps, job)
+        edges = spanning_forest(graph, job)
+        positions, rows, cores = graph.positions, graph.rows, graph.cores
+        del graph
+    size = weights_of_copies(weight_units(data.weights, parameters.min_cluster_size), positions)
     job.check()
-    weights = np.bincount(places, data.weights).astype(np.float64)
+    weights = np.bincount(positions, data.weights).astype(np.float64)
     tree = condense(edges, cores, size, weights, parameters.max_eps, job)
 
     owner = select(
@@ -90,7 +94,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     labels = np.where((tree.exit <= limit) & (tree.exit < math.inf), chosen, -1)
     densest = take(tree.clusters.densest, tree.home, job)
     standing = prediction.Standing(cores, tree.exit, limit, full_membership(tree, chosen, job), densest)
-    row_labels = take(labels, places, job)
+    row_labels = take(labels, positions, job)
     if parameters.eps is None and owner.max() < 0 and tree.clusters.death[0] < math.inf:
         job.notice(
             "rows that never split into two clusters of min_cluster_size are all noise",
@@ -107,8 +111,8 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
     return Clustering(
         row_labels,
-        measures={name: take(values, places, job) for name, values in standing.measures(labels).items()},
-        tables={"tree": lambda: tree_table(tree, places, owner, row_labels, data.row_weights(), job)},
+        measures={name: take(values, positions, job) for name, values in standing.measures(labels).items()},
+        tables={"tree": lambda: tree_table(tree, positions, owner, row_labels, data.row_weights(), job)},
         model=model,
     )
 
@@ -116,6 +120,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 def prepare(
     model: Model, first_rows: Dataset, parameters: Parameters, job: Job
 ) -> Callable[[Dataset], Clustering]:
+    """Index a model's rows for new rows."""
     return prediction.prepare(model, first_rows, parameters.min_points, parameters.max_eps, job)
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgclust_engine.common.hierarchy.spanning_tree import Edges
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.kernels.union_find import find
 from pgclust_engine.neighbors.density import WeightUnits
-from pgclust_engine.neighbors.spanning_tree import Edges
 from pgclust_engine.runtime.job import Job
 
 # Stabilities this close are tied, whatever order their terms were added in.
@@ -22,7 +22,7 @@ _WIDE_GAP = 10
 
 
 class Clusters(NamedTuple):
-    """Cluster 0 holds all rows, and children come after their parent."""
+    """The clusters of the tree. Cluster 0 holds all rows, and children come after their parent."""
 
     parent: Ints
     # A cluster exists at distances from `death` up to, but not including, `birth`.
@@ -37,14 +37,16 @@ class Clusters(NamedTuple):
 
 
 class CondensedTree(NamedTuple):
+    """The clusters, and where each distinct row leaves them."""
+
     clusters: Clusters
-    # By place: the last cluster that holds it, and the least distance at which that does.
+    # By position: the last cluster that holds it, and the least distance at which that does.
     home: Ints
     exit: Floats
 
 
 class _Dendrogram(NamedTuple):
-    """The places, then a node for each edge, then one at infinity above all."""
+    """The positions, then a node for each edge, then one at infinity above all."""
 
     above: Ints
     level: Floats
@@ -57,7 +59,7 @@ class _Dendrogram(NamedTuple):
 def condense(
     edges: Edges, cores: Floats, size: WeightUnits, weights: Floats, max_eps: float, job: Job
 ) -> CondensedTree:
-    """`size` and `weights` are by place, and `size.need` is min_cluster_size."""
+    """Build the condensed tree. `size` and `weights` are by position, and `size.need` is min_cluster_size."""
     job.phase("condensing the tree")
     count, nodes = len(cores), len(cores) + len(edges.a) + 1
     job.reserve(56 * nodes + 16 * count, "the cluster tree")
@@ -104,7 +106,7 @@ def _merge(stop: Stop, edges: Edges, need: int, sets: Ints, top: Ints, tree: _De
 
 @kernel
 def _descend(
-    stop: Stop, tree: _Dendrogram, need: int, max_eps: float, places: int, out: CondensedTree
+    stop: Stop, tree: _Dendrogram, need: int, max_eps: float, positions: int, out: CondensedTree
 ) -> None:
     clusters, found = out.clusters, 1
     for node in range(len(tree.above) - 2, -1, -1):
@@ -121,7 +123,7 @@ def _descend(
             clusters.stability[cluster] += tree.weight[node] * gain if gain > 0 else 0.0
             level = clusters.death[cluster] = tree.level[node]
         out.home[node], out.exit[node] = cluster, level
-        if node < places and level > 0:
+        if node < positions and level > 0:
             clusters.densest[cluster] = min(clusters.densest[cluster], level)
     finest = math.inf
     for cluster in range(found):
@@ -191,6 +193,6 @@ def closeness(reference: Floats, level: Floats) -> Floats:
 
 
 def full_membership(tree: CondensedTree, labels: Ints, job: Job) -> Floats:
-    """For each place with a selected cluster, the distance below which its probability is 1."""
+    """For each position with a selected cluster, the distance below which its probability is 1."""
     clusters = tree.clusters
     return take(np.where(clusters.death > 0, clusters.death, clusters.densest), labels, job)

@@ -9,11 +9,11 @@ import numpy as np
 from pgclust_engine.algorithms.hdbscan.condensed import closeness
 from pgclust_engine.common import model_arrays
 from pgclust_engine.common.contract import Clustering, Dataset, Model
-from pgclust_engine.common.hierarchy import defined
+from pgclust_engine.common.hierarchy.radii import defined
 from pgclust_engine.kernels.arrays import Floats, Ints
-from pgclust_engine.neighbors.density import WeightUnits, weight_units
-from pgclust_engine.neighbors.knn import search
-from pgclust_engine.neighbors.row_index import RowIndex
+from pgclust_engine.neighbors.density import weight_units
+from pgclust_engine.neighbors.index import Purpose, Request, new_rows
+from pgclust_engine.neighbors.indexes import build_index
 from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.runtime.job import Job
 
@@ -34,6 +34,7 @@ class Standing(NamedTuple):
     densest: Floats
 
     def measures(self, labels: Ints) -> dict[str, Floats]:
+        """Compute the further result columns."""
         return {
             "probability": np.where(labels >= 0, closeness(self.full, self.exit), 0.0),
             "outlier_score": 1 - closeness(self.densest, self.exit),
@@ -42,6 +43,7 @@ class Standing(NamedTuple):
 
 
 def as_model(space: Space, weights: Floats, labels: Ints, standing: Standing) -> Model:
+    """Return the arrays to store."""
     times = {} if space.times is None else {"times": space.times}
     points = space.features.astype(np.float64)
     return {"labels": labels, "points": points, "weights": weights, **times, **standing._asdict()}
@@ -50,27 +52,27 @@ def as_model(space: Space, weights: Floats, labels: Ints, standing: Standing) ->
 def prepare(
     model: Model, first_rows: Dataset, min_points: int, max_eps: float, job: Job
 ) -> Callable[[Dataset], Clustering]:
+    """Check and index a model, and return the function that labels new rows."""
     labels = model_arrays.labels(model, at_least=1)
     count = len(labels)
     stored = Standing(
         *(model_arrays.floats(model, name, (count,), 0, finite=False) for name in Standing._fields)
     )
     weights = model_arrays.floats(model, "weights", (count,), 0, finite=False)
-    index = RowIndex(_stored_rows(model, count, first_rows.space), np.arange(count), job, max_eps)
+    index = build_index(Request(_stored_rows(model, count, first_rows.space), Purpose.knn, max_eps), job)
     # A new row counts itself as one row, and no other new row.
-    others = weight_units(weights[index.rows], min_points - 1)
-    candidates = WeightUnits(np.empty(0, np.int64), min(_CANDIDATES, count))
+    others = weight_units(weights, min_points - 1)
 
     def predict(data: Dataset) -> Clustering:
         with job.scope():
             job.reserve(len(data) * (24 * _CANDIDATES + 160), "the nearest neighbours")
-            new, rows = data.space, np.arange(len(data))
-            cores = search(index, others, rows, others=new)[0] if others.need else np.zeros(len(data))
-            _, near, gaps = search(index, candidates, rows, listed=True, others=new)
-        levels = np.maximum(np.maximum(gaps, cores[:, None]), stored.core[near])
+            new = new_rows(data.space)
+            cores = index.core_distances(others, new) if others.need else np.zeros(len(data))
+            near, distances = index.k_nearest(min(_CANDIDATES, count), new)
+        levels = np.maximum(np.maximum(distances, cores[:, None]), stored.core[near])
         # A row that was fitted keeps its answer.
-        fitted = gaps[:, 0] == 0
-        choice = rows, np.where(fitted, 0, levels.argmin(axis=1))
+        fitted = distances[:, 0] == 0
+        choice = new.rows, np.where(fitted, 0, levels.argmin(axis=1))
         standing = Standing(*(field[near[choice]] for field in stored))
         exits = np.maximum(np.where(fitted, 0, levels[choice]), standing.exit)
         standing = standing._replace(core=np.where(fitted, standing.core, cores), exit=exits)

@@ -31,12 +31,15 @@ _SETTLING_STEPS = 4
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of neural_gas()."""
+
     max_units: int | None
     rules: Rules
     seed: int
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     max_units = arguments.integer("max_units", 2, MAX_UNITS) if arguments.given("max_units") else None
     max_age = arguments.integer("max_age", 1)
     rules = Rules(
@@ -49,12 +52,13 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def default_units(rows: int, dims: int) -> int:
-    """Many enough to follow thin shapes, and few enough that the rows can vouch for each edge."""
+    """Choose the units: enough to follow thin shapes, and few enough that several rows support each edge."""
     units = min(max(rows / _ROWS_PER_UNIT, math.sqrt(rows)), 2 * rows ** (1 / 2 if dims > 1 else 1 / 3))
     return min(math.ceil(units), _MOST_DEFAULT_UNITS, MAX_VALUES // dims)
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Grow the network, and label each row by the connected component of its nearest unit."""
     training = Training(data, parameters.seed, job)
     max_units = max(
         min(parameters.max_units or default_units(training.count, data.space.dims), training.count), 2

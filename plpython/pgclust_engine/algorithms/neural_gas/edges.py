@@ -1,4 +1,4 @@
-"""The edges that the rows vouch for: competitive Hebbian learning, with the effect of ageing."""
+"""The edges that the rows support: competitive Hebbian learning, with the effect of ageing."""
 
 import math
 from typing import NamedTuple
@@ -21,7 +21,7 @@ _MOST_WINS_PER_RENEWAL = 5
 # The gap around a fragment, of fewer rows than this or than the average unit, may be chance, as in a cluster's tail.
 _FRAGMENT_ROWS = 10
 # A fragment keeps an edge to a larger component within so many of that one's radii.
-_FRAGMENT_REACH = 4
+_FRAGMENT_RADII = 4
 
 
 class _Votes(NamedTuple):
@@ -83,7 +83,7 @@ def lasting_edges(sample: Problem, centres: Matrix, max_age: int, job: Job) -> I
 
 
 def _links_of_fragments(units: _Units, edges: IntMatrix, squares: Floats, labels: Ints) -> Ints:
-    """For each fragment, its shortest edge to a component in reach. It gets one, so it cannot become a bridge."""
+    """For each fragment, its shortest edge to a component nearby. It gets one, so it cannot become a bridge."""
     count = len(labels)
     rows = np.bincount(labels, units.rows, count)
     weight = np.maximum(np.bincount(labels, units.weight, count), math.ulp(0))
@@ -98,20 +98,20 @@ def _links_of_fragments(units: _Units, edges: IntMatrix, squares: Floats, labels
     a, b = labels[edges].T
     smaller, larger = np.where(rows[a] < rows[b], (a, b), (b, a))
     is_fragment = rows[smaller] < max(_FRAGMENT_ROWS, units.rows.mean())
-    links = np.flatnonzero((a != b) & is_fragment & (squares <= _FRAGMENT_REACH**2 * radii[larger]))
+    links = np.flatnonzero((a != b) & is_fragment & (squares <= _FRAGMENT_RADII**2 * radii[larger]))
     links = links[np.argsort(squares[links], kind="stable")]
     return links[np.unique(smaller[links], return_index=True)[1]]
 
 
 @allocating_kernel
-def _vote(stop: Stop, start: int, end: int, points: Matrix, places: Matrix, votes: _Votes) -> None:
-    squares = np.empty(places.shape[1])
+def _vote(stop: Stop, start: int, end: int, points: Matrix, centres: Matrix, votes: _Votes) -> None:
+    squares = np.empty(centres.shape[1])
     for row in range(start, end):
         if stopped(stop):
             return
-        a, b = two_nearest(places, points, row, squares)
+        a, b = two_nearest(centres, points, row, squares)
         apart = 0.0
-        for axis in range(len(places)):
-            apart += (places[axis, a] - places[axis, b]) ** 2
+        for axis in range(len(centres)):
+            apart += (centres[axis, a] - centres[axis, b]) ** 2
         votes.first[row], votes.second[row], votes.errors[row] = a, b, squares[a]
         votes.between[row] = squares[b] - squares[a] <= apart / 2

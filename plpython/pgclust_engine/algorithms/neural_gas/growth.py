@@ -18,6 +18,8 @@ _MEMORY = 10
 
 
 class Rules(NamedTuple):
+    """How the network learns."""
+
     signals_per_unit: int
     max_age: int
     winner_rate: float
@@ -26,7 +28,7 @@ class Rules(NamedTuple):
 
 class _Gas(NamedTuple):
     # One column for each unit, so that the search runs over them side by side.
-    places: Matrix
+    centres: Matrix
     errors: Floats
     # A unit without edges is free. It stands at infinity.
     degrees: Ints
@@ -36,7 +38,7 @@ class _Gas(NamedTuple):
 
 
 def grow(training: Training, max_units: int, rules: Rules, job: Job) -> Matrix:
-    """The places of at most `max_units` units, which is at least 2."""
+    """Grow a network of at most `max_units` units, which is at least 2, and return their centres."""
     points = training.rows.points
     job.reserve(8 * max_units * (2 * points.shape[1] + 3 * _EDGES_PER_UNIT + 3), "the network")
     gas = _Gas(
@@ -46,24 +48,24 @@ def grow(training: Training, max_units: int, rules: Rules, job: Job) -> Matrix:
         np.zeros((3, _EDGES_PER_UNIT * max_units), np.int64),
         np.empty(max_units),
     )
-    gas.places[:, :2], gas.degrees[:2], gas.edges[1, 0], edge_count = points[training.draw(2)].T, 1, 1, 1
+    gas.centres[:, :2], gas.degrees[:2], gas.edges[1, 0], edge_count = points[training.draw(2)].T, 1, 1, 1
     # Half as many again, to replace the units that are removed and to let the last ones settle.
     total = rules.signals_per_unit * max_units * 3 // 2
     for done in range(0, total, _SIGNALS_AT_ONCE):
         signals = training.draw(min(_SIGNALS_AT_ONCE, total - done))
         edge_count = job.run(_learn, points, signals, done, rules, gas, edge_count)
-    return np.ascontiguousarray(gas.places[:, gas.degrees > 0].T)
+    return np.ascontiguousarray(gas.centres[:, gas.degrees > 0].T)
 
 
 @helper
-def two_nearest(places: Matrix, points: Matrix, row: int, squares: Floats) -> tuple[int, int]:
+def two_nearest(centres: Matrix, points: Matrix, row: int, squares: Floats) -> tuple[int, int]:
     """Of at least two units, in columns. `squares` is left holding the squared distance to each."""
     for unit in range(len(squares)):
         squares[unit] = 0.0
-    for axis in range(len(places)):
+    for axis in range(len(centres)):
         value = points[row, axis]
         for unit in range(len(squares)):
-            squares[unit] += (places[axis, unit] - value) * (places[axis, unit] - value)
+            squares[unit] += (centres[axis, unit] - value) * (centres[axis, unit] - value)
     first, second, least, next_least = 0, 1, math.inf, math.inf
     for unit in range(len(squares)):
         square = squares[unit]
@@ -76,9 +78,9 @@ def two_nearest(places: Matrix, points: Matrix, row: int, squares: Floats) -> tu
 
 
 @helper
-def _pull(places: Matrix, unit: int, points: Matrix, row: int, rate: float) -> None:
-    for axis in range(len(places)):
-        places[axis, unit] += rate * (points[row, axis] - places[axis, unit])
+def _pull(centres: Matrix, unit: int, points: Matrix, row: int, rate: float) -> None:
+    for axis in range(len(centres)):
+        centres[axis, unit] += rate * (points[row, axis] - centres[axis, unit])
 
 
 @helper
@@ -95,7 +97,7 @@ def _disconnect(gas: _Gas, count: int, edge: int) -> int:
         unit = gas.edges[end, edge]
         gas.degrees[unit] -= 1
         if gas.degrees[unit] == 0:
-            gas.places[0, unit], gas.errors[unit] = math.inf, 0.0
+            gas.centres[0, unit], gas.errors[unit] = math.inf, 0.0
     for line in range(3):
         gas.edges[line, edge] = gas.edges[line, count - 1]
     return count - 1
@@ -103,9 +105,9 @@ def _disconnect(gas: _Gas, count: int, edge: int) -> int:
 
 @helper
 def _adapt(gas: _Gas, count: int, points: Matrix, row: int, rules: Rules) -> int:
-    winner, runner_up = two_nearest(gas.places, points, row, gas.squares)
+    winner, runner_up = two_nearest(gas.centres, points, row, gas.squares)
     gas.errors[winner] += gas.squares[winner]
-    _pull(gas.places, winner, points, row, rules.winner_rate)
+    _pull(gas.centres, winner, points, row, rules.winner_rate)
     # The new edge comes first and replaces any old one, so that neither of its units is ever without an edge.
     edge, left, full = count, gas.degrees[winner], count >= gas.edges.shape[1] - 2
     if not full:
@@ -115,7 +117,7 @@ def _adapt(gas: _Gas, count: int, points: Matrix, row: int, rules: Rules) -> int
         a, b = gas.edges[0, edge], gas.edges[1, edge]
         if a == winner or b == winner:
             left -= 1
-            _pull(gas.places, a + b - winner, points, row, rules.neighbor_rate)
+            _pull(gas.centres, a + b - winner, points, row, rules.neighbor_rate)
             renewed = a + b - winner == runner_up
             gas.edges[2, edge] = 0 if renewed else gas.edges[2, edge] + 1
             if gas.edges[2, edge] > rules.max_age or (renewed and not full):
@@ -139,8 +141,8 @@ def _insert(gas: _Gas, count: int) -> int:
         a, b = gas.edges[0, edge], gas.edges[1, edge]
         if (a == worst or b == worst) and (split < 0 or gas.errors[a + b - worst] > gas.errors[partner]):
             split, partner = edge, a + b - worst
-    for axis in range(len(gas.places)):
-        gas.places[axis, free] = (gas.places[axis, worst] + gas.places[axis, partner]) / 2
+    for axis in range(len(gas.centres)):
+        gas.centres[axis, free] = (gas.centres[axis, worst] + gas.centres[axis, partner]) / 2
     gas.errors[worst] /= 2
     gas.errors[partner] /= 2
     gas.errors[free] = gas.errors[worst]

@@ -13,7 +13,9 @@ from pgclust_engine.algorithms.optics.xi import xi_labels
 from pgclust_engine.common import dbscan
 from pgclust_engine.common.arguments import MAX_INTEGER, Arguments, show
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
-from pgclust_engine.common.hierarchy import defined, landscape_of, parse_radii
+from pgclust_engine.common.hierarchy.ordering import cluster_ordering
+from pgclust_engine.common.hierarchy.radii import defined, parse_radii
+from pgclust_engine.common.hierarchy.reachability import reachability_graph
 from pgclust_engine.common.signature import (
     FEATURES,
     LABELS,
@@ -24,7 +26,6 @@ from pgclust_engine.common.signature import (
     common_arguments,
 )
 from pgclust_engine.kernels.sorting import put, take
-from pgclust_engine.neighbors.ordering import cluster_ordering
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
 
@@ -33,6 +34,8 @@ DEFAULT_XI = 0.1
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of optics()."""
+
     min_points: int | None
     max_eps: float
     eps: float | None = None
@@ -42,6 +45,7 @@ class Parameters:
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     (max_eps, eps), borders = parse_radii(arguments), arguments.boolean("borders")
     for name in ("xi", "min_cluster_size"):
         if eps is not None and arguments.given(name):
@@ -59,12 +63,13 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Order the rows, and label them by the valleys of the plot or by a cut at eps."""
     min_points = parameters.min_points or dbscan.default_min_points(data)
     job.reserve(56 * len(data), "the order of the rows")
     with job.scope():
-        landscape = landscape_of(data, min_points, parameters.max_eps, job)
-        ordering, cores = cluster_ordering(landscape, job), take(landscape.cores, landscape.places, job)
-        del landscape
+        graph = reachability_graph(data, min_points, parameters.max_eps, job)
+        ordering, cores = cluster_ordering(graph, job), take(graph.cores, graph.positions, job)
+        del graph
     steps = np.empty(len(data), np.int64)
     put(steps, ordering.rows, np.arange(len(data)), job)
     measures = {

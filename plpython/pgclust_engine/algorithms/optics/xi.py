@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgclust_engine.common.hierarchy.walk import Ordering
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import helper, inline, kernel
 from pgclust_engine.neighbors.density import WeightUnits, add_weight, weight_units
-from pgclust_engine.neighbors.walk import Ordering
 from pgclust_engine.runtime.job import Job
 
 
@@ -84,12 +84,12 @@ def _area_end(plot: _Plot, start: int, upward: bool) -> int:
 def _valley(plot: _Plot, down_start: int, down_end: int, up_start: int, up_end: int) -> tuple[int, int]:
     """Its first and last step, which are at about one height; the last is -1 if there is no valley."""
     heights, start, end = plot.heights, down_start, up_end
-    left_rim, right_rim = heights[down_start], heights[up_end + 1]
-    if left_rim * plot.drop >= right_rim:
-        while start < down_end and heights[start + 1] > right_rim:
+    left_top, right_top = heights[down_start], heights[up_end + 1]
+    if left_top * plot.drop >= right_top:
+        while start < down_end and heights[start + 1] > right_top:
             start += 1
-    elif right_rim * plot.drop >= left_rim:
-        while end > up_start and heights[end - 1] > left_rim:
+    elif right_top * plot.drop >= left_top:
+        while end > up_start and heights[end - 1] > left_top:
             end -= 1
     while end >= up_start and heights[start] <= heights[end] and plot.predecessor[end] < start:
         end -= 1

@@ -1,7 +1,7 @@
 """STING: Wang, Yang and Muntz, "STING: A Statistical Information Grid Approach to Spatial Data Mining" (1997).
 
 Departures: the query's density is given as min_points within eps, as for DBSCAN. A cell is pruned by an exact bound
-on the weight within reach, not by a confidence interval, so pruning loses no region. Only occupied cells exist. A
+on the weight within eps, not by a confidence interval, so pruning loses no region. Only occupied cells exist. A
 cell's statistics and distribution come from its rows, not from its children, and only on request.
 """
 
@@ -18,7 +18,7 @@ from pgclust_engine.common import model_arrays
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.cells.background import background_share
 from pgclust_engine.common.cells.frame import Box, bounding_box, frame_over, keys_of, require_dimensions
-from pgclust_engine.common.cells.landscape import least_cluster_weight
+from pgclust_engine.common.cells.profile import least_cluster_weight
 from pgclust_engine.common.cells.resolution import fitting_size, typical_side
 from pgclust_engine.common.cells.sparse import Cells, admit, tally, typical_weight
 from pgclust_engine.common.cells.stencil import ball, too_many_neighbours
@@ -38,6 +38,8 @@ MAX_RADIUS = 1000
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of sting()."""
+
     eps: float | None = None
     min_points: float | None = None
     cell_size: float | None = None
@@ -45,10 +47,12 @@ class Parameters:
 
 
 def check_dimensions(dims: int, _: object = None) -> None:
+    """Refuse more dimensions than the algorithm takes."""
     require_dimensions(dims, "sting", MAX_DIMS)
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     eps, min_points, cell_size = (
         arguments.positive(name) if arguments.given(name) else None
         for name in ("eps", "min_points", "cell_size")
@@ -72,6 +76,7 @@ def _scales(points: Matrix, box: Box, parameters: Parameters, unit: float, job: 
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Find the dense cells from the top down, and join them into regions."""
     check_dimensions(data.space.dims)
     points, unit = data.matrix(job), typical_weight(data.weights)
     job.reserve(17 * len(points), "the rows' cells")
@@ -109,6 +114,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Label new rows by the nearest dense cell within eps."""
     dense = stored_cells(model, data)
     radius = float(model_arrays.floats(model, "radius", (1,), 1, min(dense.frame.margin, MAX_RADIUS))[0])
     cell_of_row = keys_of(data.matrix(job), dense.frame, job)
@@ -122,8 +128,7 @@ def _of_rows(cells: Clustering, cell_of_row: Ints, job: Job) -> tuple[Ints, Byte
 
 
 _ADVICE = Advice(
-    all_noise="Raise eps, or lower min_points or min_cells.",
-    one_cluster="Lower eps or raise min_points.",
+    all_noise="Raise eps, or lower min_points or min_cells.", one_cluster="Lower eps or raise min_points."
 )
 _ARGUMENTS = (
     SOURCE,

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from pgclust_engine.algorithms.sting.pyramid import weight_around
-from pgclust_engine.common.cells.landscape import Landscape
 from pgclust_engine.common.cells.merging import Merges, merge_cells
+from pgclust_engine.common.cells.profile import DensityProfile
 from pgclust_engine.common.cells.sparse import Cells
 from pgclust_engine.common.cells.stencil import Stencil
 from pgclust_engine.kernels.arrays import Floats, Stop
@@ -23,19 +23,21 @@ _COVERAGE = 0.5
 def choose_min_points(
     leaves: Cells, stencil: Stencil, noise: float, typical_weight: float, job: Job
 ) -> float:
-    """The one with most weight in distinct regions, times the entropy of their sizes. `noise` is per leaf."""
+    """Choose the value with most weight in distinct regions, times their sizes' entropy. `noise` is per leaf."""
     around = weight_around(leaves, np.arange(len(leaves.keys)), stencil, job)
     order = stable_order(-around, job)
-    land = Landscape(
+    profile = DensityProfile(
         take(around, order, job), take(leaves.values, order, job), noise * stencil.cells, typical_weight
     )
-    count = land.above_background(_FEWEST_ROWS * typical_weight)
+    count = profile.above_background(_FEWEST_ROWS * typical_weight)
     if count == 0:
         return 1.0
     merges = merge_cells(leaves.keys, order[:count], stencil, job)
-    shares = land.masses[:count] / land.masses.sum()
+    shares = profile.weights[:count] / profile.weights.sum()
     return float(
-        land.densities[job.run(_best_count, land.densities[:count], land.bars(count), shares, merges) - 1]
+        profile.densities[
+            job.run(_best_count, profile.densities[:count], profile.bars(count), shares, merges) - 1
+        ]
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgclust_engine.common.cells.frame import Frame, pieces
+from pgclust_engine.common.cells.frame import Frame
 from pgclust_engine.common.cells.sparse import ROUNDING, Cells, first_at_least, tally
 from pgclust_engine.common.cells.stencil import Stencil, ball
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
@@ -16,28 +16,30 @@ from pgclust_engine.runtime.job import Job
 
 @dataclass(frozen=True)
 class Layer:
-    """Its cells are `span` leaves wide. Its keys have the leaves' strides."""
+    """One level of cells, which are `span` leaves wide. Its keys have the leaves' strides."""
 
     span: int
     cells: Cells
-    # Each cell's place in the layer above; -1 for the root.
+    # Each cell's position in the layer above; -1 for the root.
     parents: Ints
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What the search found of each cell of a layer."""
+
     examined: Mask
     # Whether the cell can hold a dense leaf. For a leaf: whether it is dense.
     relevant: Mask
 
 
 def build_layers(frame: Frame, leaves: Cells, job: Job) -> list[Layer]:
-    """The root comes first."""
+    """Sum the leaves into ever coarser layers, and return them from the root down."""
     layers, cells, span = [], leaves, 1
     while len(cells.keys) > 1:
         job.reserve(26 * len(cells.keys), "the hierarchy of cells")
         parents = np.empty(len(cells.keys), np.int64)
-        for some in pieces(len(parents), job):
+        for some in job.slices(len(parents), 4):
             parents[some] = frame.keys(frame.cells(cells.keys[some], job) >> 1)
         layers.append(Layer(span, cells, parents))
         cells, span = tally(parents, cells.values, job), span * 2
@@ -45,31 +47,36 @@ def build_layers(frame: Frame, leaves: Cells, job: Job) -> list[Layer]:
 
 
 def descend(frame: Frame, layers: list[Layer], radius: float, min_points: float, job: Job) -> list[Verdict]:
-    """Only the children of relevant cells are examined. All within reach of a cell bounds what any leaf of it has."""
+    """Search the layers from the root for dense leaves.
+
+    Only the children of relevant cells are examined: the weight within eps of a cell bounds that of its leaves.
+    """
     verdicts, above, need = [], np.ones(1, np.bool_), min_points * ROUNDING
     for layer in layers:
         examined, relevant = take(above, layer.parents, job), np.zeros(len(layer.parents), np.bool_)
-        places = np.flatnonzero(examined)
-        relevant[places] = (
-            weight_around(layer.cells, places, ball(frame, radius, layer.span), job, need) >= need
+        positions = np.flatnonzero(examined)
+        relevant[positions] = (
+            weight_around(layer.cells, positions, ball(frame, radius, layer.span), job, need) >= need
         )
         verdicts.append(Verdict(examined, relevant))
         above = relevant
     return verdicts
 
 
-def weight_around(cells: Cells, places: Ints, stencil: Stencil, job: Job, enough: float = math.inf) -> Floats:
-    """The weight under the stencil at each of the places. Counting stops at `enough`."""
-    sums = np.empty(len(places))
-    job.split(_weigh, len(places), stencil.grain, cells, places, stencil, enough, sums)
+def weight_around(
+    cells: Cells, positions: Ints, stencil: Stencil, job: Job, enough: float = math.inf
+) -> Floats:
+    """The weight under the stencil at each of the positions. Counting stops at `enough`."""
+    sums = np.empty(len(positions))
+    job.split(_weigh, len(positions), stencil.grain, cells, positions, stencil, enough, sums)
     return sums
 
 
 def nearest_cells(keys: Ints, wanted: Ints, stencil: Stencil, job: Job) -> Ints:
-    """For each wanted key, the place of the nearest of `keys` under the stencil, or -1. Ties go to the first."""
-    places = np.empty(len(wanted), np.int64)
-    job.split(_nearest, len(wanted), stencil.grain, keys, wanted, stencil, places)
-    return places
+    """For each wanted key, the position of the nearest of `keys` under the stencil, or -1. Ties go to the first."""
+    positions = np.empty(len(wanted), np.int64)
+    job.split(_nearest, len(wanted), stencil.grain, keys, wanted, stencil, positions)
+    return positions
 
 
 @kernel
@@ -78,7 +85,7 @@ def _weigh(
     start: int,
     end: int,
     cells: Cells,
-    places: Ints,
+    positions: Ints,
     stencil: Stencil,
     enough: float,
     sums: Floats,
@@ -87,11 +94,11 @@ def _weigh(
     for entry in range(start, end):
         total = 0.0
         for run in range(len(stencil.middles)):
-            middle = keys[places[entry]] + stencil.middles[run]
-            place = first_at_least(keys, middle - stencil.halves[run])
-            while place < len(keys) and keys[place] <= middle + stencil.halves[run]:
-                total += cells.values[place]
-                place += 1
+            middle = keys[positions[entry]] + stencil.middles[run]
+            position = first_at_least(keys, middle - stencil.halves[run])
+            while position < len(keys) and keys[position] <= middle + stencil.halves[run]:
+                total += cells.values[position]
+                position += 1
             if total >= enough:
                 break
         sums[entry] = total
@@ -99,7 +106,7 @@ def _weigh(
 
 @kernel
 def _nearest(
-    stop: Stop, start: int, end: int, keys: Ints, wanted: Ints, stencil: Stencil, places: Ints
+    stop: Stop, start: int, end: int, keys: Ints, wanted: Ints, stencil: Stencil, positions: Ints
 ) -> None:
     for entry in range(start, end):
         best, best_square = -1, 2**62
@@ -108,10 +115,10 @@ def _nearest(
                 break
             middle = wanted[entry] + stencil.middles[run]
             after = first_at_least(keys, middle)
-            for place in range(max(after - 1, 0), min(after + 1, len(keys))):
-                gap = abs(keys[place] - middle)
-                if gap <= stencil.halves[run]:
-                    square = stencil.squares[run] + gap * gap
-                    if square < best_square or (square == best_square and place < best):
-                        best, best_square = place, square
-        places[entry] = best
+            for position in range(max(after - 1, 0), min(after + 1, len(keys))):
+                offset = abs(keys[position] - middle)
+                if offset <= stencil.halves[run]:
+                    square = stencil.squares[run] + offset * offset
+                    if square < best_square or (square == best_square and position < best):
+                        best, best_square = position, square
+        positions[entry] = best

@@ -18,6 +18,8 @@ from pgclust_engine.runtime.job import Job
 
 @dataclass(frozen=True)
 class Answer:
+    """All that a search found, for the tables."""
+
     eps: float
     min_points: float
     layers: list[Layer]
@@ -38,9 +40,9 @@ def connect(dense: Cells, stencil: Stencil, min_cells: int, min_weight: float, j
 
 
 def label_cells(keys: Ints, dense: LabelledCells, stencil: Stencil, job: Job) -> Clustering:
-    """A cell within eps of a dense cell is a border of the nearest one's region."""
-    places = nearest_cells(dense.keys, keys, stencil, job)
+    """Label cells by the nearest dense cell within eps. One that is not dense itself is a border."""
+    positions = nearest_cells(dense.keys, keys, stencil, job)
     kinds = np.full(len(keys), NOISE, np.uint8)
-    kinds[places >= 0] = BORDER
-    kinds[(places >= 0) & (labels_at(dense.keys, places, job) == keys)] = CORE
-    return Clustering(labels_at(dense.labels, places, job), kinds)
+    kinds[positions >= 0] = BORDER
+    kinds[(positions >= 0) & (labels_at(dense.keys, positions, job) == keys)] = CORE
+    return Clustering(labels_at(dense.labels, positions, job), kinds)

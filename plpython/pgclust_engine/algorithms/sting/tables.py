@@ -15,7 +15,7 @@ from pgclust_engine.runtime.job import Job
 
 
 def cell_table(points: Matrix, weights: Floats | None, answer: Answer, job: Job) -> Table:
-    """Cells are numbered from the root, which is cell 0 at level 0."""
+    """Describe each cell. They are numbered from the root, which is cell 0 at level 0."""
     frame, layers = answer.dense.frame, answer.layers
     firsts = np.cumsum([0, *(len(layer.parents) for layer in layers)])
     job.reserve(
@@ -30,8 +30,8 @@ def cell_table(points: Matrix, weights: Floats | None, answer: Answer, job: Job)
             "level": np.full(count, level),
             "cell": firsts[level] + np.arange(count),
             "parent": layer.parents + (firsts[level - 1] if level else 0),
-            "lower": frame.position(cells * layer.span),
-            "upper": frame.position((cells + 1) * layer.span),
+            "lower": frame.corner(cells * layer.span),
+            "upper": frame.corner((cells + 1) * layer.span),
             "weight": layer.cells.values,
             "examined": verdict.examined,
             "relevant": verdict.relevant,
@@ -53,6 +53,7 @@ def cell_table(points: Matrix, weights: Floats | None, answer: Answer, job: Job)
 
 
 def region_table(answer: Answer, job: Job) -> Table:
+    """Describe each dense region."""
     frame, keys, regions = answer.dense
     count = int(regions.max(initial=-1)) + 1
     job.reserve(8 * len(answer.leaf_of_row) + BYTES_PER_VALUE * count * (7 + len(frame.shape)), "the regions")

@@ -30,6 +30,8 @@ _SPELLINGS = {"cdf(2,2)": "cdf22", "bior2.2": "cdf22"}
 
 @dataclass(frozen=True)
 class Parameters:
+    """The arguments of wavecluster()."""
+
     cell_size: float | None = None
     threshold: float | None = None
     wavelet: str = "haar"
@@ -37,10 +39,12 @@ class Parameters:
 
 
 def check_dimensions(dims: int, _: object = None) -> None:
+    """Refuse more dimensions than the algorithm takes."""
     require_dimensions(dims, "wavecluster", MAX_DIMS)
 
 
 def parse(arguments: Arguments) -> Parameters:
+    """Read and check the arguments."""
     spelled = "".join(arguments.text("wavelet").lower().split())
     return Parameters(
         arguments.positive("cell_size") if arguments.given("cell_size") else None,
@@ -51,6 +55,7 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Transform the grid, and label each row by the component of its coefficient."""
     check_dimensions(data.space.dims)
     points = data.matrix(job)
     job.reserve(16 * len(points), "the rows' cells")
@@ -73,6 +78,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
+    """Label new rows by the cell that they fall in."""
     return Clustering(label_rows(data.matrix(job), stored_cells(model, data), job))
 
 

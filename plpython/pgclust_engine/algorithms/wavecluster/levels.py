@@ -8,9 +8,9 @@ import numpy as np
 
 from pgclust_engine.algorithms.wavecluster.transform import Wavelet, coarsen
 from pgclust_engine.common.cells.frame import Box, Frame, keys_of
-from pgclust_engine.common.cells.landscape import Landscape
 from pgclust_engine.common.cells.merging import merge_cells
-from pgclust_engine.common.cells.sparse import ROUNDING, Cells, admit, labels_at, places_in, tally
+from pgclust_engine.common.cells.profile import DensityProfile
+from pgclust_engine.common.cells.sparse import ROUNDING, Cells, admit, labels_at, positions_in, tally
 from pgclust_engine.common.cells.stencil import touching
 from pgclust_engine.common.cells.stored import LabelledCells
 from pgclust_engine.common.cells.summary import consecutive
@@ -21,6 +21,8 @@ from pgclust_engine.runtime.job import Job
 
 @dataclass(frozen=True)
 class Level:
+    """The coefficients at one resolution."""
+
     number: int
     frame: Frame
     cells: Cells
@@ -28,6 +30,8 @@ class Level:
 
 @dataclass(frozen=True)
 class Components:
+    """The connected significant cells of one level."""
+
     threshold: float
     # For each of the level's cells: 0, 1, 2, ... by falling peak, or -1.
     labels: Ints
@@ -36,6 +40,8 @@ class Components:
 
 @dataclass(frozen=True)
 class Signal:
+    """The rows on their grid, as the input of the transform."""
+
     points: Matrix
     weights: Floats | None
     typical_weight: float
@@ -45,7 +51,7 @@ class Signal:
     wavelet: Wavelet
 
     def levels(self, job: Job) -> Iterator[Level]:
-        """Level 0 is the grid itself. There is no last one."""
+        """Yield ever coarser levels without end. Level 0 is the grid itself."""
         level = Level(0, self.frame, tally(keys_of(self.points, self.frame, job), self.weights, job))
         while True:
             with job.scope():
@@ -54,19 +60,20 @@ class Signal:
             level = Level(level.number + 1, *coarsen(level.frame, level.cells, self.wavelet, job))
 
     def components(self, level: Level, threshold: float | None, job: Job) -> Components:
+        """Connect a level's significant cells."""
         keys, values = level.cells
         admit(len(keys), job)
         order = stable_order(-values, job)
-        land = self._landscape(level, take(values, order, job))
+        profile = self._profile(level, take(values, order, job))
         if threshold is None:
             # The filter's negative taps meet in faint echoes where there are no rows.
-            count = land.above_background(self.typical_weight / 2)
+            count = profile.above_background(self.typical_weight / 2)
         else:
-            count = land.count_from(threshold * ROUNDING)
+            count = profile.count_from(threshold * ROUNDING)
         merges = merge_cells(keys, order[:count], touching(level.frame), job)
         if threshold is None:
-            peaks = land.distinct_clusters(count, merges, self.typical_weight, job)
-            threshold = float(land.densities[count - 1]) if count else math.nan
+            peaks = profile.distinct_clusters(count, merges, self.typical_weight, job)
+            threshold = float(profile.densities[count - 1]) if count else math.nan
         else:
             peaks = merges.clusters(count)
         labels = np.full(len(keys), -1)
@@ -75,13 +82,14 @@ class Signal:
             threshold, labels, LabelledCells(level.frame, keys[labels >= 0], labels[labels >= 0])
         )
 
-    def _landscape(self, level: Level, values: Floats) -> Landscape:
+    def _profile(self, level: Level, values: Floats) -> DensityProfile:
         gain = (sum(tap * tap for tap in self.wavelet.taps) / 2) ** len(self.frame.shape)
         volume = float(self.box.sides_in_cells(level.frame.cell_size).prod())
         scatter = self.typical_weight * (gain if level.number else 1)
-        return Landscape(values, values, self.background_share * float(values.sum()) / volume, scatter)
+        return DensityProfile(values, values, self.background_share * float(values.sum()) / volume, scatter)
 
 
 def label_rows(points: Matrix, cells: LabelledCells, job: Job) -> Ints:
-    places = places_in(cells.keys, cells.keys, keys_of(points, cells.frame, job), job)
-    return labels_at(cells.labels, places, job)
+    """Label each row by its cell, or -1."""
+    positions = positions_in(cells.keys, cells.keys, keys_of(points, cells.frame, job), job)
+    return labels_at(cells.labels, positions, job)

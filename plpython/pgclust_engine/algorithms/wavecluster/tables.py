@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from pgclust_engine.algorithms.wavecluster.levels import Components, Level, Signal, label_rows
-from pgclust_engine.common.cells.frame import pieces
 from pgclust_engine.common.cells.sparse import tally
 from pgclust_engine.common.cells.summary import BYTES_PER_VALUE, corners, region_bounds, totals
 from pgclust_engine.common.contract import Labels, Table
@@ -15,18 +14,19 @@ from pgclust_engine.runtime.job import Job
 
 
 def cell_table(level: Level, found: Components, job: Job) -> Table:
+    """Describe each coefficient of a level."""
     job.reserve(BYTES_PER_VALUE * len(found.labels) * (2 + len(level.frame.shape)), "the table of cells")
     cells = level.frame.cells(level.cells.keys, job)
     return {
         "cell": cells,
         "value": level.cells.values,
         "cluster": Labels(found.labels),
-        **corners(level.frame.position(cells), level.frame.position(cells + 1)),
+        **corners(level.frame.corner(cells), level.frame.corner(cells + 1)),
     }
 
 
 def level_table(signal: Signal, chosen: int, threshold: float | None, job: Job) -> Table:
-    """From level 1, or 0 if that is chosen, to the last at which two cells can lie apart."""
+    """Describe the components from level 1, or 0 if that is chosen, to the last at which cells can lie apart."""
     job.reserve(48 * len(signal.points), "the table of levels")
     levels: list[dict[str, Any]] = []
     finer = np.empty(0, np.int64)
@@ -74,7 +74,7 @@ def _describe(
 def _adopt(parents: Ints, finer: Ints, coarser: Ints, job: Job) -> None:
     """A component's parent is the one at the next level that has most of its rows."""
     pairs = np.empty(len(finer), np.int64)
-    for some in pieces(len(pairs), job):
+    for some in job.slices(len(pairs), 4):
         pairs[some] = np.where((finer[some] < 0) | (coarser[some] < 0), -1, finer[some] << 32 | coarser[some])
     shared = tally(pairs, None, job)
     ranked = shared.keys[stable_order(-shared.values, job)]

@@ -17,6 +17,7 @@ _THIN = 0.15
 
 
 def background_share(points: Matrix, weights: Floats | None, box: Box) -> float:
+    """Estimate the share of the weight that is uniform noise."""
     if len(points) > _SAMPLE:
         rows = np.random.default_rng(0).choice(len(points), _SAMPLE, replace=False)
         points, weights = points[rows], None if weights is None else weights[rows]

@@ -1,7 +1,6 @@
 """A regular grid that is never stored: each cell is known by one number, its key."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,21 +21,24 @@ _MIN_SIDE = 5
 
 
 class Box(NamedTuple):
+    """The lowest and the highest corner of a box."""
+
     low: Floats
     high: Floats
 
     @property
     def half_sides(self) -> Floats:
-        """Halved, because the difference of two huge values can overflow."""
+        """Half of each side, because the difference of two huge values can overflow."""
         return self.high / 2 - self.low / 2
 
     def sides_in_cells(self, size: float) -> Floats:
+        """Count the cells of this size that cover each side."""
         with np.errstate(over="ignore"):
             return np.floor(self.half_sides / size * 2) + 1
 
 
 class Frame(NamedTuple):
-    """Along each axis x lies in cell floor(((x - origin) / size + shift) * scale).
+    """A grid. Along each axis x lies in cell floor(((x - origin) / size + shift) * scale).
 
     Cells from -margin to below shape + margin have keys. A step of up to `margin` cells from inside the shape is
     therefore a fixed difference of keys.
@@ -51,39 +53,38 @@ class Frame(NamedTuple):
 
     @property
     def radixes(self) -> Ints:
+        """The number of cells with keys along each axis."""
         return self.shape + 2 * self.margin
 
     @property
     def strides(self) -> Ints:
+        """The difference of keys that one step along each axis makes."""
         return np.append(np.cumprod(self.radixes[:0:-1])[::-1], 1)
 
     @property
     def cell_size(self) -> float:
+        """The side of a cell, in the features' units."""
         return self.size / self.scale
 
     def cells(self, keys: Ints, job: Job) -> IntMatrix:
+        """Decode keys into the cells' coordinates."""
         cells = np.empty((len(keys), len(self.shape)), np.int64)
-        for some in pieces(len(keys), job):
+        for some in job.slices(len(keys), 4):
             cells[some] = keys[some, None] // self.strides % self.radixes - self.margin
         return cells
 
     def keys(self, cells: IntMatrix) -> Ints:
+        """Encode the cells' coordinates as keys."""
         return np.asarray((cells + self.margin) @ self.strides)
 
-    def position(self, cells: IntMatrix | Matrix) -> Matrix:
+    def corner(self, cells: IntMatrix | Matrix) -> Matrix:
         """The lower corners of cells, in the features' units."""
         with np.errstate(over="ignore"):
             return np.asarray((self.origin / 2 + (cells / self.scale - self.shift) / 2 * self.size) * 2)
 
 
-def pieces(count: int, job: Job, size: int = GRAIN) -> Iterator[slice]:
-    """Slices short enough for a few NumPy steps between two chances to cancel."""
-    for start in range(0, count, size):
-        yield slice(start, start + size)
-        job.check()
-
-
 def require_dimensions(dims: int, name: str, limit: int) -> None:
+    """Refuse more dimensions than an algorithm's limit."""
     if dims > limit:
         raise LimitExceeded(
             f"{name} takes at most {limit} dimensions, not {dims}",
@@ -93,17 +94,20 @@ def require_dimensions(dims: int, name: str, limit: int) -> None:
 
 
 def bounding_box(points: Matrix, job: Job) -> Box:
+    """Find the smallest box that holds all points."""
     box = Box(points[0].copy(), points[0].copy())
     job.run(_widen, points, box.low, box.high)
     return box
 
 
 def fits(box: Box, size: float, margin: int) -> bool:
+    """Whether every cell of this size in the box can have a key."""
     sides = np.maximum(box.sides_in_cells(size), _MIN_SIDE).tolist()
     return max(sides) <= MAX_SIDE and math.prod(int(side) + 2 * margin for side in sides) <= MAX_KEYS
 
 
 def frame_over(box: Box, size: float, margin: int) -> Frame:
+    """Lay a grid over the box, or refuse cells that are too small."""
     if not size > 0 or not fits(box, size, margin):
         raise LimitExceeded(
             f"cells of size {show(size)} are too small for the range of the features",

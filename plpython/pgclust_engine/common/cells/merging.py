@@ -18,7 +18,7 @@ from pgclust_engine.runtime.job import Job
 
 
 class Merges(NamedTuple):
-    """In order: when item `step` entered, and met `neighbour`, cluster `absorbed` joined the denser `into`."""
+    """The merges in order: when item `step` entered and met `neighbour`, cluster `absorbed` joined `into`."""
 
     step: Ints
     absorbed: Ints
@@ -35,7 +35,7 @@ class Merges(NamedTuple):
 
 
 def merge_cells(keys: Ints, order: Ints, stencil: Stencil, job: Job) -> Merges:
-    """`order` lists places in the ascending `keys`. Cells that it leaves out never enter."""
+    """Merge neighbouring cells as they enter in `order`, which lists positions in the ascending `keys`."""
     ranks, log = np.full(len(keys), len(keys)), np.empty((4, len(order)), np.int64)
     put(ranks, order, np.arange(len(order)), job)
     count = job.run(_merge_cells, keys, order, ranks, stencil, np.arange(len(order)), log)
@@ -43,7 +43,7 @@ def merge_cells(keys: Ints, order: Ints, stencil: Stencil, job: Job) -> Merges:
 
 
 def merge_pairs(later: Ints, earlier: Ints, items: int, job: Job) -> Merges:
-    """For neighbours given as pairs of ranks, with `later` ascending."""
+    """Merge neighbours that are given as pairs of ranks, with `later` ascending."""
     log = np.empty((4, items), np.int64)
     count = job.run(_merge_pairs, later, earlier, np.arange(items), log)
     return Merges(*log[:, :count])
@@ -69,11 +69,11 @@ def _merge_cells(
             break
         for run in range(len(stencil.middles)):
             middle = keys[order[step]] + stencil.middles[run]
-            place = first_at_least(keys, middle - stencil.halves[run])
-            while place < len(keys) and keys[place] <= middle + stencil.halves[run]:
-                if ranks[place] < step:
-                    count = _join(parent, step, ranks[place], log, count)
-                place += 1
+            position = first_at_least(keys, middle - stencil.halves[run])
+            while position < len(keys) and keys[position] <= middle + stencil.halves[run]:
+                if ranks[position] < step:
+                    count = _join(parent, step, ranks[position], log, count)
+                position += 1
     return count
 
 

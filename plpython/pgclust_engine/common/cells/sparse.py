@@ -24,12 +24,14 @@ _MAX_WEIGHT = 1e306
 
 
 class Cells(NamedTuple):
+    """Ascending keys, and the value of each."""
+
     keys: Ints
     values: Floats
 
 
 def tally(keys: Ints, values: Floats | None, job: Job) -> Cells:
-    """The sum of the values, or the count, of each distinct key. `keys` becomes each entry's place among them."""
+    """The sum of the values, or the count, of each distinct key. `keys` becomes each entry's position among them."""
     with job.reserve(40 * len(keys), "sorting the cells"):
         ascending, order = stable_sort(keys.copy(), job)
         sums = np.zeros(len(keys))
@@ -38,6 +40,7 @@ def tally(keys: Ints, values: Floats | None, job: Job) -> Cells:
 
 
 def admit(count: int, job: Job, hint: str = "Use larger cells, or use dbscan.") -> None:
+    """Reserve the memory for so many cells, or refuse them."""
     if count > MAX_CELLS:
         raise LimitExceeded(
             f"the grid has {count} occupied cells, more than the limit of {MAX_CELLS}", hint=hint
@@ -57,19 +60,20 @@ def typical_weight(weights: Floats | None) -> float:
     return heaviest * float(sums[0] / sums[1])
 
 
-def places_in(firsts: Ints, lasts: Ints, keys: Ints, job: Job) -> Ints:
+def positions_in(firsts: Ints, lasts: Ints, keys: Ints, job: Job) -> Ints:
     """The range that holds each key, or -1. Ranges ascend, and include both ends. It overwrites `keys`."""
     job.split(_search, len(keys), GRAIN, firsts, lasts, keys)
     return keys
 
 
-def labels_at(labels: Ints, places: Ints, job: Job) -> Ints:
-    """Place -1 is noise."""
-    return take(np.append(labels, -1), places, job)
+def labels_at(labels: Ints, positions: Ints, job: Job) -> Ints:
+    """Look up the label at each position. Position -1 is noise."""
+    return take(np.append(labels, -1), positions, job)
 
 
 @inline
 def first_at_least(keys: Ints, key: int) -> int:
+    """Find the first of the ascending keys that is not below `key`, by bisection without branches."""
     low, count = 0, len(keys)
     while count > 1:
         half = count >> 1
@@ -79,7 +83,7 @@ def first_at_least(keys: Ints, key: int) -> int:
 
 
 @kernel
-def _collapse(stop: Stop, ascending: Ints, order: Ints, values: Floats, sums: Floats, places: Ints) -> int:
+def _collapse(stop: Stop, ascending: Ints, order: Ints, values: Floats, sums: Floats, positions: Ints) -> int:
     count = 0
     for entry in range(len(ascending)):
         if stopped(stop):
@@ -88,12 +92,12 @@ def _collapse(stop: Stop, ascending: Ints, order: Ints, values: Floats, sums: Fl
             ascending[count] = ascending[entry]
             count += 1
         sums[count - 1] += values[order[entry]] if len(values) else 1.0
-        places[order[entry]] = count - 1
+        positions[order[entry]] = count - 1
     return count
 
 
 @kernel
 def _search(stop: Stop, start: int, end: int, firsts: Ints, lasts: Ints, keys: Ints) -> None:
     for entry in range(start, end):
-        place = first_at_least(lasts, keys[entry])
-        keys[entry] = place if place < len(lasts) and firsts[place] <= keys[entry] else -1
+        position = first_at_least(lasts, keys[entry])
+        keys[entry] = position if position < len(lasts) and firsts[position] <= keys[entry] else -1

@@ -13,7 +13,7 @@ MAX_RUNS = 10_000
 
 
 class Stencil(NamedTuple):
-    """Nearer runs come first."""
+    """The runs of cells around a cell, the nearest first."""
 
     # The difference of keys to each run's middle cell, the cells to either side of it, and its squared distance.
     middles: Ints
@@ -22,6 +22,7 @@ class Stencil(NamedTuple):
 
     @property
     def cells(self) -> int:
+        """The number of cells in all runs."""
         return int((2 * self.halves + 1).sum())
 
     @property
@@ -46,19 +47,22 @@ def ball(frame: Frame, radius: float, span: int = 1) -> Stencil:
     one of those can be so near.
     """
     limit = math.floor(radius * radius * (1 + 1e-12))
-    reach = (math.isqrt(limit) + span - 1) // span
-    steps = np.arange(-reach, reach + 1)
-    gaps = np.maximum((abs(steps) - 1) * span + 1, 0) ** 2
+    extent = (math.isqrt(limit) + span - 1) // span
+    steps = np.arange(-extent, extent + 1)
+    step_squares = np.maximum((abs(steps) - 1) * span + 1, 0) ** 2
     middles, squares = np.zeros(1, np.int64), np.zeros(1, np.int64)
     for stride in frame.strides[:-1]:
-        if np.searchsorted(np.sort(gaps), limit - squares, "right").sum() > MAX_RUNS:
+        if np.searchsorted(np.sort(step_squares), limit - squares, "right").sum() > MAX_RUNS:
             raise too_many_neighbours(radius)
-        run, step = np.nonzero(np.add.outer(squares, gaps) <= limit)
-        middles, squares = middles[run] + steps[step] * stride, squares[run] + gaps[step]
-    return _nearest_first(middles, np.searchsorted(gaps[reach:], limit - squares, "right") - 1, squares)
+        run, step = np.nonzero(np.add.outer(squares, step_squares) <= limit)
+        middles, squares = middles[run] + steps[step] * stride, squares[run] + step_squares[step]
+    return _nearest_first(
+        middles, np.searchsorted(step_squares[extent:], limit - squares, "right") - 1, squares
+    )
 
 
 def too_many_neighbours(radius: float) -> LimitExceeded:
+    """Make the error for an eps that spans too many cells."""
     return LimitExceeded(
         f"eps spans {radius:.4g} cells, too many for this number of dimensions",
         hint="Use a larger cell_size, or dbscan, which needs no cells.",

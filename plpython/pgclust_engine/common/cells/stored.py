@@ -12,11 +12,14 @@ from pgclust_engine.kernels.arrays import Ints
 
 
 class LabelledCells(NamedTuple):
+    """The cells that belong to clusters, by ascending keys."""
+
     frame: Frame
     keys: Ints
     labels: Ints
 
     def model(self) -> Model:
+        """Return the arrays to store."""
         frame = self.frame
         return {
             "labels": self.labels,
@@ -30,6 +33,7 @@ class LabelledCells(NamedTuple):
 
 
 def stored_cells(model: Model, data: Dataset) -> LabelledCells:
+    """Read and check the arrays of `LabelledCells.model`."""
     labels, dims = model_arrays.labels(model), data.space.features.shape[1]
     size, scale = model_arrays.floats(model, "spacing", (2,), math.ulp(0)).tolist()
     frame = Frame(
@@ -45,6 +49,7 @@ def stored_cells(model: Model, data: Dataset) -> LabelledCells:
 
 
 def ascending_keys(model: Model, name: str, count: int, limit: int) -> Ints:
+    """Read an array of keys that must ascend and stay below `limit`."""
     keys = model_arrays.indexes(model, name, (count,), limit)
     model_arrays.require((keys[1:] > keys[:-1]).all(), f'Array "{name}" does not ascend.')
     return keys

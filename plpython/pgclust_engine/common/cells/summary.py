@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgclust_engine.common.cells.frame import Frame, pieces
+from pgclust_engine.common.cells.frame import Frame
 from pgclust_engine.common.contract import Positions
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix
 from pgclust_engine.runtime.job import Job
@@ -14,14 +14,15 @@ BYTES_PER_VALUE = 32
 def totals(groups: Ints, values: Floats | None, count: int, job: Job) -> Floats:
     """The sum of the values, or the number of entries, in each group. Group -1 is left out."""
     sums = np.zeros(count + 1)
-    for some in pieces(len(groups), job):
+    for some in job.slices(len(groups), 4):
         np.add.at(sums, groups[some], 1.0 if values is None else values[some])
     return sums[:-1]
 
 
 def extremes(groups: Ints, values: Matrix | IntMatrix, count: int, job: Job) -> tuple[Matrix, Matrix]:
+    """Find the least and the largest value of each column in each group. Group -1 is left out."""
     low, high = (np.full((values.shape[1], count + 1), start) for start in (np.inf, -np.inf))
-    for some in pieces(len(groups), job):
+    for some in job.slices(len(groups), 4):
         for axis, column in enumerate(values[some].T.astype(np.float64)):
             np.minimum.at(low[axis], groups[some], column)
             np.maximum.at(high[axis], groups[some], column)
@@ -31,10 +32,11 @@ def extremes(groups: Ints, values: Matrix | IntMatrix, count: int, job: Job) -> 
 def region_bounds(frame: Frame, keys: Ints, regions: Ints, count: int, job: Job) -> tuple[Matrix, Matrix]:
     """The lower and upper corner of the box around each region's cells."""
     low, high = extremes(regions, frame.cells(keys, job), count, job)
-    return frame.position(low), frame.position(high + 1)
+    return frame.corner(low), frame.corner(high + 1)
 
 
 def corners(lower: Matrix, upper: Matrix) -> dict[str, Positions]:
+    """Return the table columns for the corners of boxes."""
     return {"lower": Positions(lower), "upper": Positions(upper)}
 
 

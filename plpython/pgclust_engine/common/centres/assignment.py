@@ -1,6 +1,6 @@
 """Each row's nearest centre, kept up to date as the centres move.
 
-Hamerly's bounds (2010) spare most rows the search. The others are measured a tile at a time, with the rows side by
+Hamerly's bounds (2010) spare most rows the search. The others are measured a block at a time, with the rows side by
 side so that the loops use vector instructions. Distances come from differences, never from dot products, and the
 result is that of a plain search with ties to the first centre.
 """
@@ -17,9 +17,9 @@ from pgclust_engine.runtime.job import Job
 
 P = ParamSpec("P")
 
-TILE_ROWS = 128
-# The padding keeps a tile's lines out of each other's cache sets.
-TILE_WIDTH = TILE_ROWS + 8
+BLOCK_ROWS = 128
+# The padding keeps a block's lines out of each other's cache sets.
+BLOCK_WIDTH = BLOCK_ROWS + 8
 # Below this many operations, a few milliseconds, threads cost more than they save.
 _SMALL_WORK = 1 << 23
 _MARGIN = 1e-10
@@ -33,43 +33,45 @@ def over_rows(
     *args: P.args,
     **kwargs: P.kwargs,
 ) -> None:
+    """Run a kernel over all rows: on threads, unless the work is too small for them."""
     if rows * row_work <= _SMALL_WORK:
         task(job.stop, 0, rows, *args, **kwargs)
         job.check()
     else:
-        job.split(task, rows, max(TILE_ROWS, _SMALL_WORK // 2 // row_work, rows // 256), *args, **kwargs)
+        job.split(task, rows, max(BLOCK_ROWS, _SMALL_WORK // 2 // row_work, rows // 256), *args, **kwargs)
 
 
 @inline
-def load_row(tile: Matrix, slot: int, points: Matrix, row: int) -> None:
+def load_row(block: Matrix, slot: int, points: Matrix, row: int) -> None:
+    """Copy a row into a column of a block."""
     for axis in range(points.shape[1]):
-        tile[axis, unsigned(slot)] = points[unsigned(row), axis]
+        block[axis, unsigned(slot)] = points[unsigned(row), axis]
 
 
 @inline
-def tile_squares(tile: Matrix, filled: int, centres: Matrix, centre: int, out: Floats) -> None:
-    """The squared distance from one centre to each row of a tile."""
+def block_squares(block: Matrix, filled: int, centres: Matrix, centre: int, out: Floats) -> None:
+    """The squared distance from one centre to each row of a block."""
     dims = centres.shape[1]
     # One or two axes first, so that pairs remain.
     a, b, head = centres[centre, 0], centres[centre, min(1, dims - 1)], 2 - dims % 2
     if head == 1:
         for slot in range(filled):
-            out[slot] = (tile[0, slot] - a) * (tile[0, slot] - a)
+            out[slot] = (block[0, slot] - a) * (block[0, slot] - a)
     else:
         for slot in range(filled):
-            x, y = tile[0, slot] - a, tile[1, slot] - b
+            x, y = block[0, slot] - a, block[1, slot] - b
             out[slot] = x * x + y * y
     for axis in range(head, dims, 2):
         a, b = centres[centre, axis], centres[centre, axis + 1]
         for slot in range(filled):
-            x, y = tile[axis, slot] - a, tile[axis + 1, slot] - b
+            x, y = block[axis, slot] - a, block[axis + 1, slot] - b
             out[slot] = out[slot] + x * x + y * y
 
 
 @helper
-def _search_tile(
+def _search_block(
     stop: Stop,
-    tile: Matrix,
+    block: Matrix,
     rows: Ints,
     filled: int,
     centres: Matrix,
@@ -77,14 +79,14 @@ def _search_tile(
     squares: Floats,
     lower: Floats,
 ) -> None:
-    found, best, second = stack_floats(TILE_ROWS), stack_floats(TILE_ROWS), stack_floats(TILE_ROWS)
-    winner = stack_floats(TILE_ROWS)
+    found, best, second = stack_floats(BLOCK_ROWS), stack_floats(BLOCK_ROWS), stack_floats(BLOCK_ROWS)
+    winner = stack_floats(BLOCK_ROWS)
     for slot in range(filled):
         best[slot], second[slot], winner[slot] = math.inf, math.inf, 0
     for centre in range(len(centres)):
         if stopped(stop):
             return
-        tile_squares(tile, filled, centres, centre, found)
+        block_squares(block, filled, centres, centre, found)
         # With `min`, or an integer winner, this compiles to masked stores, which are slow on some CPUs.
         for slot in range(filled):
             square, held, runner_up, leader = found[slot], best[slot], second[slot], winner[slot]
@@ -112,7 +114,7 @@ def _assign(
     lower: Floats,
 ) -> None:
     """A row with label -1 has no bounds yet."""
-    tile, waiting, filled = np.empty((points.shape[1], TILE_WIDTH)), stack_ints(TILE_ROWS), 0
+    block, waiting, filled = np.empty((points.shape[1], BLOCK_WIDTH)), stack_ints(BLOCK_ROWS), 0
     for position in range(start, end):
         if stopped(stop):
             return
@@ -121,23 +123,23 @@ def _assign(
         if label >= 0:
             square = 0.0
             for axis in range(points.shape[1]):
-                gap = points[row, axis] - centres[label, axis]
-                square += gap * gap
+                difference = points[row, axis] - centres[label, axis]
+                square += difference * difference
             squares[row] = square
             lower[row] -= drift
             bound = max(lower[row], clearance[label])
             settled = square < bound * bound
         if not settled:
-            load_row(tile, filled, points, row)
+            load_row(block, filled, points, row)
             waiting[filled] = row
             filled += 1
-        if filled == TILE_ROWS or row == end - 1:
-            _search_tile(stop, tile, waiting, filled, centres, labels, squares, lower)
+        if filled == BLOCK_ROWS or row == end - 1:
+            _search_block(stop, block, waiting, filled, centres, labels, squares, lower)
             filled = 0
 
 
 class Assignment:
-    """Points and centres must be in units (see `units`), with at least one centre."""
+    """Each row's nearest centre. Points and centres must be in units (see `units`), with at least one centre."""
 
     def __init__(self, points: Matrix, centres: Matrix, job: Job) -> None:
         self.points = points
@@ -151,9 +153,10 @@ class Assignment:
     @staticmethod
     def size(rows: int, k: int, dims: int, job: Job) -> int:
         """The bytes that an assignment needs, with its totals and its moved centres."""
-        return 24 * rows + 8 * (6 * k * (dims + 2) + job.threads * TILE_WIDTH * dims)
+        return 24 * rows + 8 * (6 * k * (dims + 2) + job.threads * BLOCK_WIDTH * dims)
 
     def move(self, centres: Matrix, job: Job) -> None:
+        """Move the centres, and assign the rows again."""
         drift = math.sqrt(np.square(centres - self.centres).sum(axis=1).max())
         self.centres = centres
         # Within half the way from its centre to the next one, a row cannot change sides.
@@ -165,7 +168,7 @@ class Assignment:
         over_rows(job, _assign, len(self.points), work, self.points, self.centres, clearance, drift, *state)
 
     def totals(self, weights: Floats, job: Job, earlier: "Totals | None" = None) -> "Totals":
-        """With `earlier`, the sums continue those of other rows, in place."""
+        """Sum over each centre's rows. With `earlier`, the sums continue those of other rows, in place."""
         k, dims = self.centres.shape
         totals = earlier or Totals(np.zeros(k), np.zeros(k), np.zeros((k, dims)), np.full(k, -1))
         arguments = self.points, weights, self.centres, self.labels, self.squares, np.zeros(k), *totals
@@ -195,7 +198,7 @@ def _add_up(
     centres: Matrix,
     labels: Ints,
     squares: Floats,
-    reach: Floats,
+    largest: Floats,
     weight: Floats,
     cost: Floats,
     pull: Matrix,
@@ -204,12 +207,12 @@ def _add_up(
     for row in range(len(points)):
         if stopped(stop):
             return
-        label, mass = unsigned(labels[row]), weights[row]
-        if mass == 0:
+        label, own = unsigned(labels[row]), weights[row]
+        if own == 0:
             continue
-        weight[label] += mass
-        cost[label] += mass * squares[row]
+        weight[label] += own
+        cost[label] += own * squares[row]
         for axis in range(points.shape[1]):
-            pull[label, axis] += mass * (points[row, axis] - centres[label, axis])
-        if squares[row] > reach[label]:
-            reach[label], farthest[label] = squares[row], row
+            pull[label, axis] += own * (points[row, axis] - centres[label, axis])
+        if squares[row] > largest[label]:
+            largest[label], farthest[label] = squares[row], row

@@ -20,12 +20,15 @@ class Problem(NamedTuple):
 
 
 class Solution(NamedTuple):
+    """Where an iteration ended."""
+
     assignment: Assignment
     totals: Totals
     converged: bool
 
     @property
     def cost(self) -> float:
+        """The weighted sum of the squared distances."""
         return float(self.totals.cost.sum())
 
 
@@ -45,7 +48,7 @@ def costliest(totals: Totals, count: int) -> Ints:
 
 
 def iterate(problem: Problem, centres: Matrix, max_iterations: int, tolerance: float, job: Job) -> Solution:
-    """Stop after a move that lowers the cost by at most the share `tolerance`."""
+    """Run Lloyd's iteration, until a move lowers the cost by at most the share `tolerance`."""
     points, weights, spherical = problem
     assignment = Assignment(points, centres, job)
     totals = assignment.totals(weights, job)

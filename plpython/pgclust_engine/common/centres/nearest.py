@@ -15,7 +15,7 @@ from pgclust_engine.common.centres.units import (
 )
 from pgclust_engine.common.contract import Dataset, Labels, Model, Positions, Table
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
-from pgclust_engine.kernels.distance import EUCLIDEAN, DistanceSpec
+from pgclust_engine.kernels.metrics.distance import EUCLIDEAN, DistanceSpec
 from pgclust_engine.neighbors.kdtree import build_tree, nearest
 from pgclust_engine.runtime.job import Job
 
@@ -33,13 +33,14 @@ def nearest_centres(
         job.reserve(Assignment.size(len(points), k, dims, job) + 16 * len(points), "the nearest centres")
         if may_index and k > _INDEXED_CENTRES and dims <= _INDEXED_DIMS:
             spec = DistanceSpec(EUCLIDEAN, dims, 1.0, math.inf)
-            labels, gaps = nearest(build_tree(centres, spec, job, leaf_rows=8), spec, points, job)
-            return labels, distances_from(np.square(gaps, out=gaps), exponent, spherical)
+            labels, distances = nearest(build_tree(centres, spec, job, leaf_rows=8), spec, points, job)
+            return labels, distances_from(np.square(distances, out=distances), exponent, spherical)
         found = Assignment(points, centres, job)
         return found.labels, distances_from(found.squares, exponent, spherical)
 
 
 def stored_centres(model: Model, data: Dataset) -> tuple[Ints, Matrix]:
+    """Read and check a model's labels and centres."""
     labels = model_arrays.labels(model, at_least=1)
     return labels, model_arrays.floats(model, "centres", (len(labels), data.space.features.shape[1]))
 

@@ -32,6 +32,8 @@ _SAMPLE_ROWS, _SAMPLE_ROWS_PER_UNIT = 32_768, 128
 
 
 class Network(NamedTuple):
+    """Labelled units and their edges."""
+
     # Where the units stand, and each one's label.
     centres: Matrix
     labels: Ints
@@ -65,7 +67,7 @@ class Training:
         return drawn
 
     def sample(self, units: int) -> Problem:
-        """Enough rows to place so many units; all, unless there are many more."""
+        """Draw enough rows to train so many units; all, unless there are many more."""
         (rows, dims), job = self.rows.points.shape, self._job
         if units * dims > MAX_VALUES:
             raise LimitExceeded(
@@ -126,6 +128,7 @@ class Training:
 
 
 def squared_lengths(centres: Matrix, edges: IntMatrix, job: Job) -> Floats:
+    """Measure each edge, squared."""
     squares = np.empty(len(edges))
     for part in job.slices(len(edges), centres.shape[1]):
         squares[part] = np.square(centres[edges[part, 0]] - centres[edges[part, 1]]).sum(axis=1)
@@ -133,6 +136,7 @@ def squared_lengths(centres: Matrix, edges: IntMatrix, job: Job) -> Floats:
 
 
 def predict(model: Model, data: Dataset, parameters: object, job: Job) -> Clustering:
+    """Give each new row the label of its nearest stored unit."""
     labels, centres = stored_centres(model, data)
     units = model_arrays.integers(model, "units", (len(labels),), 0, MAX_INTEGER)
     found, distances = nearest_centres(

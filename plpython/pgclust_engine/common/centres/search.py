@@ -31,6 +31,8 @@ _RELOCATION_WORK = 2**30
 
 @dataclass(frozen=True)
 class Search:
+    """The parameters of k-means."""
+
     k: int
     starts: int = 3
     seed: int = 0
@@ -39,7 +41,7 @@ class Search:
 
 
 class Centres(NamedTuple):
-    """Every centre has a row, and every row's label is its nearest centre."""
+    """The result of k-means. Every centre has a row, and every row's label is its nearest centre."""
 
     centres: Matrix
     labels: Ints
@@ -111,9 +113,9 @@ def _without_least_useful(problem: Problem, centres: Matrix, count: int, job: Jo
     dropped: list[int] = []
     for _ in range(count):
         dropped.append(int(loss.argmin()))
-        gaps = np.square(centres - centres[dropped[-1]]).sum(axis=1)
-        gaps[dropped] = np.inf
+        squares = np.square(centres - centres[dropped[-1]]).sum(axis=1)
+        squares[dropped] = np.inf
         # Two close centres each look useless because of the other.
-        loss[[dropped[-1], int(gaps.argmin())]] = np.inf
+        loss[[dropped[-1], int(squares.argmin())]] = np.inf
         job.check()
     return np.delete(centres, dropped, axis=0)

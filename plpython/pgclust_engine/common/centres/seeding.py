@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from pgclust_engine.common.centres.assignment import (
-    TILE_ROWS,
-    TILE_WIDTH,
+    BLOCK_ROWS,
+    BLOCK_WIDTH,
     Assignment,
+    block_squares,
     load_row,
     over_rows,
-    tile_squares,
 )
 from pgclust_engine.common.centres.lloyd import Problem
 from pgclust_engine.kernels.arrays import Floats, Matrix, Stop
@@ -53,15 +53,15 @@ def _try_centres(
     tried: Matrix,
 ) -> None:
     """What each row would cost with each of these centres added."""
-    tile, squares = np.empty((points.shape[1], TILE_WIDTH)), stack_floats(TILE_ROWS)
-    for first in range(start, end, TILE_ROWS):
+    block, squares = np.empty((points.shape[1], BLOCK_WIDTH)), stack_floats(BLOCK_ROWS)
+    for first in range(start, end, BLOCK_ROWS):
         if stopped(stop):
             return
-        filled = min(TILE_ROWS, end - first)
+        filled = min(BLOCK_ROWS, end - first)
         for slot in range(filled):
-            load_row(tile, slot, points, first + slot)
+            load_row(block, slot, points, first + slot)
         for centre in range(len(centres)):
-            tile_squares(tile, filled, centres, centre, squares)
+            block_squares(block, filled, centres, centre, squares)
             for slot in range(filled):
                 row = unsigned(first) + slot
                 cost, held = weights[row] * squares[slot], costs[row]
@@ -82,7 +82,7 @@ def importance_sample(problem: Problem, k: int, size: int, random: np.random.Gen
     totals = rough.totals(weights, job)
     cost = float(totals.cost.sum()) or 1.0
     cluster_weight = np.where(totals.weight > 0, totals.weight, 1) * np.count_nonzero(totals.weight)
-    kept, masses = [], []
+    kept, kept_weights = [], []
     for rows in job.slices(len(points), 4):
         share = (
             weights[rows] * rough.squares[rows] / cost + weights[rows] / cluster_weight[rough.labels[rows]]
@@ -90,5 +90,5 @@ def importance_sample(problem: Problem, k: int, size: int, random: np.random.Gen
         chance = share * (size / 2)
         drawn = np.flatnonzero(random.random(len(chance)) < chance)
         kept.append(drawn + rows.start)
-        masses.append(weights[rows][drawn] / np.minimum(chance[drawn], 1))
-    return Problem(points[np.concatenate(kept)], np.concatenate(masses), spherical)
+        kept_weights.append(weights[rows][drawn] / np.minimum(chance[drawn], 1))
+    return Problem(points[np.concatenate(kept)], np.concatenate(kept_weights), spherical)

@@ -18,6 +18,7 @@ _SMALLEST_EXPONENT = -200
 
 
 def magnitude(points: Matrix, job: Job) -> float:
+    """Find the largest absolute value."""
     sizes = (
         max(points[rows].max(), -points[rows].min()) for rows in job.slices(len(points), points.shape[1])
     )
@@ -33,6 +34,7 @@ def unit_exponent(largest: float) -> int:
 
 
 def in_units(points: Matrix, exponent: int, job: Job) -> Matrix:
+    """Divide the points by 2 ** exponent."""
     if exponent == 0:
         return points
     job.reserve(points.nbytes, "the scaled features")
@@ -43,6 +45,7 @@ def in_units(points: Matrix, exponent: int, job: Job) -> Matrix:
 
 
 def from_units(values: Floats, exponent: int) -> Floats:
+    """Multiply the values by 2 ** exponent."""
     with np.errstate(over="ignore"):
         return np.ldexp(values, exponent) if exponent else values
 

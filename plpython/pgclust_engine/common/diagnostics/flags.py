@@ -16,11 +16,10 @@ LEAST_NOISE, MOST_NOISE = 0.01, 0.3
 _LARGE_CLUSTER, _DOMINANT_CLUSTER = 0.2, 0.5
 _FEWEST_ROWS_FOR_NOTICE = 100
 _NEARLY_ALL = 0.95
-_STEP = 1 << 20
 
 
 class Outcome(NamedTuple):
-    """Shares are of the weight, where rows have one."""
+    """The counts and shares by which a run of DBSCAN is judged. Shares are of the weight, where rows have one."""
 
     clusters: int
     core_rows: int
@@ -29,6 +28,7 @@ class Outcome(NamedTuple):
     largest_share: float
 
     def flags(self) -> list[str]:
+        """List the signs of a poor choice of eps, in words."""
         raised = []
         if self.noise_share > MOST_NOISE:
             raised.append(f"noise above {MOST_NOISE:.0%}")
@@ -41,10 +41,8 @@ class Outcome(NamedTuple):
 def label_sizes(labels: Ints, weights: Floats | None, job: Job) -> Floats:
     """The size of each label, and last that of the noise."""
     sizes = np.zeros(int(labels.max(initial=-1)) + 2)
-    for start in range(0, len(labels), _STEP):
-        part = slice(start, start + _STEP)
+    for part in job.slices(len(labels)):
         np.add.at(sizes, labels[part], 1.0 if weights is None else weights[part])
-        job.check()
     return sizes
 
 
@@ -54,7 +52,7 @@ def summable(weights: Floats | None) -> Floats | None:
 
 
 def outcome_of(density: Density, weights: Floats | None, job: Job, more_noise: float = 0.0) -> Outcome:
-    """`weights` are `summable`. `more_noise` is the weight of noise rows that were left out."""
+    """Measure a run. `weights` are `summable`, and `more_noise` is the weight of noise rows that were left out."""
     with job.reserve(24 * len(density.core), "the clusters' sizes"):
         sizes = label_sizes(density.component, weights, job)
         clusters = sizes[:-1]
@@ -70,6 +68,7 @@ def outcome_of(density: Density, weights: Floats | None, job: Job, more_noise: f
 
 
 def dbscan_advice(eps: float, min_points: int) -> Advice:
+    """Word the hints for a degenerate result of DBSCAN."""
     compare = "dbscan_suggest() proposes values, and dbscan_sweep() compares them."
     return Advice(
         f"Raise eps or lower min_points. {compare}",
@@ -79,7 +78,7 @@ def dbscan_advice(eps: float, min_points: int) -> Advice:
 
 
 def notice_if_degenerate(data: Dataset, labels: Ints, advice: Advice, job: Job) -> None:
-    """`labels` differ across partitions."""
+    """Tell the user if all rows are noise, or nearly all in one cluster. `labels` differ across partitions."""
     held = partial(_in_largest_clusters, labels, data.bounds, job)
     notice_of_extremes(len(data), bool(labels.max() >= 0), held, data.starts is not None, advice, job)
 
@@ -87,7 +86,7 @@ def notice_if_degenerate(data: Dataset, labels: Ints, advice: Advice, job: Job) 
 def notice_of_extremes(
     count: int, any_cluster: bool, held: Callable[[], int], partitioned: bool, advice: Advice, job: Job
 ) -> None:
-    """`held()` counts the rows that are in the largest cluster of their partition."""
+    """Send that notice from counts. `held()` counts the rows in the largest cluster of their partition."""
     if count < _FEWEST_ROWS_FOR_NOTICE:
         return
     if not any_cluster:
@@ -107,10 +106,9 @@ def _in_largest_clusters(labels: Ints, starts: Ints, job: Job) -> int:
     if len(starts) == 2:
         return int(sizes.max())
     largest = np.zeros(len(starts) - 1)
-    for start in range(0, len(labels), _STEP):
-        own = sizes[labels[start : start + _STEP]]
+    for part in job.slices(len(labels)):
+        start, own = part.start, sizes[labels[part]]
         first, last = np.searchsorted(starts, [start, start + len(own) - 1], "right") - 1
         seen = largest[first : last + 1]
         np.maximum(seen, np.maximum.reduceat(own, np.maximum(starts[first : last + 1] - start, 0)), out=seen)
-        job.check()
     return int(largest.sum())

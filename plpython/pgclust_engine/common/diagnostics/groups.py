@@ -12,13 +12,14 @@ from pgclust_engine.runtime.job import Job
 
 
 class Groups(NamedTuple):
-    """Group g is `rows[starts[g]:starts[g + 1]]`, ascending, and is never empty."""
+    """Rows in groups. Group g is `rows[starts[g]:starts[g + 1]]`, ascending, and is never empty."""
 
     rows: Ints
     starts: Ints
 
 
 def group_by(keys: Ints, job: Job) -> Groups:
+    """Group the rows by their keys, in ascending order."""
     job.reserve(40 * len(keys), "sorting the rows")
     keys, rows = stable_sort(keys.copy(), job)
     inner = np.flatnonzero(keys[1:] != keys[:-1]) + 1
@@ -26,7 +27,7 @@ def group_by(keys: Ints, job: Job) -> Groups:
 
 
 class Moments(NamedTuple):
-    """One row per group. A group without any weight is averaged as if every row counted once."""
+    """Each group's weight, mean and extremes. One without any weight is averaged as if every row counted once."""
 
     weight: Floats
     mean: Matrix
@@ -35,6 +36,7 @@ class Moments(NamedTuple):
 
 
 def moments(values: Matrix, weights: Floats, groups: Groups, job: Job) -> Moments:
+    """Compute the `Moments` of each group."""
     shape = (len(groups.starts) - 1, values.shape[1])
     job.reserve(8 * shape[0] * (3 * shape[1] + 1), "the clusters")
     found = Moments(np.zeros(shape[0]), np.zeros(shape), np.full(shape, np.inf), np.full(shape, -np.inf))

@@ -12,7 +12,9 @@ import numpy as np
 
 from pgclust_engine.common.diagnostics.groups import Groups
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix, Stop
-from pgclust_engine.kernels.distance import (
+from pgclust_engine.kernels.intrinsics import stopped
+from pgclust_engine.kernels.jit import helper, kernel
+from pgclust_engine.kernels.metrics.distance import (
     CHEBYSHEV,
     COSINE,
     MANHATTAN,
@@ -20,8 +22,6 @@ from pgclust_engine.kernels.distance import (
     distance_from_proxy,
     proxy,
 )
-from pgclust_engine.kernels.intrinsics import stopped
-from pgclust_engine.kernels.jit import helper, kernel
 from pgclust_engine.runtime.job import Job
 
 # A cluster's search ends after this many coordinates, but not before this many rows were tried.
@@ -35,6 +35,8 @@ _TIE = 1e-12
 
 
 class Medoids(NamedTuple):
+    """Each group's medoid."""
+
     rows: Ints
     # The mean and the largest distance of the cluster's rows from it.
     mean_distance: Floats
@@ -43,7 +45,7 @@ class Medoids(NamedTuple):
     proven: Mask
 
 
-class _Search(NamedTuple):
+class _MedoidSearch(NamedTuple):
     spec: DistanceSpec
     coords: Matrix
     weights: Floats
@@ -52,7 +54,7 @@ class _Search(NamedTuple):
     quick: bool
     # For each row, at most its mean distance; infinite once it is settled.
     bounds: Floats
-    gaps: Floats
+    distances: Floats
     # For each group.
     slopes: Matrix
 
@@ -67,47 +69,53 @@ def find_medoids(
     quick: bool,
     job: Job,
 ) -> Medoids:
-    """For the `wanted` groups. `centres` are the groups' means of `coords`. `quick` takes the nearest row."""
+    """Find the medoids of the `wanted` groups. `quick` takes the row nearest to the group's mean in `centres`."""
     count = len(centres)
     job.reserve(16 * len(coords) + count * (8 * spec.dims + 25), "the medoids")
     found = Medoids(
         np.full(count, -1), np.full(count, np.nan), np.full(count, np.nan), np.ones(count, np.bool_)
     )
     scratch = np.zeros(len(coords)), np.empty(len(coords)), np.empty((count, spec.dims))
-    search = _Search(spec, coords, weights, groups, centres, quick, *scratch)
+    search = _MedoidSearch(spec, coords, weights, groups, centres, quick, *scratch)
     job.split(_search_groups, len(wanted), max(1, len(wanted) // 256), search, wanted, found)
     return found
 
 
 @kernel
-def _search_groups(stop: Stop, first: int, last: int, search: _Search, wanted: Ints, found: Medoids) -> None:
+def _search_groups(
+    stop: Stop, first: int, last: int, search: _MedoidSearch, wanted: Ints, found: Medoids
+) -> None:
     spec, coords = search.spec, search.coords
     cost = _ARC_WORK if spec.metric < COSINE else spec.dims
     for group in wanted[first:last]:
         start, end = search.groups.starts[group], search.groups.starts[group + 1]
-        rows, bounds, gaps = search.groups.rows[start:end], search.bounds[start:end], search.gaps[start:end]
+        rows, bounds, distances = (
+            search.groups.rows[start:end],
+            search.bounds[start:end],
+            search.distances[start:end],
+        )
         slope, total, best = search.slopes[group], 0.0, 1.7e308
         for row in rows:
             total += search.weights[row]
         for tries in range(len(rows) + 1):
             # In turn, the open row nearest to the mean and the one with the lowest bound.
             tried, least = -1, math.inf
-            for place in range(len(rows)):
-                if bounds[place] <= best * (1 + 1e-9) and not stopped(stop):
+            for position in range(len(rows)):
+                if bounds[position] <= best * (1 + 1e-9) and not stopped(stop):
                     rank = (
-                        bounds[place]
+                        bounds[position]
                         if tries & 1
-                        else proxy(spec, coords, rows[place], search.centres, group)
+                        else proxy(spec, coords, rows[position], search.centres, group)
                     )
                     if tried < 0 or rank < least:
-                        tried, least = place, rank
+                        tried, least = position, rank
             if tried < 0:
                 break
             if (tries and search.quick) or (tries >= _FEWEST_TRIES and tries * len(rows) * cost > _MOST_WORK):
                 found.proven[group] = False
                 break
             row = rows[tried]
-            mean, height, farthest = _measure(stop, search, rows, row, total, gaps, slope)
+            mean, height, farthest = _measure(stop, search, rows, row, total, distances, slope)
             if (
                 found.rows[group] < 0
                 or mean < best * (1 - _TIE)
@@ -115,36 +123,36 @@ def _search_groups(stop: Stop, first: int, last: int, search: _Search, wanted: I
             ):
                 best, found.rows[group] = min(mean, 1.7e308), row
                 found.mean_distance[group], found.radius[group] = mean, farthest
-            for place in range(len(rows)):
+            for position in range(len(rows)):
                 if stopped(stop):
                     return
                 bound = height
                 for k in range(spec.dims):
-                    bound += slope[k] * (coords[rows[place], k] - coords[row, k])
+                    bound += slope[k] * (coords[rows[position], k] - coords[row, k])
                 if spec.metric != COSINE:
-                    bound = max(bound, abs(mean - gaps[place]))
-                bounds[place] = math.inf if gaps[place] == 0 else max(bounds[place], bound)
+                    bound = max(bound, abs(mean - distances[position]))
+                bounds[position] = math.inf if distances[position] == 0 else max(bounds[position], bound)
 
 
 @helper
 def _measure(
-    stop: Stop, search: _Search, rows: Ints, row: int, total: float, gaps: Floats, slope: Floats
+    stop: Stop, search: _MedoidSearch, rows: Ints, row: int, total: float, distances: Floats, slope: Floats
 ) -> tuple[float, float, float]:
-    """A row's mean distance, the height of the tangent there, and its largest distance. Fills `gaps` and `slope`."""
+    """A row's mean distance, the tangent's height there, and its largest distance. Fills `distances` and `slope`."""
     spec, coords = search.spec, search.coords
     mean, height, farthest = 0.0, 0.0, 0.0
     for k in range(spec.dims):
         slope[k] = 0
-    for place in range(len(rows)):
+    for position in range(len(rows)):
         if stopped(stop):
             break
-        other = rows[place]
+        other = rows[position]
         share = search.weights[other] / total if total > 0 else 1 / len(rows)
         known = proxy(spec, coords, row, coords, other)
-        gap = gaps[place] = distance_from_proxy(spec, known, coords, row, coords, other)
-        mean, farthest = mean + share * gap, max(farthest, gap)
+        distance = distances[position] = distance_from_proxy(spec, known, coords, row, coords, other)
+        mean, farthest = mean + share * distance, max(farthest, distance)
         straight, bend = (
-            (math.sqrt(known), known / _FLATTEST_RADIUS**2) if spec.metric < COSINE else (gap, 0.0)
+            (math.sqrt(known), known / _FLATTEST_RADIUS**2) if spec.metric < COSINE else (distance, 0.0)
         )
         height += share * straight * (1 + bend / 24)
         for k in range(spec.dims):
@@ -154,7 +162,7 @@ def _measure(
             elif spec.metric == MANHATTAN:
                 slope[k] += share * np.sign(offset)
             elif spec.metric == CHEBYSHEV:
-                if abs(offset) == gap:
+                if abs(offset) == distance:
                     slope[k] += share * np.sign(offset)
                     break
             elif straight > 0:

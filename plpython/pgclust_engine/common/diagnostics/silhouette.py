@@ -15,9 +15,9 @@ from pgclust_engine.common.contract import Dataset
 from pgclust_engine.common.diagnostics.groups import Groups, group_by, moments
 from pgclust_engine.common.diagnostics.k_distances import subset
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
-from pgclust_engine.kernels.distance import COSINE, EUCLIDEAN, DistanceSpec, distance, proxy
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import helper, kernel
+from pgclust_engine.kernels.metrics.distance import COSINE, EUCLIDEAN, DistanceSpec, distance, proxy
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.runtime.job import Job
 
@@ -84,15 +84,15 @@ def _thin(groups: Groups, share: float, seed: int, job: Job) -> Groups:
 @helper
 def _mean_distance(stop: Stop, clusters: _Clusters, row: int, group: int, one: float) -> float:
     """NaN if the group holds nothing but the row. A heavy row has its own copies beside it."""
-    total, mass = 0.0, 0.0
+    total, counted = 0.0, 0.0
     for other in clusters.groups.rows[clusters.groups.starts[group] : clusters.groups.starts[group + 1]]:
         weight = clusters.weights[other]
         if other == row:
-            mass += max(weight - one, 0.0)
+            counted += max(weight - one, 0.0)
         elif not stopped(stop):
             total += weight * distance(clusters.spec, clusters.coords, row, clusters.coords, other)
-            mass += weight
-    return total / mass
+            counted += weight
+    return total / counted
 
 
 @helper
@@ -112,10 +112,10 @@ def _lower_bound(clusters: _Clusters, row: int, group: int) -> float:
 def _score_rows(
     stop: Stop, start: int, end: int, clusters: _Clusters, one: float, rows: Ints, own: Ints, scores: Floats
 ) -> None:
-    for place in range(start, end):
-        row, nearest, least = rows[place], int(own[place] == 0), math.inf
+    for query in range(start, end):
+        row, nearest, least = rows[query], int(own[query] == 0), math.inf
         for group in range(len(clusters.centres)):
-            if group != own[place] and not stopped(stop):
+            if group != own[query] and not stopped(stop):
                 bound = _lower_bound(clusters, row, group)
                 if bound < least:
                     nearest, least = group, bound
@@ -123,8 +123,8 @@ def _score_rows(
         for group in range(len(clusters.centres)):
             if stopped(stop):
                 return
-            if group != own[place] and group != nearest and _lower_bound(clusters, row, group) < outside:
+            if group != own[query] and group != nearest and _lower_bound(clusters, row, group) < outside:
                 outside = min(outside, _mean_distance(stop, clusters, row, group, one))
-        inside = _mean_distance(stop, clusters, row, own[place], one)
+        inside = _mean_distance(stop, clusters, row, own[query], one)
         score = (outside - inside) / max(outside, inside)
-        scores[place] = 0.0 if math.isnan(score) else score
+        scores[query] = 0.0 if math.isnan(score) else score

@@ -19,7 +19,7 @@ from pgclust_engine.common.dbscan import Parameters, default_min_points, find_de
 from pgclust_engine.common.diagnostics.flags import MOST_NOISE, Outcome, outcome_of, summable
 from pgclust_engine.common.diagnostics.k_distances import (
     LARGEST_EPS,
-    Places,
+    DistinctRows,
     Spacing,
     ladder,
     quick_size,
@@ -32,13 +32,15 @@ from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.runtime.job import Job
 
 _MOST_POINTS = 100
-_FEW_PLACES = 16
+_FEW_POSITIONS = 16
 _VOTING_ROWS = 8192
 _FIRST_STEPS, _FEWEST_STEPS, _REFINEMENTS = 12, 18, 3
 _ALIKE = 0.9
 
 
 class Suggestion(NamedTuple):
+    """Proposed values, the range of eps that is worth trying, and the reason in words."""
+
     min_points: int
     eps: float
     eps_low: float
@@ -47,13 +49,14 @@ class Suggestion(NamedTuple):
 
 
 def suggest(data: Dataset, min_points: int | None, job: Job) -> Suggestion:
+    """Propose eps, and min_points unless it is given."""
     require_points(data, "Give eps to dbscan(), compare values with dbscan_sweep()")
     with job.scope():
-        places = Places(data, job)
+        distinct = DistinctRows(data, job)
         why = ""
         if min_points is None:
-            min_points, why = _suggest_min_points(data, places.median_copies)
-        suggestion = _suggest_eps(places.data, min_points, job)
+            min_points, why = _suggest_min_points(data, distinct.median_copies)
+        suggestion = _suggest_eps(distinct.data, min_points, job)
     return suggestion._replace(reason=f"{suggestion.reason} {why}".strip())
 
 
@@ -75,21 +78,21 @@ def _suggest_min_points(data: Dataset, copies: int) -> tuple[int, str]:
     return chosen, f"min_points is raised from {usual} to {chosen} because {cause}."
 
 
-def _suggest_eps(places: Dataset, min_points: int, job: Job) -> Suggestion:
-    spacing = Spacing(places, min_points, job)
+def _suggest_eps(distinct: Dataset, min_points: int, job: Job) -> Suggestion:
+    spacing = Spacing(distinct, min_points, job)
     if len(spacing.distances) == 0:
         cause = (
             "no rows differ that could be neighbours" if spacing.has_cores else "too few rows for min_points"
         )
         return Suggestion(min_points, 1.0, 1.0, 1.0, f"Any eps gives about the same result: {cause}.")
     repeated = spacing.share_core_alone > 0.5 and min_points > 1
-    if repeated and spacing.positions <= _FEW_PLACES:
+    if repeated and spacing.positions <= _FEW_POSITIONS:
         return _below_resolution(spacing, min_points)
 
-    trial, trial_points = _thinned(places, min_points, job)
-    trial_spacing = spacing if trial is places else Spacing(trial, trial_points, job)
+    trial, trial_points = _thinned(distinct, min_points, job)
+    trial_spacing = spacing if trial is distinct else Spacing(trial, trial_points, job)
     if len(trial_spacing.distances) == 0:
-        trial, trial_points, trial_spacing = places, min_points, spacing
+        trial, trial_points, trial_spacing = distinct, min_points, spacing
     trials = _Trials(trial, trial_points, job)
     runs = _climb(trials, trial_spacing)
     if not any(run.vote for run in runs):
@@ -100,14 +103,14 @@ def _suggest_eps(places: Dataset, min_points: int, job: Job) -> Suggestion:
     shares = np.linspace(0.5, 1, 11) * trial_spacing.share_within(runs[best].eps)
     ratio = float(np.median([spacing.at(share) / trial_spacing.at(share) for share in shares.tolist()]))
     eps, eps_low, eps_high = (
-        runs[at].eps if trial is places else round_up(max(runs[at].eps * ratio, spacing.at(0)))
+        runs[at].eps if trial is distinct else round_up(max(runs[at].eps * ratio, spacing.at(0)))
         for at in (best, low, high)
     )
     outcome = runs[best].outcome
     reason = (
         f"Of {len(runs)} values tried, eps {show(eps)} gives the clusters that agree best with the others"
     )
-    if trial is places:
+    if trial is distinct:
         reason += f": {outcome.clusters} of them, with {outcome.noise_share:.0%} noise."
     else:
         reason += f", with {outcome.noise_share:.0%} noise, judging by {len(trial)} rows."
@@ -130,20 +133,20 @@ def _one_cluster(spacing: Spacing, min_points: int) -> Suggestion:
     return Suggestion(min_points, eps, low, high, reason)
 
 
-def _thinned(places: Dataset, min_points: int, job: Job) -> tuple[Dataset, int]:
+def _thinned(distinct: Dataset, min_points: int, job: Job) -> tuple[Dataset, int]:
     """A sample on which some twenty runs are quick, and its min_points."""
-    size = quick_size(places)
+    size = quick_size(distinct)
     # Partitions and time windows are small already, and thinning would empty them.
-    if len(places) <= size or places.starts is not None or places.space.times is not None:
-        return places, min_points
-    sample = subset(places, sample_rows(len(places), size, seed=1), job)
+    if len(distinct) <= size or distinct.starts is not None or distinct.space.times is not None:
+        return distinct, min_points
+    sample = subset(distinct, sample_rows(len(distinct), size, seed=1), job)
     weight = 1.0 if sample.weights is None else float(np.minimum(sample.weights, min_points).mean())
     fewest = max(default_min_points(sample), _points_for(size)) * weight
-    return sample, min(math.ceil(max(min_points * size / len(places), fewest)), min_points)
+    return sample, min(math.ceil(max(min_points * size / len(distinct), fewest)), min_points)
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Trial:
     eps: float
     outcome: Outcome
     # Of the voting rows: 0 for noise, else from 1 on.
@@ -169,15 +172,15 @@ class _Trials:
         labels = np.unique(np.append(density.component[self._voters], -1), return_inverse=True)[1][:-1]
         return outcome_of(density, self._weights, self._job), labels
 
-    def run(self, eps: float) -> _Run:
+    def run(self, eps: float) -> _Trial:
         outcome, labels = self._cluster(eps)
         told_apart = _pairs(self._apart[labels > 0]) - _pairs(labels)
-        return _Run(eps, outcome, labels, max(told_apart, 0.0) / self.pairs)
+        return _Trial(eps, outcome, labels, max(told_apart, 0.0) / self.pairs)
 
 
-def _climb(trials: _Trials, spacing: Spacing) -> list[_Run]:
+def _climb(trials: _Trials, spacing: Spacing) -> list[_Trial]:
     """Runs at ascending values, up to the first that leaves nothing to tell apart."""
-    runs: list[_Run] = []
+    runs: list[_Trial] = []
     values = ladder(spacing.at(0.1), spacing.at(0.99) * 4, _FIRST_STEPS)
     for _ in range(_REFINEMENTS):
         known, runs = {done.eps: done for done in runs}, []
@@ -198,7 +201,7 @@ def _pairs(labels: Ints) -> float:
     return float((sizes * (sizes - 1)).sum())
 
 
-def _agreement(runs: list[_Run], pairs: float, job: Job) -> Matrix:
+def _agreement(runs: list[_Trial], pairs: float, job: Job) -> Matrix:
     """The adjusted Rand index of each two runs, with each noise row on its own."""
     count = len(runs[0].labels)
     together = [_pairs(run.labels) for run in runs]
@@ -216,7 +219,7 @@ def _agreement(runs: list[_Run], pairs: float, job: Job) -> Matrix:
     return agreement
 
 
-def _consensus(runs: list[_Run], agreement: Matrix) -> tuple[int, int, int, bool]:
+def _consensus(runs: list[_Trial], agreement: Matrix) -> tuple[int, int, int, bool]:
     """The best run, the ends of its range, and whether a run next to it has nearly the same clusters."""
     votes: Floats = np.array([run.vote for run in runs])
     like_next = agreement.diagonal(1) >= _ALIKE

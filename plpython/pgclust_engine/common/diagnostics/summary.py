@@ -30,7 +30,7 @@ class Summary:
 
 
 def summarize(data: Dataset, labels: Ints, job: Job, quick: bool = False) -> Summary:
-    """With `quick`, the row nearest to the mean stands in for the medoid."""
+    """Describe each cluster. With `quick`, the row nearest to the mean stands in for the medoid."""
     job.phase("summarizing")
     job.reserve(32 * len(data), "the clusters")
     partition = np.repeat(np.arange(len(data.bounds) - 1), np.diff(data.bounds))
@@ -62,8 +62,8 @@ def _on_the_sphere(space: Space, weights: Floats, groups: Groups, plain: Moments
     centroid = np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
     # Rows that balance around the earth's centre have no mean direction.
     centroid[np.hypot(np.hypot(x, y), z) < 1e-3] = np.nan
-    one_place = (plain.low == plain.high).all(axis=1)
-    centroid[one_place] = plain.low[one_place]
+    one_point = (plain.low == plain.high).all(axis=1)
+    centroid[one_point] = plain.low[one_point]
 
     job.reserve(48 * len(space), "the extents")
     longitudes = take(space.features[:, 0], groups.rows, job).astype(np.float64)

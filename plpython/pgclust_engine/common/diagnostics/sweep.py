@@ -8,7 +8,13 @@ import numpy as np
 from pgclust_engine.common.contract import Dataset
 from pgclust_engine.common.dbscan import Parameters, default_min_points, find_density
 from pgclust_engine.common.diagnostics.flags import Outcome, outcome_of, summable
-from pgclust_engine.common.diagnostics.k_distances import Places, Spacing, ladder, require_points, subset
+from pgclust_engine.common.diagnostics.k_distances import (
+    DistinctRows,
+    Spacing,
+    ladder,
+    require_points,
+    subset,
+)
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.runtime.job import Job
 
@@ -16,10 +22,10 @@ _STEPS = 10
 
 
 def telling_values(data: Dataset, min_points: int, job: Job) -> list[float]:
-    """From where few rows are core to past where nearly all are."""
+    """Choose values of eps, from where few rows are core to past where nearly all are."""
     require_points(data, "Give eps_values")
     with job.scope():
-        spacing = Spacing(Places(data, job).data, min_points, job)
+        spacing = Spacing(DistinctRows(data, job).data, min_points, job)
     if len(spacing.distances) == 0:
         return [1.0]
     # In any number of dimensions, a neighbourhood of this much more radius has four times the volume.
@@ -31,7 +37,7 @@ def telling_values(data: Dataset, min_points: int, job: Job) -> list[float]:
 def sweep(data: Dataset, values: Sequence[float], parameters: Parameters, job: Job) -> list[Outcome]:
     """One outcome for each of the ascending `values`.
 
-    A row that no core row reaches has no part in any cluster at a smaller eps either. Such rows are the dearest to
+    A row that no core row reaches has no part in any cluster at a smaller eps either. Such rows are the slowest to
     search from, so the runs go from the largest eps down, each without the noise of the one before.
     """
     job.reserve(34 * len(data), "the labels")

@@ -1,4 +1,4 @@
-"""What in a field of densities is more than chance: the basis of the default thresholds."""
+"""Which densities are more than chance: the basis of the default thresholds."""
 
 import math
 from dataclasses import dataclass
@@ -23,16 +23,16 @@ _LEAST_SHARE = 0.02
 
 
 def least_cluster_weight(total: float, typical_weight: float) -> float:
-    """Lighter clusters are specks of noise, or of a cluster's fringe."""
+    """Return the weight below which a cluster is a speck of noise, or of another cluster's fringe."""
     return max(4.0, math.cbrt(total / typical_weight)) * typical_weight
 
 
 @dataclass(frozen=True)
-class Landscape:
+class DensityProfile:
     """Cells or blocks by falling density."""
 
     densities: Floats
-    masses: Floats
+    weights: Floats
     # The density of uniform noise.
     background: float
     # The variance of a density over its mean; if `relative`, over its squared mean.
@@ -40,6 +40,7 @@ class Landscape:
     relative: bool = False
 
     def count_from(self, density: float) -> int:
+        """Count the items that have at least this density."""
         return len(self.densities) - int(np.searchsorted(self.densities[::-1], density))
 
     def above_background(self, least: float) -> int:
@@ -49,12 +50,12 @@ class Landscape:
             count = self.count_from(
                 max(least, float(self._moved(np.array([self.background]), _CLEARANCE)[0]))
             )
-            if self.masses[:count].sum() > _LEAST_SHARE * self.masses.sum():
+            if self.weights[:count].sum() > _LEAST_SHARE * self.weights.sum():
                 return count
         return self.count_from(least)
 
     def bars(self, count: int) -> Floats:
-        """A peak is distinct from any density under its bar: the highest of `count` random peaks would not be."""
+        """Return, for each item as a peak, the density below which a dip is too deep to be chance."""
         return self._moved(self.densities[:count], -math.sqrt(2 * math.log(count + 1)) - _PEAK_MARGIN)
 
     def distinct_clusters(self, count: int, merges: Merges, typical_weight: float, job: Job) -> Ints:
@@ -62,8 +63,10 @@ class Landscape:
         peaks, bars = np.arange(count), self.bars(count)
         job.run(_grow, self.densities, bars, merges, peaks)
         flatten(peaks)
-        masses = totals(peaks, self.masses[:count], count, job)
-        real = (bars >= self.background) & (masses >= least_cluster_weight(self.masses.sum(), typical_weight))
+        weights = totals(peaks, self.weights[:count], count, job)
+        real = (bars >= self.background) & (
+            weights >= least_cluster_weight(self.weights.sum(), typical_weight)
+        )
         real[:1] = True
         return np.where(take(real, peaks, job), peaks, -1)
 

@@ -1,8 +1,8 @@
-"""Which of the grown pieces are clusters, which are parts or borders of others, and which are noise."""
+"""Which of the grown regions are clusters, which are parts or borders of others, and which are noise."""
 
 import numpy as np
 
-from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, Pieces
+from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, Regions
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
@@ -14,13 +14,13 @@ from pgclust_engine.runtime.job import Job
 _UNIFORM_VARIANCE = 0.25
 _LIKE_DENSITY = 1.3
 # A compact cluster of n rows in d dimensions has about 2 n^(1 - 1/d) of them along one side.
-_RIM_CONTACTS = 4.0
+_LINING_CONTACTS = 4.0
 _BORDER_ROOM = 2.5
 _NOISE_ROOM = 1.1
 
 
 def _contacts(near: Neighbours, of_row: Ints, job: Job) -> tuple[Ints, Ints]:
-    """For each row that has a neighbour in an earlier piece: its own piece, and the nearest such one."""
+    """For each row that has a neighbour in an earlier region: its own region, and the nearest such one."""
     later, earlier = [], []
     for rows in job.slices(len(of_row), near.rows.shape[1]):
         own, others = of_row[rows], of_row[near.rows[rows]]
@@ -31,15 +31,15 @@ def _contacts(near: Neighbours, of_row: Ints, job: Job) -> tuple[Ints, Ints]:
     return np.concatenate(later), np.concatenate(earlier)
 
 
-def settle(near: Neighbours, pieces: Pieces, order: Ints, job: Job) -> tuple[Ints, Mask]:
-    """Each row's label, which is the first piece of its cluster or -1, and whether it is a border row."""
-    of_row, sizes, mean_room = pieces.of_row, pieces.sizes, pieces.mean_room
+def settle(near: Neighbours, regions: Regions, order: Ints, job: Job) -> tuple[Ints, Mask]:
+    """Each row's label, which is the first region of its cluster or -1, and whether it is a border row."""
+    of_row, sizes, mean_room = regions.of_row, regions.sizes, regions.mean_room
     count = len(sizes)
     later, earlier = _contacts(near, of_row, job)
     squares = np.zeros(count + 1)
     for rows in job.slices(len(of_row)):
         np.add.at(squares, of_row[rows], (near.room[rows] / np.append(mean_room, np.inf)[of_row[rows]]) ** 2)
-    # A very small piece is too small to tell.
+    # A very small region is too small to tell.
     is_uniform = (squares[:-1] / sizes - 1 < _UNIFORM_VARIANCE) | (sizes < 1.5 * LEAST_ROWS)
 
     # A chance gap or clump can end the growth in the middle of a cluster.
@@ -56,8 +56,8 @@ def settle(near: Neighbours, pieces: Pieces, order: Ints, job: Job) -> tuple[Int
     sparser = np.where(room[later] > room[earlier], later, earlier)[later != earlier]
     contacts = np.bincount(sparser, minlength=count)
     is_noise = (contacts > np.sqrt(total) / 2) & (room > _NOISE_ROOM * near.even_room)
-    is_rim = contacts > np.minimum(_RIM_CONTACTS * total ** (1 - 1 / near.dims), total / 5)
-    labels = take(np.append(np.where((is_noise | is_rim)[whole], -1, whole), -1), of_row, job)
+    is_lining = contacts > np.minimum(_LINING_CONTACTS * total ** (1 - 1 / near.dims), total / 5)
+    labels = take(np.append(np.where((is_noise | is_lining)[whole], -1, whole), -1), of_row, job)
 
     waits = (labels < 0) & ~take(np.append(is_noise[whole], False), of_row, job)
     most_room = np.maximum(_BORDER_ROOM * room, near.even_room)
@@ -74,10 +74,10 @@ def _attach_borders(
     count, before, width = len(waiting), -1, near.rows.shape[1]
     while count != before:
         count, before = 0, count
-        for place in range(before):
+        for position in range(before):
             if stopped(stop):
                 return
-            row = waiting[place]
+            row = waiting[position]
             for rank in range(width):
                 other = near.rows[row, rank]
                 if (

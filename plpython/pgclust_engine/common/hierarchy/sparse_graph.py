@@ -1,4 +1,4 @@
-"""The few pairs of lines or polygons that decide their hierarchy, sifted from the stream of a self-join.
+"""The few pairs that decide a hierarchy, sifted from the stream of all pairs of neighbours.
 
 A pair matters only if it lies within the core distance of one of its rows, or if no path of strictly shorter
 mutual reachabilities joins them. More pairs only shrink core distances and shorten paths, so a pair that is
@@ -15,14 +15,17 @@ from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.kernels.union_find import find, union
-from pgclust_engine.neighbors.density import IndexJoin, WeightUnits, add_weight
+from pgclust_engine.neighbors.density import WeightUnits, add_weight
+from pgclust_engine.neighbors.index import Index
 from pgclust_engine.runtime.job import Job
 
 _BYTES_PER_PAIR = 128
 _LEAST_BATCH = 1 << 16
 
 
-class Graph(NamedTuple):
+class SparseGraph(NamedTuple):
+    """The rows' core distances, and the pairs that matter."""
+
     cores: Floats
     # Each pair once, by ascending `levels`, their mutual reachability.
     a: Ints
@@ -33,39 +36,43 @@ class Graph(NamedTuple):
     spanning: Mask
 
 
-def sparse_graph(join: IndexJoin, count: int, mass: WeightUnits, radius: float, job: Job) -> Graph:
+def sparse_graph(index: Index, weights: WeightUnits, job: Job) -> SparseGraph:
+    """Read all pairs of an index once, keep those that matter, and close the index."""
+    count = len(index.space)
     job.reserve(32 * count, "the core distances")
     held = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
     memory, kept, size = job.reserve(0, "the pairs"), 0, 0
-    for a, b in join.pairs(radius):
+    for a, b in index.pairs(index.rows):
         memory.grow(_BYTES_PER_PAIR * len(a))
         if len(a):
-            held.append((a, b, np.minimum(join.shape_distances(a, b), radius)))
+            held.append((a, b, np.minimum(index.distances(a, b), index.radius)))
         size += len(a)
         if size > 2 * kept + max(count, _LEAST_BATCH):
-            graph = _sift(held, count, mass, job)
+            graph = _sift(held, count, weights, job)
             held, kept, size = [(graph.a, graph.b, graph.distances)], len(graph.a), len(graph.a)
             memory.release()
             memory.grow(_BYTES_PER_PAIR * size)
-    join.close()
-    return _sift(held, count, mass, job)
+    index.close()
+    return _sift(held, count, weights, job)
 
 
-def _sift(held: list[tuple[Ints, Ints, Floats]], count: int, mass: WeightUnits, job: Job) -> Graph:
+def _sift(held: list[tuple[Ints, Ints, Floats]], count: int, weights: WeightUnits, job: Job) -> SparseGraph:
     a, b, distances = (np.concatenate(field) for field in zip(*held, strict=True))
-    totals = mass.units.copy() if len(mass.units) else np.ones(count, np.int64)
-    cores, levels = np.where(totals >= mass.need, 0.0, math.inf), np.empty(len(a))
-    job.run(_find_cores, a, b, distances, stable_order(distances, job), mass, totals, cores, levels)
+    totals = weights.units.copy() if len(weights.units) else np.ones(count, np.int64)
+    cores, levels = np.where(totals >= weights.need, 0.0, math.inf), np.empty(len(a))
+    job.run(_find_cores, a, b, distances, stable_order(distances, job), weights, totals, cores, levels)
     graph = _select(
-        Graph(cores, a, b, distances, levels, np.zeros(len(a), np.bool_)), stable_order(levels, job), job
+        SparseGraph(cores, a, b, distances, levels, np.zeros(len(a), np.bool_)),
+        stable_order(levels, job),
+        job,
     )
     matters = np.empty(len(a), np.bool_)
     job.run(_mark_pairs, graph, np.arange(count), matters)
     return _select(graph, np.flatnonzero(matters), job)
 
 
-def _select(graph: Graph, pairs: Ints, job: Job) -> Graph:
-    return Graph._make([graph.cores, *(take(field, pairs, job) for field in graph[1:])])
+def _select(graph: SparseGraph, pairs: Ints, job: Job) -> SparseGraph:
+    return SparseGraph._make([graph.cores, *(take(field, pairs, job) for field in graph[1:])])
 
 
 @kernel
@@ -75,7 +82,7 @@ def _find_cores(
     b: Ints,
     distances: Floats,
     order: Ints,
-    mass: WeightUnits,
+    weights: WeightUnits,
     totals: Ints,
     cores: Floats,
     levels: Floats,
@@ -84,16 +91,16 @@ def _find_cores(
         if stopped(stop):
             return
         for row, other in ((a[pair], b[pair]), (b[pair], a[pair])):
-            if totals[row] < mass.need:
-                totals[row] = add_weight(mass, totals[row], other)
-                if totals[row] >= mass.need:
+            if totals[row] < weights.need:
+                totals[row] = add_weight(weights, totals[row], other)
+                if totals[row] >= weights.need:
                     cores[row] = distances[pair]
     for pair in range(len(a)):
         levels[pair] = max(distances[pair], cores[a[pair]], cores[b[pair]])
 
 
 @kernel
-def _mark_pairs(stop: Stop, graph: Graph, parent: Ints, matters: Mask) -> None:
+def _mark_pairs(stop: Stop, graph: SparseGraph, parent: Ints, matters: Mask) -> None:
     """Kruskal's algorithm, which joins the pairs of one level only after it has judged them all."""
     a, b, joined = graph.a, graph.b, 0
     for pair in range(len(a)):

@@ -8,52 +8,57 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgclust_engine.common.hierarchy.reachability import ReachabilityGraph
+from pgclust_engine.common.hierarchy.wide_walk import wide_walk
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
-from pgclust_engine.kernels.distance import DistanceSpec, distance_from_proxy, near_proxy, outer_proxy, proxy
 from pgclust_engine.kernels.intrinsics import stack_floats, stack_ints, stopped, unsigned
 from pgclust_engine.kernels.jit import inline, kernel
+from pgclust_engine.kernels.metrics.distance import (
+    LARGEST,
+    DistanceSpec,
+    distance_from_proxy,
+    near_proxy,
+    outer_proxy,
+    proxy,
+)
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.kernels.union_find import find, flatten, union, union_pairs
-from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree
-from pgclust_engine.neighbors.landscape import Landscape
-from pgclust_engine.neighbors.node_gap import node_gap
-from pgclust_engine.neighbors.row_index import LARGEST, RowIndex
-from pgclust_engine.neighbors.sparse_graph import Graph
-from pgclust_engine.neighbors.wide_walk import wide_walk
+from pgclust_engine.neighbors.index import Index
+from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree, node_distance
 from pgclust_engine.runtime.job import Job
 
 _MIXED = -1
 
 
 class Edges(NamedTuple):
-    """Between places."""
+    """Pairs of positions, and their mutual reachability."""
 
     a: Ints
     b: Ints
     levels: Floats
 
 
-def spanning_forest(landscape: Landscape, job: Job) -> Edges:
-    """Its edges by ascending level."""
+def spanning_forest(graph: ReachabilityGraph, job: Job) -> Edges:
+    """Find the edges of a minimum spanning forest, by ascending level."""
     job.phase("building the spanning tree")
-    index, places = landscape.index, landscape.places
-    job.reserve(24 * len(landscape.rows), "the spanning tree")
-    if isinstance(index, Graph):
-        return Edges(index.a[index.spanning], index.b[index.spanning], index.levels[index.spanning])
+    index, sparse, positions = graph.index, graph.sparse, graph.positions
+    job.reserve(24 * len(graph.rows), "the spanning tree")
+    if sparse is not None:
+        return Edges(sparse.a[sparse.spanning], sparse.b[sparse.spanning], sparse.levels[sparse.spanning])
     with job.scope():
         if index.tree is None:
-            rows, levels, predecessor = wide_walk(landscape, index, job, mutual=True)
-            steps = np.flatnonzero((predecessor >= 0) & (landscape.rows[places[rows]] == rows))
-            edges = Edges(places[rows[steps]], places[rows[predecessor[steps]]], levels[steps])
+            rows, levels, predecessor = wide_walk(graph, job, mutual=True)
+            steps = np.flatnonzero((predecessor >= 0) & (graph.rows[positions[rows]] == rows))
+            edges = Edges(positions[rows[steps]], positions[rows[predecessor[steps]]], levels[steps])
         else:
-            edges = _boruvka(index, index.tree, landscape.cores, job)
+            edges = _boruvka(index, index.tree, graph.cores, job)
     with job.reserve(56 * len(edges.a), "the spanning tree"):
         order = stable_order(edges.levels, job)
         return Edges(take(edges.a, order, job), take(edges.b, order, job), take(edges.levels, order, job))
 
 
 def cut(edges: Edges, cores: Floats, level: float, job: Job) -> Ints:
-    """The component of each place at a level, or -1 where it is not core there."""
+    """The component of each position at a level, or -1 where it is not core there."""
     parent = np.arange(len(cores))
     job.split(
         union_pairs, int(np.searchsorted(edges.levels, level, "right")), 1 << 16, parent, edges.a, edges.b
@@ -65,10 +70,10 @@ def cut(edges: Edges, cores: Floats, level: float, job: Job) -> Ints:
 class _Forest(NamedTuple):
     spec: DistanceSpec
     radius: float
-    # By place.
+    # By position.
     cores: Floats
     component: Ints
-    # No edge from the place to another component is lower; the one to its partner, if it has one, is this low.
+    # No edge from the position to another component is lower; the one to its partner, if it has one, is this low.
     floor: Floats
     partner: Ints
     # By component: the level of some edge that leaves it. A lost race between threads only leaves it higher.
@@ -78,7 +83,7 @@ class _Forest(NamedTuple):
     node_core: Floats
 
 
-def _boruvka(index: RowIndex, tree: KDTree, cores: Floats, job: Job) -> Edges:
+def _boruvka(index: Index, tree: KDTree, cores: Floats, job: Job) -> Edges:
     """In each round, every component takes the lowest edge that leaves it."""
     count, nodes = len(cores), len(tree.left)
     job.reserve(64 * count + 32 * nodes, "the spanning tree")
@@ -100,15 +105,15 @@ def _boruvka(index: RowIndex, tree: KDTree, cores: Floats, job: Job) -> Edges:
 @kernel
 def _begin_round(stop: Stop, forest: _Forest, tree: KDTree) -> None:
     component, partner = forest.component, forest.partner
-    for place in range(len(component)):
-        component[place], forest.bound[place] = component[component[place]], math.inf
-    for place in range(len(component)):
-        if partner[place] >= 0:
-            own = component[place]
-            if component[partner[place]] == own:
-                partner[place] = -1
+    for position in range(len(component)):
+        component[position], forest.bound[position] = component[component[position]], math.inf
+    for position in range(len(component)):
+        if partner[position] >= 0:
+            own = component[position]
+            if component[partner[position]] == own:
+                partner[position] = -1
             else:
-                forest.bound[own] = min(forest.bound[own], forest.floor[place])
+                forest.bound[own] = min(forest.bound[own], forest.floor[position])
     for node in range(len(tree.left) - 1, -1, -1):
         if stopped(stop):
             return
@@ -119,30 +124,30 @@ def _begin_round(stop: Stop, forest: _Forest, tree: KDTree) -> None:
             core = min(forest.node_core[left], forest.node_core[left + 1])
         else:
             shared, same, core = component[tree.start[node]], True, math.inf
-            for place in range(tree.start[node], tree.end[node]):
-                same &= component[unsigned(place)] == shared
-                core = min(core, forest.cores[unsigned(place)])
+            for position in range(tree.start[node], tree.end[node]):
+                same &= component[unsigned(position)] == shared
+                core = min(core, forest.cores[unsigned(position)])
         forest.node_component[node], forest.node_core[node] = shared if same else _MIXED, core
 
 
 @inline
-def _sight(forest: _Forest, level: float) -> float:
+def _proxy_limit(forest: _Forest, level: float) -> float:
     return min(outer_proxy(forest.spec, min(level, forest.radius)), LARGEST)
 
 
 @inline
-def _is_inland(forest: _Forest, tree: KDTree, leaf: int, waiting: Ints) -> bool:
+def _is_interior(forest: _Forest, tree: KDTree, leaf: int, waiting: Ints) -> bool:
     """Whether a leaf within one component is too far from all others to lower that component's bound."""
     own = forest.node_component[leaf]
     level = forest.bound[own]
-    sight = _sight(forest, level)
+    limit = _proxy_limit(forest, level)
     waiting[0], count = 0, 1
     while count:
         count -= 1
         node = unsigned(waiting[count])
         if forest.node_component[node] == own or forest.node_core[node] >= level:
             continue
-        if near_proxy(forest.spec, tree.low, tree.high, leaf, tree.low, tree.high, node) <= sight:
+        if near_proxy(forest.spec, tree.low, tree.high, leaf, tree.low, tree.high, node) <= limit:
             if tree.left[node] < 0:
                 return False
             waiting[count], waiting[count + 1] = tree.left[node], tree.left[node] + 1
@@ -156,19 +161,19 @@ def _find_partners(stop: Stop, first: int, last: int, forest: _Forest, tree: KDT
     waiting, nearness = stack_ints(MAX_DEPTH), stack_floats(MAX_DEPTH)
     for leaf in leaves[first:last]:
         untested = forest.node_component[leaf] != _MIXED
-        for place in range(tree.start[leaf], tree.end[leaf]):
-            place = unsigned(place)
-            own, floor = component[place], forest.floor[place]
+        for position in range(tree.start[leaf], tree.end[leaf]):
+            position = unsigned(position)
+            own, floor = component[position], forest.floor[position]
             level = forest.bound[own]
-            if floor >= level or forest.partner[place] >= 0:
+            if floor >= level or forest.partner[position] >= 0:
                 continue
             if stopped(stop):
                 return
-            if untested and _is_inland(forest, tree, leaf, waiting):
+            if untested and _is_interior(forest, tree, leaf, waiting):
                 break
             untested = False
             # The leaf and its ancestors' siblings cover the tree, nearest first.
-            partner, sight, climbed = -1, _sight(forest, level), leaf
+            partner, limit, climbed = -1, _proxy_limit(forest, level), leaf
             waiting[0], nearness[0], count = leaf, 0.0, 1
             while level > floor:
                 if count:
@@ -179,15 +184,15 @@ def _find_partners(stop: Stop, first: int, last: int, forest: _Forest, tree: KDT
                     if above < 0:
                         break
                     node, climbed = unsigned(2 * tree.left[above] + 1 - climbed), above
-                    near = near_proxy(spec, coords, coords, place, tree.low, tree.high, node)
-                if near > sight or forest.node_component[node] == own or forest.node_core[node] >= level:
+                    near = near_proxy(spec, coords, coords, position, tree.low, tree.high, node)
+                if near > limit or forest.node_component[node] == own or forest.node_core[node] >= level:
                     continue
                 left = tree.left[node]
                 if left >= 0:
-                    if node_gap(spec, tree, place, node, near) >= level:
+                    if node_distance(spec, tree, position, node, near) >= level:
                         continue
-                    to_left = near_proxy(spec, coords, coords, place, tree.low, tree.high, left)
-                    to_right = near_proxy(spec, coords, coords, place, tree.low, tree.high, left + 1)
+                    to_left = near_proxy(spec, coords, coords, position, tree.low, tree.high, left)
+                    to_right = near_proxy(spec, coords, coords, position, tree.low, tree.high, left + 1)
                     waiting[count], waiting[count + 1] = (
                         left + (to_left <= to_right),
                         left + (to_left > to_right),
@@ -197,15 +202,15 @@ def _find_partners(stop: Stop, first: int, last: int, forest: _Forest, tree: KDT
                     continue
                 for other in range(tree.start[node], tree.end[node]):
                     other = unsigned(other)
-                    known = proxy(spec, coords, place, coords, other)
-                    if (known <= sight) & (component[other] != own) & (cores[other] < level):
-                        gap = distance_from_proxy(spec, known, coords, place, coords, other)
-                        if gap < level and gap <= forest.radius:
-                            partner, level = other, max(gap, cores[other], floor)
-                            sight = _sight(forest, level)
+                    known = proxy(spec, coords, position, coords, other)
+                    if (known <= limit) & (component[other] != own) & (cores[other] < level):
+                        distance = distance_from_proxy(spec, known, coords, position, coords, other)
+                        if distance < level and distance <= forest.radius:
+                            partner, level = other, max(distance, cores[other], floor)
+                            limit = _proxy_limit(forest, level)
                             if level <= floor:
                                 break
-            forest.partner[place], forest.floor[place] = partner, level
+            forest.partner[position], forest.floor[position] = partner, level
             if level < forest.bound[own]:
                 forest.bound[own] = level
 
@@ -213,18 +218,22 @@ def _find_partners(stop: Stop, first: int, last: int, forest: _Forest, tree: KDT
 @kernel
 def _join_components(stop: Stop, forest: _Forest, chosen: Ints, edges: Edges, found: int) -> int:
     component, floor = forest.component, forest.floor
-    for place in range(len(chosen)):
-        chosen[place] = -1
-    for place in range(len(chosen)):
-        own = component[place]
-        if forest.partner[place] >= 0 and (chosen[own] < 0 or floor[place] < floor[chosen[own]]):
-            chosen[own] = place
-    for place in chosen:
+    for position in range(len(chosen)):
+        chosen[position] = -1
+    for position in range(len(chosen)):
+        own = component[position]
+        if forest.partner[position] >= 0 and (chosen[own] < 0 or floor[position] < floor[chosen[own]]):
+            chosen[own] = position
+    for position in chosen:
         if stopped(stop):
             break
         # Only tied edges can close a cycle, and any of them may be left out.
-        if place >= 0 and find(component, place) != find(component, forest.partner[place]):
-            union(component, place, forest.partner[place])
-            edges.a[found], edges.b[found], edges.levels[found] = place, forest.partner[place], floor[place]
+        if position >= 0 and find(component, position) != find(component, forest.partner[position]):
+            union(component, position, forest.partner[position])
+            edges.a[found], edges.b[found], edges.levels[found] = (
+                position,
+                forest.partner[position],
+                floor[position],
+            )
             found += 1
     return found
