@@ -41,9 +41,14 @@ SHADOWS = """
        OR typname IN ('cube', 'cftree', 'geometry', 'geography', 'vector')"""
 
 
+def words_in(folder):
+    """The words of every source file below the folder, whatever its kind."""
+    files = [path for path in (ROOT / folder).rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    return {word for path in files for word in re.findall(r"\w+", path.read_text().lower())}
+
+
 def engine_words():
-    files = [*(ROOT / "plpython/pgclust_engine/server").rglob("*.py"), *(ROOT / "sql").rglob("*.sql")]
-    return sorted({word for path in files for word in re.findall(r"\w+", path.read_text().lower())})
+    return sorted(words_in("plpython") | words_in("sql") | words_in("migrations"))
 
 
 def outcome(connection, query, prepare=""):
@@ -70,6 +75,25 @@ def hostile(server, module_db, user):
         connection.execute(";".join(statement for (statement,) in statements))
         connection.execute("SET search_path = shadow, pg_temp, public, pg_catalog")
         yield connection
+
+
+@pytest.mark.parametrize(
+    ("folder", "fewest", "samples"),
+    [
+        (
+            "plpython",
+            4000,
+            {"array_agg", "pg_attribute", "obj_description", "pg_foreign_table", "st_dwithin"},
+        ),
+        ("sql", 300, {"jsonb_build_object", "current_setting", "plpython3u"}),
+        ("migrations", 50, {"bytea", "sha256"}),
+    ],
+)
+def test_the_words_come_from_all_sources(folder, fewest, samples):
+    """If code moves out of these folders, fewer names get a shadow, and the other tests pass more easily."""
+    words = words_in(folder)
+    assert len(words) >= fewest
+    assert samples <= words <= set(engine_words())
 
 
 def test_the_shadows_bite(hostile):
