@@ -7,7 +7,7 @@ import pytest
 from psycopg.sql import quote
 
 from queries import refused
-from stressing import ALGORITHMS, LENGTH, expect_no_faults, fault_of, functions, generator
+from stressing import ALGORITHMS, LENGTH, expect_no_faults, functions, generator, run_trial
 
 INTEGERS = [
     0,
@@ -286,7 +286,7 @@ def test_every_function(user, catalog, keys, is_public):
                     changed = {name: bad_value(random, name, kind, keys) for name, kind in kinds}
                 yield function.query(**changed)
 
-    expect_no_faults(fault_of(user, query) for query in queries())
+    expect_no_faults(run_trial(user, query) for query in queries())
 
 
 def test_every_task_with_json_that_no_function_would_send(user, catalog):
@@ -312,7 +312,7 @@ def test_every_task_with_json_that_no_function_would_send(user, catalog):
                     own = "labels" if "pgclust.labels(" in function.body else "records"
                     yield f"SELECT * FROM pgclust.{random.choice([own] * 8 + ['labels', 'records'])}({given})"
 
-    expect_no_faults(fault_of(user, query) for query in queries())
+    expect_no_faults(run_trial(user, query) for query in queries())
 
 
 def test_transitions_with_a_live_state(user, keys):
@@ -339,7 +339,7 @@ def test_transitions_with_a_live_state(user, keys):
             ends = ", ".join(["pgclust.cf_finish(h)"] * random.choice((1, 1, 2)))
             yield f"SELECT {ends} FROM {state} h"
 
-    expect_no_faults(fault_of(user, query) for query in queries())
+    expect_no_faults(run_trial(user, query) for query in queries())
 
 
 def test_a_source_that_calls_itself_ends(user):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from psycopg.sql import quote
 
-from stressing import FLOATS, LENGTH, WITH_MODELS, expect_no_faults, fault_of, fit, generator
+from stressing import FLOATS, LENGTH, WITH_MODELS, expect_no_faults, fit, generator, run_trial
 
 INTEGERS = [0, 1, 2, -1, -2, 3, 7, 89, 90, 91, 4096, 2**31 - 1, 2**31, 2**39, 2**62, 2**63 - 1, -(2**63)]
 JSON_VALUES = [
@@ -99,7 +99,7 @@ def damage(random, entries):
 
 @pytest.mark.parametrize("algorithm", WITH_MODELS)
 def test_a_damaged_model(user, algorithm):
-    random, faults = generator("model", algorithm), []
+    random, trials = generator("model", algorithm), []
     predict = f"SELECT * FROM cluster_predict_measures('damaged', {quote(NEW_ROWS)})"
     for variant in VARIANTS:
         statement = fit(algorithm, user, "damaged", **variant)
@@ -111,8 +111,8 @@ def test_a_damaged_model(user, algorithm):
         entries = user.execute(listed).fetchall()
         for _ in range(10 * LENGTH):
             damages = [damage(random, entries) for _ in range(random.choice((1, 1, 2)))]
-            faults.append(fault_of(user, *damages, predict))
-    expect_no_faults(faults)
+            trials.append(run_trial(user, *damages, predict))
+    expect_no_faults(trials)
 
 
 @pytest.mark.parametrize("algorithm", WITH_MODELS)
@@ -120,7 +120,7 @@ def test_a_model_without_labels_has_no_core_rows(user, algorithm):
     user.execute(fit(algorithm, user, "blank"))
     user.execute("""UPDATE blank SET bytes = decode(repeat('ff', length(bytes)), 'hex')
                     WHERE pgclust_entry = 'model.labels'""")
-    assert fault_of(user, "SELECT * FROM cluster_predict('blank', 't')") is None
+    expect_no_faults([run_trial(user, "SELECT * FROM cluster_predict('blank', 't')", timeout="50s")])
 
 
 def accepts(connection, statement):
@@ -165,4 +165,4 @@ def test_a_forged_tree(user):
         assert user.execute(use.format(f"'\\x{tree.hex()}'::cftree")).fetchall()
     random = generator("trees")
     forged = [forged_tree(random, tree) for _ in range(40 * LENGTH)]
-    expect_no_faults(fault_of(user, use.format(value)) for value in forged for use in uses)
+    expect_no_faults(run_trial(user, use.format(value)) for value in forged for use in uses)

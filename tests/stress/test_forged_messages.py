@@ -7,7 +7,7 @@ import struct
 import numpy as np
 import pytest
 
-from stressing import FLOATS, LENGTH, expect_no_faults, fault_of, functions, generator
+from stressing import FLOATS, LENGTH, expect_no_faults, functions, generator, run_trial
 
 TILE = {"metric": "euclidean", "eps": 1, "time_eps": 1, "min_points": 3, "borders": True, "rho": 0, "dims": 2}
 TILE |= {"feature": 0, "tile": 0, "weight": False, "time": False, "sample_share": 0.5, "cluster": True}
@@ -101,4 +101,4 @@ def test_a_forged_order(user, name):
     sizes, _ = user.execute(query(*ORDERS[name])).fetchone()
     assert sum(sizes.values()) > 0
     random = generator("order", name)
-    expect_no_faults(fault_of(user, forged(random, ORDERS[name])) for _ in range(20 * LENGTH))
+    expect_no_faults(run_trial(user, forged(random, ORDERS[name])) for _ in range(20 * LENGTH))

@@ -66,8 +66,11 @@ _FUNCTIONS = """
     JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'pgclust' ORDER BY p.oid::regprocedure::text"""
 
 _HANG_SECONDS = 60
-# PL/Python's own errors, and internal ones.
-_FAULTY_CLASSES = ("38", "39", "XX")
+_TRIAL_TIMEOUT = "200ms"
+# A trial that times out shows only that the call can be cancelled. With cold kernels on two busy cores, 92% finish.
+_LEAST_FINISHED_SHARE = 0.7
+# PL/Python's own errors, internal ones, and an aborted transaction, in which a trial would not even start.
+_FAULTY_CLASSES = ("38", "39", "XX", "25P02")
 _CRASH = re.compile(r"terminated by signal|exited with exit code [^01]|PANIC|Fatal Python|reinitializing")
 
 
@@ -151,19 +154,29 @@ def _patience(connection):
         timer.cancel()
 
 
-def fault_of(connection, *statements):
-    """Runs the statements and undoes them. None for a clean SQL error or a valid result, else what was wrong."""
+@dataclass(frozen=True)
+class Trial:
+    """How a trial ended. `fault` is None for a valid result or a clean SQL error, else what was wrong."""
+
+    fault: str | None
+    timed_out: bool
+
+
+def run_trial(connection, *statements, timeout=_TRIAL_TIMEOUT):
+    """Runs the statements and undoes them."""
+    timed_out = False
     try:
         with _patience(connection), connection.transaction(force_rollback=True):
-            connection.execute("SET LOCAL statement_timeout = '200ms'")
+            connection.execute(f"SET LOCAL statement_timeout = {quote(timeout)}")
             for statement in statements:
                 cursor = connection.execute(statement)
             wrong = _invalid(cursor)
     except psycopg.Error as error:
         assert not connection.broken, f"the backend crashed or hung in {statements}"
+        timed_out = isinstance(error, psycopg.errors.QueryCanceled)
         faulty = error.sqlstate is None or error.sqlstate.startswith(_FAULTY_CLASSES)
         wrong = " ".join(str(error).split())[:400] if faulty else None
-    return wrong and f"{'; '.join(statements)[:1500]}\n  -> {wrong}"
+    return Trial(wrong and f"{'; '.join(statements)[:1500]}\n  -> {wrong}", timed_out)
 
 
 def _invalid(cursor):
@@ -177,9 +190,15 @@ def _invalid(cursor):
     return None
 
 
-def expect_no_faults(faults):
-    found = [fault for fault in faults if fault]
+def expect_no_faults(trials):
+    """Fails if a trial has a fault, or if too few finished before their timeout to tell."""
+    trials = list(trials)
+    found = [trial.fault for trial in trials if trial.fault]
     assert not found, f"{len(found)} faults:\n" + "\n".join(found[:60])
+    finished = sum(not trial.timed_out for trial in trials)
+    assert finished >= max(_LEAST_FINISHED_SHARE * len(trials), 1), (
+        f"only {finished} of {len(trials)} trials finished"
+    )
 
 
 def crashes(server):
