@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 GUIDE = Path(__file__).parents[2] / "docs" / "parameters.md"
-STEP = re.compile(r"^```sql household\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
+STEP = re.compile(r"^```sql household\n(.*?)^```\n(?:\n```output\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 
 
 def test_each_step_prints_what_the_guide_shows(shared_data, server, dsn, db):
