@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pgclust.deploy import SetupError
 from pgclust.deploy.account import Account
-from pgclust.deploy.files import holds
 from pgclust.deploy.progress import step
 
 # conda-forge builds no PostGIS for Linux on Arm.
@@ -21,14 +20,15 @@ PACKAGES = (
     "python=3.13",
     "numpy>=2",
     "numba=0.68",
-    "scipy",
     "sqlite>=3.46",
 )
 MARKER = "pgclust-packages.txt"
 
 
 def is_installed(prefix: Path, packages: Sequence[str] = PACKAGES) -> bool:
-    return holds(prefix / MARKER, "\n".join(packages))
+    """Whether the packages were installed there. Further ones do no harm, and are no reason to fetch again."""
+    marker = prefix / MARKER
+    return marker.is_file() and set(packages) <= set(marker.read_text().splitlines())
 
 
 def install(prefix: Path, packages: Sequence[str] = PACKAGES) -> None:
@@ -42,8 +42,7 @@ def install(prefix: Path, packages: Sequence[str] = PACKAGES) -> None:
                 "Check the network and the free disk space, then run the command again."
             ) from error
         # The server's user may be unable to store bytecode, and would compile it in every connection.
-        imports = "import numba, scipy.linalg, scipy.sparse, scipy.spatial; numba.njit(lambda: 0)()"
-        Account.current().run([prefix / "bin" / "python3", "-c", imports])
+        Account.current().run([prefix / "bin" / "python3", "-c", "import numba; numba.njit(lambda: 0)()"])
     (prefix / MARKER).write_text("\n".join(packages))
 
 

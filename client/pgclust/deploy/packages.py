@@ -1,4 +1,4 @@
-"""The engine's NumPy, numba and SciPy, in a folder apart from the system's Python packages."""
+"""The engine's NumPy and numba, in a folder apart from the system's Python packages."""
 
 import hashlib
 import os
@@ -13,12 +13,12 @@ from pgclust.deploy.installation import Python
 from pgclust.deploy.progress import step
 
 NUMBA_SERIES = "0.68"
-REQUIREMENTS = ("numpy>=2", f"numba=={NUMBA_SERIES}.*", "scipy")
+REQUIREMENTS = ("numpy>=2", f"numba=={NUMBA_SERIES}.*")
 # The downloads, pip's unpacked copy and ours.
 BYTES_NEEDED = 900 * 2**20
 
 # Run without site-packages, so that the system's copies cannot stand in for missing ones.
-_IMPORT_ALL = "import sys; sys.path.insert(0, sys.argv[1]); import numpy, numba, scipy.linalg"
+_IMPORT_ALL = "import sys; sys.path.insert(0, sys.argv[1]); import numpy, numba"
 
 
 def folder_name(python: Python) -> str:
@@ -37,10 +37,7 @@ def are_usable(folder: Path, python: Python, account: Account) -> bool:
 
 def install(folder: Path, python: Python, account: Account) -> None:
     """Fetch the packages with pip, under the caller's environment, so its index, proxy and certificates apply."""
-    with (
-        step(f"Fetching NumPy, numba and SciPy for Python {python.version}"),
-        staged_folder(folder) as staging,
-    ):
+    with step(f"Fetching NumPy and numba for Python {python.version}"), staged_folder(folder) as staging:
         pip = [sys.executable, "-m", "pip", "--python", str(python.executable), "--no-input", "--quiet"]
         options = ["--target", str(staging), "--no-user", "--only-binary=:all:", "--root-user-action=ignore"]
         env = {**os.environ, "PIP_REQUIRE_VIRTUALENV": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
