@@ -20,7 +20,7 @@ PACKAGES = (
     "python=3.13",
     "numpy>=2",
     "numba=0.68",
-    "sqlite>=3.46",
+    "sqlite>=3.46",  # PROJ, for PostGIS, asks for any version, and the solver would pick 3.32
 )
 MARKER = "pgclust-packages.txt"
 
