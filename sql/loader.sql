@@ -15,7 +15,7 @@ if GD.get("pgclust paths") != paths:
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     with signals_blocked():
         from pgclust_engine.kernels import cache
-        from pgclust_engine.server import entry
+        from pgclust_engine.backend import entry
     cache.use_folder(@kernel_cache@)
     GD["pgclust"], GD["pgclust paths"] = entry, paths
 $python$;

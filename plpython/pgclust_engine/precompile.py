@@ -14,11 +14,12 @@ _MAX_PROCESSES = 8
 
 
 def all_kernels() -> list[Kernel[..., Any]]:
-    """Kernels live below the server layer, which alone needs a database."""
+    """Import every module that can hold a kernel, and list the kernels."""
     root = Path(__file__).parent
-    for layer in ("kernels", "neighbors", "common", "algorithms", "pipeline"):
+    for layer in ("kernels", "neighbors", "common", "algorithms", "pipeline/tiles"):
         for path in sorted((root / layer).rglob("[!_]*.py")):
             importlib.import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
+    importlib.import_module("pgclust_engine.pipeline.scaling")
     return KERNELS
 
 

@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION pgclust.tile_step(message bytea, columns bytea[]) RET
 LANGUAGE plpython3u IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.shards.tile_step import tile_step
+    from pgclust_engine.backend.shard_steps.dbscan import tile_step
     SD["call"] = tile_step
 return SD["call"](message, columns)
 $$;
@@ -13,7 +13,7 @@ CREATE OR REPLACE FUNCTION pgclust.birch_step(message bytea, columns bytea[]) RE
 LANGUAGE plpython3u IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.shards.birch_step import birch_step
+    from pgclust_engine.backend.shard_steps.birch import birch_step
     SD["call"] = birch_step
 return SD["call"](message, columns)
 $$;

@@ -4,7 +4,7 @@
 CREATE OR REPLACE FUNCTION pgclust.cf_failure() RETURNS jsonb LANGUAGE plpython3u STABLE AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.cf_outcomes import take_failure
+    from pgclust_engine.backend.aggregates.outcomes import take_failure
     SD["call"] = take_failure
 return SD["call"]()
 $$;
@@ -13,7 +13,7 @@ COMMENT ON FUNCTION pgclust.cf_failure IS 'the error that a CF-tree function has
 CREATE OR REPLACE FUNCTION pgclust.cf_hold() RETURNS SETOF boolean LANGUAGE plpython3u AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.leases import hold
+    from pgclust_engine.backend.aggregates.states import hold
     SD["call"] = hold
 return SD["call"]()
 $$;
@@ -34,7 +34,7 @@ CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point
 RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.cf_aggregates import add_point
+    from pgclust_engine.backend.aggregates.cf_tree import add_point
     SD["call"] = add_point
 return SD["call"](handle, point)
 $$;
@@ -44,7 +44,7 @@ CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point
 RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.cf_aggregates import add_point
+    from pgclust_engine.backend.aggregates.cf_tree import add_point
     SD["call"] = add_point
 return SD["call"](handle, point, threshold)
 $$;
@@ -55,7 +55,7 @@ CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point
 RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.cf_aggregates import add_point
+    from pgclust_engine.backend.aggregates.cf_tree import add_point
     SD["call"] = add_point
 return SD["call"](handle, point, threshold, options)
 $$;
@@ -65,7 +65,7 @@ CREATE OR REPLACE FUNCTION pgclust.cf_add_tree(handle pgclust.cf_outcome, tree @
 RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.cf_aggregates import add_tree
+    from pgclust_engine.backend.aggregates.cf_tree import add_tree
     SD["call"] = add_tree
 return SD["call"](handle, tree)
 $$;
@@ -128,7 +128,7 @@ CREATE OR REPLACE FUNCTION pgclust.cf_take(handle pgclust.cf_outcome, OUT tree b
 LANGUAGE plpython3u STRICT AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.cf_aggregates import finish
+    from pgclust_engine.backend.aggregates.cf_tree import finish
     SD["call"] = finish
 return SD["call"](handle)
 $$;
@@ -218,7 +218,7 @@ CREATE OR REPLACE FUNCTION pgclust.cf_nearest(digest bytea, point float8[], tree
 RETURNS pgclust.cf_outcome LANGUAGE plpython3u IMMUTABLE AS $$
 if not SD:
     @load@
-    from pgclust_engine.server.cf_predict import nearest
+    from pgclust_engine.backend.aggregates.cf_predict import nearest
     SD["call"] = nearest
 return SD["call"](digest, point, tree)
 $$;

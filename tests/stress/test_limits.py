@@ -79,7 +79,7 @@ def test_the_rows(module_db, user):
         module_db.execute("""
             SELECT pgclust.load();
             CREATE FUNCTION swap_limit(n bigint) RETURNS bigint LANGUAGE plpython3u AS
-                'from pgclust_engine.server import rows; old, rows.MAX_ROWS = rows.MAX_ROWS, n; return old'""")
+                'from pgclust_engine.pipeline import reading as r; old, r.MAX_ROWS = r.MAX_ROWS, n; return old'""")
         (limit,) = module_db.execute("SELECT swap_limit(90)").fetchone()
         try:
             assert module_db.execute("SELECT kmeans('t', 'x', 2)").rowcount == 90

@@ -1,0 +1,1 @@
+"""What runs only inside PostgreSQL, and the only code that sees plpy: the entry points and their `Session`."""

@@ -1,0 +1,124 @@
+"""Names that the running statement gives to its CTEs.
+
+A source runs on its own, so there such a name would mean a table of that name, and give other rows than were meant.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import plpy
+
+from pgclust_engine.backend import spi
+from pgclust_engine.backend.failures import sqlstate
+from pgclust_engine.database.catalog import parse_names
+from pgclust_engine.runtime.errors import AmbiguousTable
+
+# Groups are atomic rather than possessive, which Debian 12's Python 3.11.2 matches wrongly.
+_NAME = r'"(?>(?:[^"]++|"")+)"|[^\W\d][\w$]*+'
+_TOKEN = re.compile(
+    rf"""(?P<comment>--[^\n]*+|/\*(?>(?:[^*/]++|\*(?!/)|/(?!\*)|/\*.*?\*/)*)\*/)
+       | (?P<text>[Ee]'(?>(?:[^'\\]++|\\.|'')*)'|'(?>(?:[^']++|'')*)'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$)
+       | (?P<name>{_NAME}) | (?P<end>;|\Z)""",
+    re.DOTALL | re.VERBOSE,
+)
+_CTE = re.compile(
+    rf"""(?:\bWITH(?:\s+RECURSIVE)?\b|,) \s*+ ({_NAME}) \s*+ (?:\([^()]*+\)\s*+)?
+         AS \s*+ (?:NOT\s++)? (?:MATERIALIZED\s*+)?
+         \([\s(]*+ (?:SELECT|VALUES|TABLE|WITH|INSERT|UPDATE|DELETE|MERGE)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# In the stack of calls, a statement of a PL/pgSQL function stands in quotes before the line that names the function.
+_IN_STACK = re.compile(r'(?ms)^(?:SQL|PL/pgSQL) \w+ "(.*?)"\n(?=PL/pgSQL function)')
+_TOKENS_PER_CHECK = 50_000
+_CALLED = re.compile(rf"({_NAME})\s*\(")
+
+# Statements cross as bytes, since those in an SQL_ASCII database need not be valid text.
+_WITH_CTES = r"""
+    SELECT convert_to(statement, CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END)
+    FROM ({}) running(statement) WHERE statement ~* '\mwith\M'"""
+# The client's statement, and any prepared one that it names.
+_SENT = _WITH_CTES.format(r"""
+    SELECT current_query() UNION ALL SELECT statement FROM pg_prepared_statements
+    WHERE from_sql AND current_query() ~* '\mexecute\M' AND strpos(lower(current_query()), lower(name)) > 0""")
+# A loop in PL/pgSQL runs its statement through a cursor.
+_NESTED = f"""
+    SELECT timestamptz_send(statement_timestamp()) AS start,
+           ({_WITH_CTES.format("SELECT pgclust.call_stack() OFFSET 0")}) AS stack,
+           ARRAY({_WITH_CTES.format("SELECT statement FROM pg_cursors WHERE name <> ''")}) AS cursors"""
+_OURS = """
+    SELECT true FROM pg_proc p JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
+    JOIN pg_extension e ON e.oid = d.refobjid AND extname = 'pgclust' WHERE proname = ANY ($1::name[]) LIMIT 1"""
+
+
+class _Statement(NamedTuple):
+    ctes: list[str]
+    # Without its comments and string constants.
+    code: str
+    texts: list[str]
+
+    def could_pass(self, name: str) -> bool:
+        """Whether it calls pgclust, or hands the name to another function that may."""
+        called = [function.strip('"').lower() for function in set(_CALLED.findall(self.code))]
+        mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
+        return any(map(mention.search, self.texts)) or bool(spi.scalar(_OURS, spi.Value("text[]", called)))
+
+
+def refuse_hidden_ctes(caller: spi.Caller, query: str, values: Sequence[spi.Value] = ()) -> None:
+    """Refuse a query that reads a table by a bare name which the running statement defines as a CTE."""
+    start, stack, cursors = spi.execute(_NESTED)[0].values()
+    texts = [*_IN_STACK.findall(_decoded(stack or b"")), *map(_decoded, cursors)]
+    nested = [found for text in texts for found in _statements_with_ctes(text)]
+    for statement in (*_sent_statements(start), *nested):
+        for name in statement.ctes:
+            if _reads(caller, query, values, name) and statement.could_pass(name):
+                raise AmbiguousTable(
+                    f'"{name}" is both a table and a CTE of the running statement',
+                    detail="pgclust runs its queries on their own, where no CTE of the statement is visible.",
+                    hint="For the CTE's rows, write its query into the source. For the table, qualify its name with "
+                    "its schema.",
+                )
+
+
+@lru_cache(1)
+def _sent_statements(start: bytes) -> list[_Statement]:
+    """Those of the client's message that arrived at `start`. A long one may call pgclust for each of its rows."""
+    return [
+        found for row in spi.execute(_SENT) for found in _statements_with_ctes(_decoded(row["convert_to"]))
+    ]
+
+
+def _decoded(statement: bytes) -> str:
+    return statement.decode(errors="replace")
+
+
+def _statements_with_ctes(text: str) -> Iterator[_Statement]:
+    code: list[str] = []
+    texts: list[str] = []
+    start = 0
+    for count, token in enumerate(_TOKEN.finditer(text), 1):
+        if token["name"] is None:
+            code.append(text[start : token.start()])
+            texts.append(token["text"] or "")
+            start = token.end()
+        if token["end"] is not None:
+            joined = " ".join(code)
+            if written := dict.fromkeys(_CTE.findall(joined)):
+                yield _Statement([parse_names(name, "a CTE")[0] for name in written], joined, texts)
+            code, texts = [], []
+        if count % _TOKENS_PER_CHECK == 0:
+            # Any statement makes PostgreSQL act on a pending cancel.
+            spi.execute("SELECT 1")
+
+
+def _reads(caller: spi.Caller, query: str, values: Sequence[spi.Value], name: str) -> bool:
+    """PostgreSQL's parser knows the scopes: a CTE of that name around the query would refer to itself."""
+    probe = f"WITH RECURSIVE {spi.quote(name)} AS (SELECT FROM ({query}\n) s) SELECT"
+    try:
+        caller.read(lambda: spi.prepare(probe, values))
+    except plpy.SPIError as error:
+        if sqlstate(error) != "42P19":
+            raise
+        return True
+    return False

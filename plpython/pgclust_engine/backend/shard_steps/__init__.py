@@ -1,0 +1,1 @@
+"""What a shard runs on its own rows when another server asks. `database/shards` is the side that asks."""

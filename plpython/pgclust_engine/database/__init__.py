@@ -1,0 +1,1 @@
+"""All SQL that the engine runs. It reaches a database only through the `Session` that it is handed."""

@@ -1,0 +1,1 @@
+"""The self-join over a GiST index, which PostgreSQL runs."""

@@ -1,0 +1,183 @@
+"""A temporary table with a GiST index, for a self-join that the source's own indexes cannot serve."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from pgclust_engine.backend import codec as packed
+from pgclust_engine.backend import spi
+from pgclust_engine.database.catalog import extension_schema
+from pgclust_engine.database.joins.join_plan import Condition, JoinPlan, near_on_the_right
+from pgclust_engine.kernels.arrays import Ints, Matrix
+from pgclust_engine.kernels.distance import axis_gap, radius_of
+from pgclust_engine.kernels.sampling import sample_rows
+from pgclust_engine.kernels.sorting import stable_order
+from pgclust_engine.neighbors.kdtree import build_tree
+from pgclust_engine.neighbors.space import Space
+from pgclust_engine.runtime.errors import NoPrivilege, ReadOnly, UserError
+from pgclust_engine.runtime.job import Job
+
+# A box over more dimensions prunes little more, and makes every index entry larger.
+_INDEXED_DIMS = 8
+_BATCH_ROWS = 2**14
+# Indexed coordinates are in units of eps, on a lattice, so that no magnitude can overflow inside the index.
+_LATTICE = 2**10
+_FARTHEST = 2.0**40
+_PADDED_RADIUS = 1 + 4 / _LATTICE
+
+
+def _ints(values: Ints) -> spi.Value:
+    return spi.Value("pgclust.packed_bigints", packed.pack(values))
+
+
+def obstacle_to_copying() -> UserError | None:
+    kind: type[UserError]
+    if spi.setting("transaction_read_only") == "on":
+        kind, who = ReadOnly, "a read-only transaction"
+    elif spi.is_restricted():
+        kind, who = NoPrivilege, "a materialized view"
+    elif not spi.scalar("SELECT has_database_privilege(current_database(), 'TEMPORARY')"):
+        kind, who = NoPrivilege, "a role without the TEMPORARY privilege"
+    else:
+        return None
+    return kind(
+        f"the self-join needs a temporary index, which {who} cannot build",
+        hint="Name a table that has a GiST index on the feature column, or, for points, use method => 'auto'.",
+    )
+
+
+class IndexedCopy:
+    """Row n, its value g, and a slot. Rows can be neighbours only if their slots differ by at most one."""
+
+    def __init__(self, space: Space, starts: Ints, value_type: str, job: Job) -> None:
+        if obstacle := obstacle_to_copying():
+            raise obstacle
+        self._job = job
+        self._slots = _slots(space, starts, job)
+        self._table = f"pg_temp.{spi.unique_name('copy')}"
+        job.phase("copying")
+        spi.write(
+            f"CREATE TEMPORARY TABLE {self._table} (n bigint, slot int8range, g {value_type}) ON COMMIT DROP"
+        )
+
+    def insert(self, rows: Ints, expression: str, columns: dict[str, tuple[str, spi.Value]]) -> None:
+        """`expression` builds g from `columns`, each given by a function that makes its value an array."""
+        slots = np.zeros_like(rows) if self._slots is None else self._slots[rows]
+        columns = {
+            "n": ("pgclust.bigints", _ints(rows)),
+            "slot": ("pgclust.bigints", _ints(slots)),
+            **columns,
+        }
+        lists = (
+            f"unnest({unpack}(${place})) AS {name}"
+            for place, (name, (unpack, _)) in enumerate(columns.items(), 1)
+        )
+        slot = "NULL" if self._slots is None else "int8range(slot, slot + 1)"
+        spi.write(
+            f"INSERT INTO {self._table} SELECT n, {slot}, {expression} FROM (SELECT {', '.join(lists)}) given",
+            *(value for _, value in columns.values()),
+        )
+        self._job.check()
+
+    def plan(self, condition: Condition, values: tuple[spi.Value, ...] = ()) -> JoinPlan:
+        self._job.phase("indexing")
+        spi.write(f"CREATE INDEX ON {self._table} USING gist ({'g' if self._slots is None else 'slot, g'})")
+        if self._slots is not None:
+            adjacent = "b.slot && int8range(lower(a.slot) - 1, upper(a.slot) + 1)"
+            condition = Condition(f"{adjacent} AND {condition.sql}", condition.x)
+        plan = JoinPlan(
+            self._table, lambda alias: f"{alias}.n", condition, values, spi.volatile, spi.volatile
+        )
+        plan.uses_gist(self._job)
+        self._job.phase("counting neighbours")
+        return plan
+
+    def drop(self) -> None:
+        spi.write(f"DROP TABLE {self._table}")
+
+
+def _slots(space: Space, starts: Ints, job: Job) -> Ints | None:
+    """Time in steps of time_eps, with a gap between partitions. It keeps years at one place from going quadratic."""
+    if space.times is None and len(starts) == 2:
+        return None
+    job.reserve(48 * len(space), "the index")
+    partition = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    if space.times is None:
+        return 2 * partition
+    steps = np.floor(space.times / (space.time_eps * 1.001 + 4096)).astype(np.int64)
+    order = stable_order(steps, job)
+    order = order[stable_order(partition[order], job)]
+    jumps = np.where(np.diff(partition[order]) != 0, 2, np.minimum(np.diff(steps[order]), 2))
+    slots = np.zeros(len(space), np.int64)
+    slots[order[1:]] = np.cumsum(jumps)
+    return slots
+
+
+def _lattice(space: Space, rows: Ints, eps: float, job: Job) -> Matrix:
+    """The most widely spread coordinates of the rows, in units of eps."""
+    spec = space.distance_spec(eps)
+    unit = min(axis_gap(spec, radius_of(spec, eps).outer), 1.7e308)
+    sample = space.select(rows[sample_rows(len(rows), 256)]).lay_out()[:, : space.dims]
+    low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0, method="nearest")
+    axes = np.argsort(low / 2 - high / 2, kind="stable")[:_INDEXED_DIMS]
+    # With eps 0, any unit will do that keeps most different rows apart.
+    unit = (
+        unit
+        or max(float(np.ptp(sample / 2, axis=0).max()), float(np.abs(middle).max()) / 2**20, 1e-290) / 2**30
+    )
+    job.reserve(8 * len(rows) * len(axes), "the index")
+    lattice = np.empty((len(rows), len(axes)))
+    step = 2**19 // space.width
+    for start in range(0, len(rows), step):
+        laid = space.select(rows[start : start + step]).lay_out()[:, axes]
+        with np.errstate(over="ignore", under="ignore"):
+            # A difference too large for a float is farther than this eps, and is clipped like the rest.
+            offsets = (laid - middle[axes]) / unit if unit < 1e290 else laid / unit
+        lattice[start : start + step] = np.rint(offsets.clip(-_FARTHEST, _FARTHEST) * _LATTICE) / _LATTICE
+        job.check()
+    return lattice
+
+
+def copy_points(space: Space, starts: Ints, rows: Ints, eps: float, job: Job) -> tuple[IndexedCopy, JoinPlan]:
+    names = [f"x{axis}" for axis in range(min(space.dims, _INDEXED_DIMS))]
+    if len(names) <= 2:
+        value_type, build = "point", f"point(x0, {'x1' if len(names) == 2 else 0})"
+        condition = near_on_the_right(copied_value, f"{_PADDED_RADIUS}::float8")
+    else:
+        cube = extension_schema("cube")
+        value_type, build = f"{cube}.cube", f"{cube}.cube(ARRAY[{', '.join(names)}])"
+        condition = Condition(
+            f"b.g OPERATOR({cube}.&&) {cube}.cube_enlarge(a.g, {_PADDED_RADIUS}::float8, 0)"
+        )
+
+    copy = IndexedCopy(space, starts, value_type, job)
+    with job.scope():
+        # In a tree's order neighbours share pages, so the join stays within the few temporary buffers.
+        lattice = _lattice(space, rows, eps, job)
+        tree = build_tree(lattice, Space(lattice).distance_spec(1.0), job)
+        for start in range(0, len(rows), _BATCH_ROWS):
+            part = slice(start, start + _BATCH_ROWS)
+            columns = {
+                name: (
+                    "pgclust.floats",
+                    spi.Value("pgclust.packed_floats", packed.pack(tree.coords[part, axis])),
+                )
+                for axis, name in enumerate(names)
+            }
+            copy.insert(rows[tree.origin[part]], build, columns)
+    return copy, copy.plan(condition)
+
+
+def copied_value(alias: str) -> str:
+    return f"{alias}.g"
+
+
+def insert_shapes(copy: IndexedCopy, build: str, chunks: Iterable[tuple[Ints, list[Any]]]) -> None:
+    """Each chunk has rows of the dataset (negative: leave out) and their well-known binary, `wkb` in `build`."""
+    for rows, shapes in chunks:
+        kept = np.flatnonzero(rows >= 0)
+        if len(kept):
+            copy.insert(
+                rows[kept], build, {"wkb": ("", spi.Value("bytea[]", [shapes[place] for place in kept]))}
+            )

@@ -1,0 +1,1 @@
+"""Reading a source: `plan` gives each column its role, and `reader` streams the rows."""

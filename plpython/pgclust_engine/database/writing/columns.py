@@ -1,0 +1,143 @@
+"""The label column and the kind column of a table, whether they exist yet or not."""
+
+from dataclasses import dataclass, replace
+
+from pgclust_engine.backend import spi
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.database.catalog import INTEGER_TYPES, Column, parse_names, table_oid, type_name
+from pgclust_engine.database.marks import Mark, Role, read_marks, write_mark
+from pgclust_engine.database.source import Source
+from pgclust_engine.database.writing import tables
+from pgclust_engine.runtime.errors import DuplicateColumn, InvalidParameter, WrongState, WrongType
+
+# For the label column and the kind column: its role, its column of pgclust.labels(), and its type when it is added.
+_ROLES: tuple[tuple[Role, str, str], ...] = (
+    ("clusters", "cluster", "pg_catalog.int4"),
+    ("kinds", "kind", "pg_catalog.text"),
+)
+
+
+@dataclass(frozen=True)
+class Written:
+    name: str
+    role: Role
+    # Its column of pgclust.labels().
+    value: str
+    type: str
+    exists: bool
+
+    @property
+    def sql(self) -> str:
+        return spi.quote(self.name)
+
+
+def column_names(arguments: Arguments) -> list[str]:
+    """The label column, then any kind column."""
+    names = []
+    for argument in ["label_column", *(["kind_column"] if arguments.given("kind_column") else [])]:
+        name, *more = parse_names(arguments.text(argument), argument)
+        if more:
+            raise InvalidParameter(f'{argument} must name one column, not "{arguments.text(argument)}"')
+        names.append(name)
+    if len(set(names)) < len(names):
+        raise InvalidParameter(f'label_column and kind_column are both "{names[0]}"')
+    return names
+
+
+class LabelColumns:
+    """Refuses columns that must not be written or added. `table` is None where it has yet to be created."""
+
+    def __init__(self, names: list[str], table: Source | None, overwrite: bool) -> None:
+        present = {column.name: column for column in table.columns} if table else {}
+        self.columns = [
+            Written(name, *role, exists=name in present) for name, role in zip(names, _ROLES, strict=False)
+        ]
+        self._table = table
+        marks = read_marks(table_oid(table.sql)) if table else {}
+        self._marks = {
+            column.name: marks[column.name]
+            for column in self.columns
+            if column.name in marks and marks[column.name].role == column.role
+        }
+        # Columns of the user's that are taken over because they hold nothing.
+        self._empty = [c for c in self.columns if c.exists and c.name not in self._marks and not overwrite]
+        # Whether a child table has values in a column that its parent lacks, and so cannot show.
+        self.hidden_values = False
+        self.require_empty()
+        for column in self.columns:
+            if column.exists:
+                _require_type(column, present[column.name])
+            elif table is not None:
+                self._check_addition(table, column, overwrite)
+
+    @property
+    def earlier(self) -> Mark | None:
+        """The label column's mark, if it holds an earlier run's numbers."""
+        return self._marks.get(self.label.name)
+
+    def require_empty(self) -> None:
+        """Refuse a column of the user's that has a value. A migration adds the kind column with or after the label."""
+        for column in self._empty:
+            assert self._table is not None
+            if not (self.label.exists and tables.has_no_row(self._table, f"{column.sql} IS NOT NULL")):
+                raise _not_ours(f'column "{column.name}"')
+
+    def _check_addition(self, table: Source, column: Written, overwrite: bool) -> None:
+        if child := tables.child_with_column(table, column.name):
+            if not overwrite:
+                raise _not_ours(f'column "{column.name}" of child table {child}')
+            self.hidden_values = True
+        if publication := tables.publication_of(table):
+            raise WrongState(
+                f'cannot add column "{column.name}" to a table in publication "{publication}"',
+                detail="Subscribers that lack the column would stop replicating.",
+                hint=f"Run ALTER TABLE {table.sql} ADD {column.sql} {column.type} on each subscriber and then here, "
+                "and repeat the call.",
+            )
+
+    @property
+    def label(self) -> Written:
+        return self.columns[0]
+
+    @property
+    def absent(self) -> list[Written]:
+        return [column for column in self.columns if not column.exists]
+
+    def differ(self, table: str, labels: str) -> str:
+        """SQL: does the row of one alias lack what the row of the other, from pgclust.labels(), says?"""
+        tests = []
+        for column in self.columns:
+            old, new = f"{table}.{column.sql}", f"{labels}.{column.value}"
+            # IS DISTINCT FROM would take its operator from the search_path.
+            differs = f"coalesce({old} OPERATOR(pg_catalog.<>) {new}, {old} IS NOT NULL OR {new} IS NOT NULL)"
+            tests.append(differs if column.exists else f"{new} IS NOT NULL")
+        return f"({' OR '.join(tests)})"
+
+    def assignments(self, labels: str) -> str:
+        return ", ".join(f"{column.sql} = {labels}.{column.value}" for column in self.columns)
+
+    def add_absent(self, caller: spi.Caller, table: str) -> None:
+        if self.absent:
+            caller.write(f"ALTER TABLE {table} {', '.join(f'ADD {c.sql} {c.type}' for c in self.absent)}")
+        self.columns = [replace(column, exists=True) for column in self.columns]
+
+    def mark(self, table: str, next_number: int) -> Mark:
+        """Mark the columns as cluster_table's, and return the label column's mark."""
+        for column in self.columns[1:]:
+            write_mark(table, column.name, column.role)
+        return write_mark(table, self.label.name, self.label.role, next_number)
+
+
+def _require_type(column: Written, found: Column) -> None:
+    types, wanted = (
+        (INTEGER_TYPES, "an integer") if column.role == "clusters" else (("text", "varchar"), "text")
+    )
+    if not found.is_builtin(*types):
+        raise WrongType(f'column "{column.name}" must be {wanted}, not {type_name(found)}')
+
+
+def _not_ours(column: str) -> DuplicateColumn:
+    return DuplicateColumn(
+        f"{column} exists, and was not written by cluster_table",
+        hint="Name another column, or add overwrite => true to replace its values.",
+    )

@@ -1,0 +1,1 @@
+"""Models: what a fit stores, and how it labels new rows."""

@@ -1,0 +1,50 @@
+"""The advice to standardize, where a few features drown the others."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgclust_engine.common.precision import is_rounding
+from pgclust_engine.database.catalog import quoted_names
+from pgclust_engine.database.reading.reader import Reader
+from pgclust_engine.kernels.arrays import Ints
+from pgclust_engine.kernels.sampling import sample_rows
+
+_UNEVEN_SCALES = 100
+_SAMPLE_PAIRS, _SAMPLE_VALUES = 4096, 2**18
+# Features decide the distances if they hold this share of the variance.
+_DECIDING_SHARE = 0.99
+
+
+def suggest_standardize(values: NDArray[Any], starts: Ints, reader: Reader) -> None:
+    """Among many features of one unit, such as pixels, some hardly vary, and scaling those up would only add noise."""
+    features = reader.features
+    if features is None or len(features.columns) < 2 or not reader.metric.is_flat or len(values) < 2:
+        return
+    # The differences of random pairs within a partition, as only those are ever measured.
+    rows = sample_rows(len(values), min(_SAMPLE_PAIRS, _SAMPLE_VALUES // values.shape[1]))
+    first, end = (starts[np.searchsorted(starts, rows, "right") - side] for side in (1, 0))
+    others = first + (rows - first + np.random.default_rng(0).integers(1, np.maximum(end - first, 2))) % (
+        end - first
+    )
+    size = np.maximum(np.abs(values[rows]), np.abs(values[others])).max(axis=0).clip(min=1e-300)
+    deviations = np.sqrt(np.square(values[rows] / size - values[others] / size).mean(axis=0)) / 2 * size
+    varying = np.flatnonzero(~is_rounding(deviations, size, features.precision(len(size))))
+    ranked = varying[np.argsort(-deviations[varying], kind="stable")]
+    if len(ranked) < 2 or deviations[ranked[0]] / _UNEVEN_SCALES < deviations[ranked[-1]]:
+        return
+    shares = np.cumsum(np.square(deviations[ranked] / deviations[ranked[0]]))
+    deciding = int(np.searchsorted(shares, _DECIDING_SHARE * shares[-1])) + 1
+    if deciding > min(math.ceil(len(ranked) / 2), max(3, len(ranked) // 10)):
+        return
+    widest, narrowest = (features.columns[axis] for axis in (ranked[0], ranked[-1]))
+    reader.call.job.notice(
+        f'feature "{widest.name}" spreads {float(deviations[ranked[0]]) / float(deviations[ranked[-1]]):.0f} times as '
+        f'widely as "{narrowest.name}", and will decide the distances',
+        detail=f"{_DECIDING_SHARE:.0%} of the variance is in "
+        f"{quoted_names([features.columns[axis] for axis in ranked[:deciding]])}.",
+        hint="Add standardize => true to weigh the features equally. Distances such as eps are then in standard "
+        "deviations, so choose them anew.",
+    )

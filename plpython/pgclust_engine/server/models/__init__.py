@@ -1,1 +1,0 @@
-"""Models: what a fit stores, the table that holds it, and predictions from it."""

@@ -1,1 +1,0 @@
-"""Sources that do not fit pgclust.max_memory: PostgreSQL holds and sorts their rows, in blocks, on disk."""

@@ -1,0 +1,36 @@
+"""Reading a stored CF-tree: cf_entries, cf_cluster and cf_describe."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pgclust_engine.algorithms.birch import parse_search
+from pgclust_engine.algorithms.birch.storage import COPIES, VERSION, deserialize
+from pgclust_engine.backend.host import Call
+from pgclust_engine.common.centres.search import find_centres
+from pgclust_engine.common.numbering import cluster_numbers
+
+
+def records(call: Call) -> Iterable[dict[str, Any]]:
+    arguments, job = call.arguments, call.job
+    wanted = arguments.choice("table", ("entries", "clusters", "description"))
+    search = parse_search(arguments) if wanted == "clusters" else None
+    arguments.options.reject_unknown()
+    if call.tree is None:
+        return []
+    job.reserve(COPIES * len(call.tree), "the CF-tree")
+    tree = deserialize(call.tree)
+    job.check()
+    if wanted == "description":
+        sizes = {"dimensions": tree.dims, "entries": len(tree), "n": tree.weights.sum()}
+        settings = {"threshold": tree.threshold, "branching": tree.branching, "max_entries": tree.max_entries}
+        return [{"version": VERSION, **sizes, **settings}]
+    columns: dict[str, Any] = {
+        "entry": range(len(tree)),
+        "n": tree.weights,
+        "centroid": tree.centroids,
+        "radius": tree.radii,
+    }
+    if search:
+        labels = find_centres(tree.means, tree.weights, search, job).labels
+        columns["cluster"] = cluster_numbers(labels, tree.weights, job)[labels]
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

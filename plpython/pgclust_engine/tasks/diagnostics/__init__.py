@@ -1,0 +1,1 @@
+"""The functions that help to choose parameters and to judge a result."""

@@ -1,0 +1,1 @@
+"""The algorithms that also work on disk and on shards."""
