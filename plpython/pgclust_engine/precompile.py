@@ -2,11 +2,12 @@
 
 import importlib
 import os
+import pkgutil
 import sys
 from multiprocessing import get_context
-from pathlib import Path
 from typing import Any
 
+from pgclust_engine import algorithms, common, kernels, neighbors, pipeline
 from pgclust_engine.kernels import cache
 from pgclust_engine.kernels.jit import KERNELS, Kernel
 
@@ -15,11 +16,9 @@ _MAX_PROCESSES = 8
 
 def all_kernels() -> list[Kernel[..., Any]]:
     """Import every module that can hold a kernel, and list the kernels."""
-    root = Path(__file__).parent
-    for layer in ("kernels", "neighbors", "common", "algorithms", "pipeline/tiles"):
-        for path in sorted((root / layer).rglob("[!_]*.py")):
-            importlib.import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
-    importlib.import_module("pgclust_engine.pipeline.scaling")
+    for layer in (kernels, neighbors, common, algorithms, pipeline):
+        for module in pkgutil.walk_packages(layer.__path__, f"{layer.__name__}."):
+            importlib.import_module(module.name)
     return KERNELS
 
 
@@ -29,6 +28,7 @@ def _compile(number: int) -> str:
 
 
 def main(folder: str) -> None:
+    """Compile the kernels that the cache lacks, and print a line for each."""
     cache.use_folder(folder)
     missing = [number for number, kernel in enumerate(all_kernels()) if not kernel.is_cached()]
     if not missing:

@@ -30,6 +30,30 @@ END
 $$;
 COMMENT ON FUNCTION pgclust.fail IS 'raises an error that the engine described';
 
+CREATE OR REPLACE FUNCTION pgclust.notice(message text, detail text, hint text) RETURNS void
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    CASE WHEN detail IS NULL AND hint IS NULL THEN RAISE NOTICE USING MESSAGE = message;
+         WHEN hint IS NULL THEN RAISE NOTICE USING MESSAGE = message, DETAIL = detail;
+         WHEN detail IS NULL THEN RAISE NOTICE USING MESSAGE = message, HINT = hint;
+         ELSE RAISE NOTICE USING MESSAGE = message, DETAIL = detail, HINT = hint;
+    END CASE;
+END
+$$;
+COMMENT ON FUNCTION pgclust.notice IS 'sends a NOTICE';
+
+CREATE OR REPLACE FUNCTION pgclust.warn(message text, detail text, hint text) RETURNS void
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    CASE WHEN detail IS NULL AND hint IS NULL THEN RAISE WARNING USING MESSAGE = message;
+         WHEN hint IS NULL THEN RAISE WARNING USING MESSAGE = message, DETAIL = detail;
+         WHEN detail IS NULL THEN RAISE WARNING USING MESSAGE = message, HINT = hint;
+         ELSE RAISE WARNING USING MESSAGE = message, DETAIL = detail, HINT = hint;
+    END CASE;
+END
+$$;
+COMMENT ON FUNCTION pgclust.warn IS 'sends a WARNING';
+
 CREATE OR REPLACE FUNCTION pgclust.debug(message text) RETURNS void LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RAISE DEBUG '%', message;
@@ -96,17 +120,3 @@ CREATE OR REPLACE FUNCTION pgclust.whole_id(id float8) RETURNS bigint LANGUAGE s
 RETURN CASE WHEN id = trunc(id) AND id >= -9223372036854775808 AND id < 9223372036854775808 THEN id::bigint
             ELSE pgclust.bad_id(id::text) END;
 COMMENT ON FUNCTION pgclust.whole_id(float8) IS 'a floating-point id as a bigint, never rounded';
-
-CREATE OR REPLACE FUNCTION pgclust.is_between(value integer, low integer, high integer) RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN value BETWEEN low AND high;
-COMMENT ON FUNCTION pgclust.is_between IS 'BETWEEN, whatever the search_path';
-
-CREATE OR REPLACE FUNCTION pgclust.flat_length(list anyarray) RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN pg_catalog.array_ndims(list) OPERATOR(pg_catalog.>) 1 THEN -1 ELSE pg_catalog.cardinality(list) END
-$$;
-COMMENT ON FUNCTION pgclust.flat_length IS 'the length of an array, or -1 if it has several dimensions';
-
-CREATE OR REPLACE FUNCTION pgclust.right_half(centre point, radius float8) RETURNS box
-LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN box(centre - point(0, radius), centre + point(radius, radius));
-COMMENT ON FUNCTION pgclust.right_half IS 'the box around the right half of a circle';

@@ -1,4 +1,4 @@
--- The ways into the engine. They are STABLE, so that all that a call reads comes from one snapshot.
+-- The ways into the engine. Those that only read are STABLE, so that a call has one snapshot.
 -- SD is emptied when a function is replaced, which makes the next call load the upgraded engine.
 -- The installer writes sql/load.in in where a body asks for it.
 
@@ -24,6 +24,17 @@ if not SD:
 return GD["pgclust"].record_rows(task, arguments, caller_path)
 $$;
 COMMENT ON FUNCTION pgclust.record_rows IS 'runs a task that returns a table of its own';
+
+CREATE OR REPLACE FUNCTION pgclust.write(task text, arguments jsonb, caller_path text)
+RETURNS TABLE (fields jsonb, failure jsonb)
+LANGUAGE plpython3u VOLATILE ROWS 1
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on AS $$
+if not SD:
+    @load@
+    SD["loaded"] = True
+return GD["pgclust"].record_rows(task, arguments, caller_path)
+$$;
+COMMENT ON FUNCTION pgclust.write IS 'runs a task that writes to the caller''s tables, and returns its summary';
 
 CREATE OR REPLACE FUNCTION pgclust.resume() RETURNS void
 LANGUAGE plpython3u STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -64,8 +75,18 @@ LANGUAGE sql STABLE BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION pgclust.records IS 'the rows of a task, for jsonb_to_record()';
 
+CREATE OR REPLACE FUNCTION pgclust.diagnose_rows() RETURNS TABLE (fields jsonb, failure jsonb)
+LANGUAGE plpython3u STABLE SET search_path = pg_catalog, pg_temp AS $$
+if not SD:
+    @load@
+    from pgclust_engine.backend.diagnose import diagnose
+    SD["call"] = diagnose
+return GD["pgclust"].serve_records("diagnose", "{}", "", SD["call"])
+$$;
+COMMENT ON FUNCTION pgclust.diagnose_rows IS 'the result of diagnose(), or its error';
+
 CREATE OR REPLACE FUNCTION pgclust.diagnose() RETURNS jsonb LANGUAGE sql STABLE
-RETURN (SELECT pgclust.records('diagnose', '{}'));
+RETURN (SELECT r.fields FROM pgclust.diagnose_rows() r WHERE pgclust.fail(r.failure) IS NOT TRUE);
 COMMENT ON FUNCTION pgclust.diagnose IS 'the Python, the libraries and the kernel cache that this backend uses';
 
 CREATE OR REPLACE FUNCTION pgclust.set_ceilings(max_memory text DEFAULT NULL, threads integer DEFAULT NULL)

@@ -19,16 +19,16 @@ return SD["call"]()
 $$;
 COMMENT ON FUNCTION pgclust.cf_hold IS 'keeps the states of a statement''s aggregates until its caller ends';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_open_lease() RETURNS text LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION pgclust.cf_open_cursor() RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    lease pg_catalog.refcursor;
+    portal pg_catalog.refcursor;
 BEGIN
-    OPEN lease NO SCROLL FOR SELECT pgclust.cf_hold();
-    MOVE lease;
-    RETURN lease;
+    OPEN portal NO SCROLL FOR SELECT pgclust.cf_hold();
+    MOVE portal;
+    RETURN portal;
 END
 $$;
-COMMENT ON FUNCTION pgclust.cf_open_lease IS 'opens the cursor that aggregate states live and end with';
+COMMENT ON FUNCTION pgclust.cf_open_cursor IS 'opens the cursor that aggregate states live and end with';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[])
 RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
@@ -82,7 +82,7 @@ BEGIN
     IF size > 67108932 THEN
         PERFORM pgclust.too_large('a CF-tree', size, 67108932, 'bytes');
     ELSIF size > 1048576 THEN
-        PERFORM FROM pgclust.records('cf_room', jsonb_build_object('bytes', size));
+        PERFORM pgclust.fail(failure) FROM pgclust.tree_rows(NULL, jsonb_build_object('bytes', size));
     END IF;
     RETURN tree;
 END
@@ -167,8 +167,9 @@ CREATE OR REPLACE FUNCTION pgclust.tree_rows(tree bytea, arguments jsonb) RETURN
 LANGUAGE plpython3u STABLE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
 if not SD:
     @load@
-    SD["loaded"] = True
-return GD["pgclust"].record_rows("cf_entries", arguments, "", tree)
+    from pgclust_engine.backend.aggregates.tree_rows import tree_rows
+    SD["call"] = tree_rows
+return GD["pgclust"].serve_records("cf_entries", arguments, "", lambda call: SD["call"](tree, call))
 $$;
 COMMENT ON FUNCTION pgclust.tree_rows IS 'runs the task that reads a CF-tree, which travels beside its arguments';
 

@@ -35,7 +35,7 @@ def live_states(connection):
     connection.execute("""
         CREATE OR REPLACE FUNCTION pg_temp.live_states() RETURNS integer LANGUAGE plpython3u AS $$
         import gc
-        return sum(type(item).__name__ in ("Growing", "CFTree") for item in gc.get_objects())
+        return sum(type(item).__name__ in ("PendingTree", "CFTree") for item in gc.get_objects())
         $$""")
     return one(connection, "SELECT pg_temp.live_states()")[0]
 

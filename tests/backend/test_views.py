@@ -42,7 +42,7 @@ def test_every_function_that_only_reads(sql):
     ("call", "from_disk"),
     [
         ("dbscan('public.lattice', 'x, y', 1, 2)", " tiles"),
-        ("birch('public.lattice', 'x, y', 2, max_entries => 100)", "pass in pieces"),
+        ("birch('public.lattice', 'x, y', 2, max_entries => 100)", "pass in batches"),
     ],
 )
 def test_past_the_memory_limit(sql, call, from_disk):

@@ -40,7 +40,7 @@ def run(connection, memory, function, *positional, **named):
     with messages(connection, "debug1") as received:
         query = f"SELECT * FROM {call(function, *positional, **named).as_string()} r ORDER BY r"
         result = connection.execute(query).fetchall()
-    streamed = any("pass in pieces" in text for _, text, _ in received)
+    streamed = any("pass in batches" in text for _, text, _ in received)
     return result, streamed, sorted(text for level, text, _ in received if level != "DEBUG")
 
 

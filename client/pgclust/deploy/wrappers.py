@@ -3,8 +3,9 @@
 import jinja2
 from psycopg import sql
 
-from pgclust_engine.algorithms import algorithm_names, find_algorithm
-from pgclust_engine.common.signature import Argument, Signature
+from pgclust_engine.common.signature import Signature
+from pgclust_engine.tasks.registry import all_tasks
+from pgclust_engine.tasks.task import fixed_values
 
 # The columns in which pgclust.labels() returns measures.
 _MEASURES = ("first", "second", "third")
@@ -17,24 +18,27 @@ def write_wrappers(template: str) -> str:
     wrapper = environment.from_string(template)
     return "\n".join(
         wrapper.render(
-            task=task, function=function, values=_values(function), label_columns=_label_columns(function)
+            task=name,
+            writes=task.writes,
+            function=function,
+            values=_values(function, task.writes),
+            label_columns=_label_columns(function),
         )
-        for task in algorithm_names()
-        for function in find_algorithm(task).signatures
+        for name, task in all_tasks().items()
+        for function in task.signatures
     )
 
 
-def _values(function: Signature) -> dict[str, str]:
+def _values(function: Signature, writes: bool) -> dict[str, str]:
     """SQL for all that the function passes to the engine."""
-    fixed = {**function.fixed, "table": function.table} if function.table else function.fixed
-    passed = {argument.name: _checked(argument) for argument in function.arguments}
-    return passed | {name: sql.quote(value) for name, value in fixed.items()}
-
-
-def _checked(argument: Argument) -> str:
-    if argument.type.endswith("[]"):
-        return f"pgclust.checked_list({argument.name}, '{argument.name}')"
-    return argument.name
+    values = {
+        name: f"pgclust.checked_list({name}, '{name}')" if kind.endswith("[]") else name
+        for name, kind, *_ in function.arguments
+    }
+    if writes:
+        # Here the options hold an algorithm's arguments. They travel as text, so that a number keeps every digit.
+        values["options"] = "pgclust.checked_options(options)::text"
+    return values | {name: sql.quote(value) for name, value in fixed_values(function).items()}
 
 
 def _label_columns(function: Signature) -> list[str]:

@@ -1,52 +1,135 @@
-"""Arrays as bytes, in PostgreSQL's own layout: no element is ever converted on its own."""
+"""Columns as bytes, in the layout in which PostgreSQL stores arrays. No value is ever converted on its own."""
 
+import math
 import struct
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pgclust_engine.kernels.arrays import Mask
+from pgclust_engine.database.session import Batch, Field, Form, Points
+from pgclust_engine.kernels.arrays import Floats, Mask
+from pgclust_engine.kernels.geometry_bytes import read_points
+from pgclust_engine.pipeline.schema import MAX_DIMS
 
 # Dimensions, offset of the data (0 without a bitmap of NULLs), element type, length, lower bound.
-HEADER = struct.Struct("=iiIii")
+_HEADER = struct.Struct("=iiIii")
 _LENGTH_WORD = 4
 _INT8_OID, _FLOAT8_OID = 20, 701
+_INTEGERS = {"pg_catalog.int4": np.int32, "pg_catalog.int8": np.int64}
+# No point is stored in more bytes, even with Z, M, a box and a few collections around it.
+_POINT_BYTES = 128
 
 
-def aggregate(expression: str) -> str:
-    """SQL that packs a column, for `unpack`."""
-    return f"pgclust.bytes(pg_catalog.array_agg({expression}))"
+def readable(field: Field) -> Field:
+    """Return the field as it is to be selected. A small shape stands in for a large one, which could swell a batch."""
+    if field.form is not Form.POINTS:
+        return field
+    large = f"pg_catalog.pg_column_size({field.expression}) OPERATOR(pg_catalog.>) {_POINT_BYTES}"
+    return field._replace(expression=f"CASE WHEN {large} THEN 'LINESTRING(0 0, 1 1)' ELSE {field.sql} END")
 
 
-def split(raw: bytes) -> tuple[int, Mask | None, memoryview]:
+def aggregate(field: Field, value: str, dims: int = MAX_DIMS) -> str:
+    """Return SQL that turns all values of a field into one, for `decode`."""
+    if field.form in (Form.BYTES, Form.ARRAYS):
+        if field.form is Form.ARRAYS:
+            value = f"pgclust.bytes({value})"
+        # An array may have a bitmap of NULLs.
+        most = _HEADER.size + 8 * dims + dims // 8 + 16
+        fits = f"pg_catalog.octet_length({value}) OPERATOR(pg_catalog.<=) {most}"
+        return f"pg_catalog.string_agg({value}, '') FILTER (WHERE {fits})"
+    plain = {Form.LARGEST: "max", Form.LIST: "array_agg", Form.JSON: "json_agg"}
+    if field.form in plain:
+        return f"pg_catalog.{plain[field.form]}({value})"
+    return f"pgclust.bytes(pg_catalog.array_agg({value}))"
+
+
+def decode(fields: Sequence[Field], count: int, aggregated: Mapping[str, Any]) -> Batch:
+    """Turn the aggregates of `count` rows into a batch."""
+    batch = Batch(count, {}, set())
+    for field in fields if count else ():
+        value = aggregated[field.name]
+        if field.form is Form.NUMBERS and field.type in _INTEGERS:
+            if _split(value)[1] is not None:
+                batch.with_nulls.add(field.name)
+            value = _unpack(value, _INTEGERS[field.type], 0)
+        elif field.form is Form.NUMBERS:
+            value = _unpack(value, np.float64, math.nan)
+        elif field.form is Form.TIMES:
+            value = _times(value)
+        elif field.form is Form.ARRAYS:
+            value = partial(_matrix, value, np.float32 if "float4" in field.type else np.float64)
+        elif field.form is Form.POINTS:
+            value = _points(value)
+        batch.columns[field.name] = value
+    return batch
+
+
+def length(raw: bytes) -> int:
+    """Return the number of elements of an array."""
+    return int(_HEADER.unpack_from(raw)[3])
+
+
+def pack(values: NDArray[np.int64] | NDArray[np.float64]) -> bytes:
+    """Make the bytes of an array of at least one value, for pgclust.bigints() or pgclust.floats()."""
+    element = _INT8_OID if values.dtype == np.int64 else _FLOAT8_OID
+    return b"".join((_HEADER.pack(1, 0, element, len(values), 1), np.ascontiguousarray(values).data))
+
+
+def _split(raw: bytes) -> tuple[int, Mask | None, memoryview]:
     """An array's length, which elements are not NULL (None: all), and the bytes of those elements."""
-    _, offset, _, length, _ = HEADER.unpack_from(raw)
+    _, offset, _, count, _ = _HEADER.unpack_from(raw)
     if offset == 0:
-        return length, None, memoryview(raw)[HEADER.size :]
-    bitmap = np.frombuffer(raw, np.uint8, (length + 7) // 8, HEADER.size)
-    present = np.unpackbits(bitmap, count=length, bitorder="little").view(np.bool_)
-    return length, present, memoryview(raw)[offset - _LENGTH_WORD :]
+        return count, None, memoryview(raw)[_HEADER.size :]
+    bitmap = np.frombuffer(raw, np.uint8, (count + 7) // 8, _HEADER.size)
+    present = np.unpackbits(bitmap, count=count, bitorder="little").view(np.bool_)
+    return count, present, memoryview(raw)[offset - _LENGTH_WORD :]
 
 
-def data_offset(raw: bytes, start: int) -> int:
-    """How far after its start the elements of an array of one dimension begin."""
-    offset: int = HEADER.unpack_from(raw, start)[1]
-    return offset - _LENGTH_WORD if offset else HEADER.size
-
-
-def unpack(raw: bytes, dtype: DTypeLike, null: float) -> NDArray[Any]:
-    """The elements, with `null` for NULL. The result may be a read-only view."""
-    length, present, data = split(raw)
-    values = np.frombuffer(data, dtype)
+def _spread(values: NDArray[Any], present: Mask | None, null: float) -> NDArray[Any]:
     if present is None:
         return values
-    filled = np.full(length, null, dtype)
+    filled = np.full((len(present), *values.shape[1:]), null, values.dtype)
     filled[present] = values
     return filled
 
 
-def pack(values: NDArray[np.int64] | NDArray[np.float64]) -> bytes:
-    """At least one value, for pgclust.bigints() or pgclust.floats()."""
-    element = _INT8_OID if values.dtype == np.int64 else _FLOAT8_OID
-    return b"".join((HEADER.pack(1, 0, element, len(values), 1), np.ascontiguousarray(values).data))
+def _unpack(raw: bytes, dtype: DTypeLike, null: float) -> NDArray[Any]:
+    """The elements, with `null` for NULL. The result may be a read-only view."""
+    _, present, data = _split(raw)
+    return _spread(np.frombuffer(data, dtype), present, null)
+
+
+def _times(raw: bytes) -> Floats:
+    # The extremes are PostgreSQL's -infinity and infinity.
+    extremes = np.iinfo(np.int64)
+    stamps = _unpack(raw, np.int64, extremes.min)
+    return np.where((stamps == extremes.min) | (stamps == extremes.max), math.nan, stamps)
+
+
+def _matrix(raw: bytes, dtype: DTypeLike, count: int, dims: int) -> NDArray[Any]:
+    layout = np.dtype([("header", f"V{_HEADER.size}"), ("values", dtype, (dims,))])
+    if len(raw) == count * layout.itemsize:
+        return np.frombuffer(raw, layout)["values"]
+    # An array that once held a NULL keeps its bitmap of NULLs, and so has its numbers further on.
+    rows, end = [], 0
+    for _ in range(count):
+        offset = _HEADER.unpack_from(raw, end)[1]
+        start = end + (offset - _LENGTH_WORD if offset else _HEADER.size)
+        rows.append(raw[start : (end := start + layout["values"].itemsize)])
+    return np.frombuffer(b"".join(rows), layout["values"])
+
+
+def _points(raw: bytes) -> Points | None:
+    count, present, data = _split(raw)
+    count = count if present is None else int(present.sum())
+    xy, z, srids = np.empty((count, 2)), np.full(count, math.nan), np.empty(count, np.int64)
+    stored = np.frombuffer(data, np.uint8).copy()
+    found = read_points(stored, stored.view(np.uint32), stored.view(np.float64), xy, z, srids)
+    only_points, in_collection, with_z, without_z = found
+    if not only_points:
+        return None
+    xy, z, srids = _spread(xy, present, math.nan), _spread(z, present, math.nan), _spread(srids, present, -1)
+    return Points(xy, z, srids, with_z, without_z, in_collection)

@@ -4,27 +4,24 @@ A source runs on its own, so there such a name would mean a table of that name, 
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import NamedTuple
 
-import plpy
-
 from pgclust_engine.backend import spi
-from pgclust_engine.backend.failures import sqlstate
-from pgclust_engine.database.catalog import parse_names
+from pgclust_engine.database.names import NAME, parse_name, quote
+from pgclust_engine.database.session import Session, Value
 from pgclust_engine.runtime.errors import AmbiguousTable
 
-# Groups are atomic rather than possessive, which Debian 12's Python 3.11.2 matches wrongly.
-_NAME = r'"(?>(?:[^"]++|"")+)"|[^\W\d][\w$]*+'
+# As in `NAME`, groups are atomic rather than possessive.
 _TOKEN = re.compile(
     rf"""(?P<comment>--[^\n]*+|/\*(?>(?:[^*/]++|\*(?!/)|/(?!\*)|/\*.*?\*/)*)\*/)
        | (?P<text>[Ee]'(?>(?:[^'\\]++|\\.|'')*)'|'(?>(?:[^']++|'')*)'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$)
-       | (?P<name>{_NAME}) | (?P<end>;|\Z)""",
+       | (?P<name>{NAME}) | (?P<end>;|\Z)""",
     re.DOTALL | re.VERBOSE,
 )
 _CTE = re.compile(
-    rf"""(?:\bWITH(?:\s+RECURSIVE)?\b|,) \s*+ ({_NAME}) \s*+ (?:\([^()]*+\)\s*+)?
+    rf"""(?:\bWITH(?:\s+RECURSIVE)?\b|,) \s*+ ({NAME}) \s*+ (?:\([^()]*+\)\s*+)?
          AS \s*+ (?:NOT\s++)? (?:MATERIALIZED\s*+)?
          \([\s(]*+ (?:SELECT|VALUES|TABLE|WITH|INSERT|UPDATE|DELETE|MERGE)\b""",
     re.IGNORECASE | re.VERBOSE,
@@ -32,7 +29,7 @@ _CTE = re.compile(
 # In the stack of calls, a statement of a PL/pgSQL function stands in quotes before the line that names the function.
 _IN_STACK = re.compile(r'(?ms)^(?:SQL|PL/pgSQL) \w+ "(.*?)"\n(?=PL/pgSQL function)')
 _TOKENS_PER_CHECK = 50_000
-_CALLED = re.compile(rf"({_NAME})\s*\(")
+_CALLED = re.compile(rf"({NAME})\s*\(")
 
 # Statements cross as bytes, since those in an SQL_ASCII database need not be valid text.
 _WITH_CTES = r"""
@@ -58,21 +55,26 @@ class _Statement(NamedTuple):
     code: str
     texts: list[str]
 
-    def could_pass(self, name: str) -> bool:
+    def could_pass(self, session: Session, name: str) -> bool:
         """Whether it calls pgclust, or hands the name to another function that may."""
         called = [function.strip('"').lower() for function in set(_CALLED.findall(self.code))]
         mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
-        return any(map(mention.search, self.texts)) or bool(spi.scalar(_OURS, spi.Value("text[]", called)))
+        return any(map(mention.search, self.texts)) or bool(session.value(_OURS, Value("text[]", called)))
 
 
-def refuse_hidden_ctes(caller: spi.Caller, query: str, values: Sequence[spi.Value] = ()) -> None:
-    """Refuse a query that reads a table by a bare name which the running statement defines as a CTE."""
-    start, stack, cursors = spi.execute(_NESTED)[0].values()
+def refuse_hidden_ctes(session: Session, query: str, analyse: Callable[[str], None]) -> None:
+    """Refuse a query that reads a table by a bare name which the running statement defines as a CTE.
+
+    `analyse` resolves the names of a statement under the caller's search_path.
+    """
+    start, stack, cursors = spi.execute_again(_NESTED)[0].values()
     texts = [*_IN_STACK.findall(_decoded(stack or b"")), *map(_decoded, cursors)]
     nested = [found for text in texts for found in _statements_with_ctes(text)]
     for statement in (*_sent_statements(start), *nested):
-        for name in statement.ctes:
-            if _reads(caller, query, values, name) and statement.could_pass(name):
+        for name in (parse_name(session, written, "a CTE") for written in statement.ctes):
+            # PostgreSQL's parser knows the scopes: if the query reads the name, this CTE refers to itself.
+            probe = f"WITH RECURSIVE {quote(name)} AS (SELECT FROM ({query}\n) s) SELECT"
+            if session.failure_of(partial(analyse, probe), "42P19") and statement.could_pass(session, name):
                 raise AmbiguousTable(
                     f'"{name}" is both a table and a CTE of the running statement',
                     detail="pgclust runs its queries on their own, where no CTE of the statement is visible.",
@@ -105,20 +107,7 @@ def _statements_with_ctes(text: str) -> Iterator[_Statement]:
         if token["end"] is not None:
             joined = " ".join(code)
             if written := dict.fromkeys(_CTE.findall(joined)):
-                yield _Statement([parse_names(name, "a CTE")[0] for name in written], joined, texts)
+                yield _Statement(list(written), joined, texts)
             code, texts = [], []
         if count % _TOKENS_PER_CHECK == 0:
-            # Any statement makes PostgreSQL act on a pending cancel.
-            spi.execute("SELECT 1")
-
-
-def _reads(caller: spi.Caller, query: str, values: Sequence[spi.Value], name: str) -> bool:
-    """PostgreSQL's parser knows the scopes: a CTE of that name around the query would refer to itself."""
-    probe = f"WITH RECURSIVE {spi.quote(name)} AS (SELECT FROM ({query}\n) s) SELECT"
-    try:
-        caller.read(lambda: spi.prepare(probe, values))
-    except plpy.SPIError as error:
-        if sqlstate(error) != "42P19":
-            raise
-        return True
-    return False
+            spi.let_cancel_through()

@@ -25,11 +25,13 @@ def _convert(function: str, kind: str, value: str | bytes) -> Any:
 
 
 @contextmanager
-def any_bytes_cross() -> Iterator[None]:
-    """PL/Python names no error handler, so the default one is replaced, for the time of a call."""
+def raw_bytes_allowed() -> Iterator[None]:
+    """Let such bytes through for one call of plpy. It names no error handler, so Python's default is swapped."""
+    if _name() == "UTF8":
+        yield
+        return
     previous = codecs.lookup_error("strict")
-    if _name() != "UTF8":
-        codecs.register_error("strict", codecs.lookup_error("surrogateescape"))
+    codecs.register_error("strict", codecs.lookup_error("surrogateescape"))
     try:
         yield
     finally:
@@ -37,12 +39,14 @@ def any_bytes_cross() -> Iterator[None]:
 
 
 def for_server(statement: str) -> str:
+    """Convert a statement to the database's encoding."""
     if statement.isascii() or _name() == "UTF8":
         return statement
     return bytes(_convert("convert_to", "text", statement)).decode("ascii", "surrogateescape")
 
 
 def from_server(message: str) -> str:
+    """Convert an error's text from the database's encoding."""
     raw = message.encode(errors="surrogateescape")
     if raw.isascii() or _name() in ("UTF8", "SQL_ASCII"):
         return raw.decode(errors="replace")

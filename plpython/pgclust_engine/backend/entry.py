@@ -1,65 +1,72 @@
 """What the extension's PL/Python functions call."""
 
-import importlib
-import json
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, TypeVar
+from contextlib import closing
+from typing import TypeVar
 
-from pgclust_engine.backend import failures, output, process
+from pgclust_engine.backend import failures, process
 from pgclust_engine.backend.host import begin
+from pgclust_engine.backend.output import PackedLabels, pack_labels, record_json
+from pgclust_engine.backend.session import BackendSession, offered_labels
 from pgclust_engine.backend.spi import resume
 from pgclust_engine.backend.spill import offered_blocks
-from pgclust_engine.pipeline import fit as clustering
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.session import Session
+from pgclust_engine.pipeline.fit import Record
+from pgclust_engine.runtime.errors import WrongState
+from pgclust_engine.tasks.registry import find_task
 
-__all__ = ["label_chunks", "offered_blocks", "record_rows", "resume"]
+__all__ = ["label_chunks", "offered_blocks", "record_rows", "resume", "serve_records"]
 
 Row = TypeVar("Row")
+# A record as JSON, or the error that ends the result.
+RecordRow = tuple[str | None, str | None]
 
 # A shorter call cannot have touched much memory.
 _SMALL_CALL_SECONDS = 0.1
-_TASKS = {path.stem: path for path in (Path(__file__).parents[1] / "tasks").rglob("[!_]*.py")}
 
 
-def handler(task: str, name: str) -> Any:
-    """A task's own function, else that of an algorithm. Only names of shipped modules reach the import."""
-    module: Any = clustering
-    if task in _TASKS:
-        module = importlib.import_module(
-            ".".join(_TASKS[task].relative_to(Path(__file__).parents[2]).with_suffix("").parts)
-        )
-    return getattr(module, name, None) or getattr(clustering, name)
+def label_chunks(name: str, arguments: str, search_path: str) -> Iterator[PackedLabels]:
+    """Run a task that labels rows."""
+
+    def run(session: Session) -> Iterable[PackedLabels]:
+        if name == "computed_labels":
+            if not offered_labels:
+                raise WrongState("no cluster_table is running")
+            return pack_labels(offered_labels[-1])
+        with begin(name, arguments, session) as call:
+            task = find_task(name)
+            return pack_labels(task.labels(call), task.signature_of(call))
+
+    return _serve(run, search_path, lambda failure: PackedLabels(failure=failure))
 
 
-def label_chunks(task: str, arguments: str, search_path: str) -> Iterator[output.Chunk]:
-    def run() -> Iterable[output.Chunk]:
-        with begin(task, arguments, search_path) as call:
-            return handler(task, "labels")(call).chunks()  # type: ignore[no-any-return]
-
-    return _serve(run, lambda failure: output.Chunk(failure=failure))
+def record_rows(name: str, arguments: str, search_path: str) -> Iterator[RecordRow]:
+    """Run a task that returns a table of its own."""
+    return serve_records(name, arguments, search_path, lambda call: find_task(name).records(call))
 
 
-def record_rows(
-    task: str, arguments: str, search_path: str, tree: bytes | None = None
-) -> Iterator[tuple[str | None, str | None]]:
-    def run() -> Iterable[tuple[str | None, str | None]]:
-        with begin(task, arguments, search_path) as call:
-            returns_ids = call.arguments.values.get("table") == "tree"
-            records = handler(task, "records")(
-                replace(call, without_key="refuse" if returns_ids else "no ids", tree=tree)
-            )
-        return ((json.dumps(output.plain(record), ensure_ascii=False), None) for record in records)
+def serve_records(
+    name: str, arguments: str, search_path: str, records: Callable[[Call], Iterable[Record]]
+) -> Iterator[RecordRow]:
+    """Run `records` as a call. The functions that only the server has come here directly."""
 
-    return _serve(run, lambda failure: (None, failure))
+    def run(session: Session) -> Iterable[RecordRow]:
+        with begin(name, arguments, session) as call:
+            return ((record_json(record), None) for record in records(call))
+
+    return _serve(run, search_path, lambda failure: (None, failure))
 
 
-def _serve(run: Callable[[], Iterable[Row]], failed: Callable[[str], Row]) -> Iterator[Row]:
+def _serve(
+    run: Callable[[Session], Iterable[Row]], search_path: str, failed: Callable[[str], Row]
+) -> Iterator[Row]:
     """An error, also one between two rows, becomes a last row that pgclust.fail() raises."""
     start = time.monotonic()
     try:
-        yield from run()
+        with closing(BackendSession(search_path or "")) as session:
+            yield from run(session)
     except Exception as error:
         yield failed(failures.describe(error))
     finally:

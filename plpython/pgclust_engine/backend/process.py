@@ -1,11 +1,13 @@
 """What only the backend's C code knows or can do."""
 
 import ctypes
+import platform
 
 from pgclust_engine.runtime.errors import UserError
 
 _backend = ctypes.CDLL(None)
 _backend.IsInParallelMode.restype = ctypes.c_bool
+_HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 class _InParallel(UserError):
@@ -13,7 +15,7 @@ class _InParallel(UserError):
 
 
 def refuse_parallel_mode() -> None:
-    """Before PostgreSQL 17, a statement in parallel mode jumps out of the interpreter and leaves it broken."""
+    """Raise in a parallel query. Before PostgreSQL 17, a statement there jumps out of the interpreter."""
     if _backend.IsInParallelMode():
         raise _InParallel(
             "pgclust cannot run in a parallel query", hint="Mark the function that calls it PARALLEL UNSAFE."
@@ -21,8 +23,8 @@ def refuse_parallel_mode() -> None:
 
 
 def return_free_memory() -> None:
-    """glibc keeps freed arrays of up to 32 MB, for as long as anything above them in the heap lives."""
-    if hasattr(_backend, "malloc_trim"):
+    """Give freed memory back to the system. glibc would keep arrays of up to 32 MB while later ones live."""
+    if _HAS_GLIBC:
         _backend.malloc_trim(ctypes.c_size_t(0))
 
 

@@ -13,11 +13,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-import plpy
-
-from pgclust_engine.backend import spi
 from pgclust_engine.common.arguments import MAX_INTEGER
 from pgclust_engine.database.catalog import table_oid
+from pgclust_engine.database.names import quote
+from pgclust_engine.database.session import Session, Value, text
 from pgclust_engine.runtime.errors import SerializationFailure
 
 Role = Literal["clusters", "kinds", "key"]
@@ -47,6 +46,8 @@ _COMMENTS = """
 
 @dataclass(frozen=True)
 class Mark:
+    """What a column is to cluster_table."""
+
     role: Role
     next_number: int = 0
     # The sequence's qualified name. None for a line in a comment.
@@ -56,21 +57,21 @@ class Mark:
 
     @property
     def identity(self) -> str | None:
-        """Tells this column from any other, whatever it is called now."""
+        """The sequence's own name, which tells this column from any other, whatever it is called now."""
         return self.sequence and self.sequence.rpartition(".")[2]
 
 
-def read_marks(oid: int) -> dict[str, Mark]:
-    """The marks of a table, by the names of its columns."""
+def read_marks(session: Session, oid: int) -> dict[str, Mark]:
+    """Return the marks of a table, by the names of its columns."""
     marks: dict[str, Mark] = {}
-    for row in spi.execute(f"{_COMMENTS} AND strpos(description, 'pgclust: ') > 0", spi.Value("oid", oid)):
+    for row in session.query(f"{_COMMENTS} AND strpos(description, 'pgclust: ') > 0", Value("oid", oid)):
         if row["column"] is None and (line := _TABLE_LINE.search(row["description"])):
             with suppress(ValueError, TypeError):
                 marks |= dict.fromkeys(json.loads(line[1]), Mark("key"))
         elif row["column"] is not None and (line := _LINE.search(row["description"])):
             role: Role = "clusters" if line[2] else "kinds" if line[1] == "kinds" else "key"
             marks[row["column"]] = Mark(role, _in_range(int(line[2] or 0)))
-    for row in spi.execute(_SEQUENCES, spi.Value("oid", oid)):
+    for row in session.query(_SEQUENCES, Value("oid", oid)):
         note = (row["note"] or "").partition("\n")[2]
         noted = marks[row["column"]].next_number if row["column"] in marks else 0
         marks[row["column"]] = Mark(
@@ -83,70 +84,66 @@ def _in_range(number: int) -> int:
     return min(max(number, 0), MAX_INTEGER + 1)
 
 
-def write_mark(table: str, column: str, role: Role, next_number: int = 0, note: str = "") -> Mark:
+def write_mark(
+    session: Session, table: str, column: str, role: Role, next_number: int = 0, note: str = ""
+) -> Mark:
     """Mark a column. It fails if another run has done so since this transaction's snapshot was taken."""
-    old = read_marks(table_oid(table)).get(column)
+    old = read_marks(session, table_oid(session, table)).get(column)
     sequence = old.sequence if old else None
     if old and sequence and old.role != role:
-        spi.execute(f"DROP SEQUENCE {sequence}")
+        session.execute(f"DROP SEQUENCE {sequence}")
         sequence = None
-    sequence = sequence or _create_sequence(table, column, role)
+    sequence = sequence or _create_sequence(session, table, column, role)
     if sequence is None:
         line = f"pgclust: {role}" + f" (next number {next_number})" * (role == "clusters")
-        _replace_line(table, column, _LINE, line)
+        _replace_line(session, table, column, _LINE, line)
         return Mark(role, next_number)
 
-    spi.execute(f"ALTER SEQUENCE {sequence} START WITH {next_number}")
+    session.execute(f"ALTER SEQUENCE {sequence} START WITH {next_number}")
     # An old snapshot still shows the version that another transaction has replaced.
-    if spi.scalar("SELECT count(*) FROM pg_sequence WHERE seqrelid = $1::regclass", spi.text(sequence)) > 1:
+    if session.value("SELECT count(*) FROM pg_sequence WHERE seqrelid = $1::regclass", text(sequence)) > 1:
         raise _concurrent_run()
-    _comment(f"SEQUENCE {sequence}", f"{_PURPOSES[role]}\n{note}".strip())
-    _replace_line(table, column, _LINE, "")
+    _comment(session, f"SEQUENCE {sequence}", f"{_PURPOSES[role]}\n{note}".strip())
+    _replace_line(session, table, column, _LINE, "")
     if role == "key":
-        _replace_line(table, None, _TABLE_LINE, "")
+        _replace_line(session, table, None, _TABLE_LINE, "")
     return Mark(role, next_number, sequence, note)
 
 
-def _create_sequence(table: str, column: str, role: Role) -> str | None:
+def _create_sequence(session: Session, table: str, column: str, role: Role) -> str | None:
     """The name of a new sequence that the column owns, or None without the right to make one."""
-    place = spi.execute(
-        """SELECT relnamespace::regnamespace::text AS schema, relowner::regrole::text AS owner
-           FROM pg_class WHERE oid = $1::regclass""",
-        spi.text(table),
-    )[0]
-    sequence = f"{place['schema']}.pgclust_{role}_{secrets.token_hex(6)}"
-    try:
-        # A role that may dump the table must be able to dump its marks too.
-        spi.execute(f"""
-            CREATE SEQUENCE {sequence} MINVALUE 0;
-            GRANT SELECT ON SEQUENCE {sequence} TO PUBLIC;
-            ALTER SEQUENCE {sequence} OWNER TO {place["owner"]};
-            ALTER SEQUENCE {sequence} OWNED BY {table}.{spi.quote(column)}""")
-    except plpy.spiexceptions.InsufficientPrivilege:
-        return None
-    return sequence
+    found = "SELECT relnamespace::regnamespace::text, relowner::regrole::text FROM pg_class WHERE oid = $1::regclass"
+    schema, owner = session.query(found, text(table))[0].values()
+    sequence = f"{schema}.pgclust_{role}_{secrets.token_hex(6)}"
+    # A role that may dump the table must be able to dump its marks too.
+    create = f"""
+        CREATE SEQUENCE {sequence} MINVALUE 0;
+        GRANT SELECT ON SEQUENCE {sequence} TO PUBLIC;
+        ALTER SEQUENCE {sequence} OWNER TO {owner};
+        ALTER SEQUENCE {sequence} OWNED BY {table}.{quote(column)}"""
+    return None if session.failure_of(lambda: session.execute(create), "42501") else sequence
 
 
-def _replace_line(table: str, column: str | None, old: re.Pattern[str], new: str) -> None:
+def _replace_line(session: Session, table: str, column: str | None, old: re.Pattern[str], new: str) -> None:
     """Change pgclust's line in the comment of a column, or of the table. The rest of the comment is the user's."""
 
     def versions() -> dict[str, str]:
         own = f"{_COMMENTS} AND attname IS NOT DISTINCT FROM $2::name"
-        rows = spi.execute(own, spi.Value("oid", table_oid(table)), spi.text(column))
+        rows = session.query(own, Value("oid", table_oid(session, table)), text(column))
         return {row["version"]: row["description"] for row in rows}
 
     before = versions()
     comment = next(iter(before.values()), "")
     if new or old.search(comment):
         kept = [line for line in comment.splitlines() if not old.match(line)]
-        target = f"TABLE {table}" if column is None else f"COLUMN {table}.{spi.quote(column)}"
-        _comment(target, "\n".join([*kept, new] if new else kept))
+        target = f"TABLE {table}" if column is None else f"COLUMN {table}.{quote(column)}"
+        _comment(session, target, "\n".join([*kept, new] if new else kept))
         if before.keys() & versions().keys():
             raise _concurrent_run()
 
 
-def _comment(target: str, text: str) -> None:
-    spi.execute(f"COMMENT ON {target} IS {spi.scalar('SELECT quote_literal($1)', spi.text(text))}")
+def _comment(session: Session, target: str, comment: str) -> None:
+    session.execute(f"COMMENT ON {target} IS {session.value('SELECT quote_literal($1)', text(comment))}")
 
 
 def _concurrent_run() -> SerializationFailure:

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import plpy
-
-from pgclust_engine.backend import encoding, spi
-from pgclust_engine.backend.ctes import refuse_hidden_ctes
-from pgclust_engine.backend.failures import sqlstate
 from pgclust_engine.common.arguments import Arguments
-from pgclust_engine.database.catalog import Column, describe_columns, find_column, parse_names
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.catalog import Column, describe_columns, find_column
+from pgclust_engine.database.names import NAME, parse_names
+from pgclust_engine.database.session import Access, Session, Value, text, unique_name
 from pgclust_engine.runtime.errors import (
     BadSyntax,
+    DatabaseError,
     InvalidParameter,
     NotSupported,
     ReadOnly,
@@ -22,8 +21,7 @@ from pgclust_engine.runtime.errors import (
 )
 
 _COMMENTS = r"(?>(?:\s|--[^\n]*|/\*.*?\*/)*)"
-_IDENTIFIER = r'\s*+(?:"(?>(?:[^"]|"")+)"|[^\W\d][\w$]*+)\s*+'
-_RELATION_NAME = re.compile(rf"{_IDENTIFIER}(?:\.{_IDENTIFIER}){{0,2}}")
+_RELATION_NAME = re.compile(rf"\s*+(?:{NAME})\s*+(?:\.\s*+(?:{NAME})\s*+){{0,2}}")
 _FIRST_WORD = re.compile(rf"{_COMMENTS}(\(|\w+)", re.DOTALL)
 _ENDING = re.compile(rf"(?>(?:;{_COMMENTS})+)", re.DOTALL)
 _PLACEHOLDER = re.compile(r"(?<![\w$])\$(\d{1,5})\b")
@@ -31,6 +29,8 @@ _NOT_FOUND = "Names are folded to lower case unless quoted, and a source cannot 
 _QUOTED_DOT = (
     "A dot inside quotes is part of the name. Quote the schema apart; from Python, give (schema, name)."
 )
+# What PostgreSQL 17 and later set for a materialized view, and what pg_dump sets.
+_BARE_PATHS = ("pg_catalog, pg_temp", "")
 _READING = {"(", "select", "with", "values", "table"}
 _WRITING = {
     "insert",
@@ -46,10 +46,29 @@ _WRITING = {
     "do",
 }
 
+_RELATION = """
+    SELECT c.oid, format('%s.%I', relnamespace::regnamespace, relname) AS sql, relkind::text AS kind,
+           ARRAY(SELECT attname::text
+                 FROM pg_constraint k, unnest(conkey) WITH ORDINALITY key(number, position), pg_attribute a
+                 WHERE conrelid = c.oid AND contype = 'p' AND attrelid = c.oid AND attnum = number
+                 ORDER BY position) AS primary_key,
+           relkind IN ('r', 'm') AND NOT relhassubclass AND has_table_privilege(c.oid, 'SELECT')
+               AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap') AS pageable,
+           relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS has_children
+    FROM pg_class c WHERE c.oid = $1 AND relkind IN ('r', 'm', 'p', 'v', 'f')"""
+_COLUMNS = """
+    SELECT array_agg(attname::text ORDER BY attnum) AS names, array_agg(atttypid ORDER BY attnum) AS types
+    FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped"""
+
 
 @dataclass(frozen=True)
 class Relation:
+    """A table or a view, as the catalog describes it."""
+
     oid: int
+    # Its name, with its schema.
+    sql: str
+    # As pg_class.relkind.
     kind: str
     primary_key: list[str]
     # Whether it can be read a range of pages at a time.
@@ -57,45 +76,42 @@ class Relation:
     # Whether it has partitions, or tables that inherit from it.
     has_children: bool
 
-    @property
-    def is_table(self) -> bool:
-        """Whether a second reading in one snapshot surely gives the same rows."""
-        return self.kind in "rmp"
-
 
 @dataclass(frozen=True)
 class Source:
-    caller: spi.Caller
+    """Rows that the caller has named."""
+
+    session: Session
     # What follows FROM, without an alias.
     sql: str
     columns: list[Column]
-    values: list[spi.Value] = field(default_factory=list)
+    values: list[Value] = field(default_factory=list)
     relation: Relation | None = None
 
-    def named(self, listed: str, argument: str) -> list[Column]:
-        return [find_column(self.columns, name) for name in parse_names(listed, argument)]
+    @property
+    def table(self) -> Relation | None:
+        """Its relation, if that stores its rows, so that a second reading in one snapshot surely gives the same."""
+        return self.relation if self.relation and self.relation.kind in "rmp" else None
 
-    def one_named(self, listed: str, argument: str) -> Column:
-        columns = self.named(listed, argument)
-        if len(columns) > 1:
-            raise InvalidParameter(f'{argument} must name one column, not "{listed}"')
-        return columns[0]
+    def named(self, listed: str, argument: str) -> list[Column]:
+        """Find the columns that an argument lists."""
+        return [find_column(self.columns, name) for name in parse_names(self.session, listed, argument)]
 
     def readable_columns(self) -> str:
-        """A select list of all the columns that the caller may read."""
+        """Return a select list of all the columns that the caller may read."""
         if self.relation is None:
             return "*"
         listed = """SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
                     WHERE attrelid = $1 AND attnum > 0 AND has_column_privilege(attrelid, attnum, 'SELECT')"""
-        return str(spi.scalar(listed, spi.Value("oid", self.relation.oid)) or "*")
+        return str(self.session.value(listed, Value("oid", self.relation.oid)) or "*")
 
-    def query(self, statement: str) -> Any:
-        """Run a statement that holds `sql`."""
-        return self.caller.query(statement, *self.values)
+    def query(self, statement: str) -> list[dict[str, Any]]:
+        """Run a query that holds `sql`."""
+        return self.session.query_as_caller(statement, *self.values)
 
 
 def bound_params(arguments: Arguments, *queries: str) -> list[str | None]:
-    """The `params` argument, each of whose values must have a placeholder in one of the queries."""
+    """Return the argument `params`, each of whose values must have a placeholder in one of the queries."""
     params = arguments.values.get("params") or []
     if not isinstance(params, list) or not all(value is None or isinstance(value, str) for value in params):
         raise InvalidParameter("params must be a one-dimensional array of text")
@@ -106,13 +122,24 @@ def bound_params(arguments: Arguments, *queries: str) -> list[str | None]:
     return params
 
 
+def source_of(call: Call) -> Source:
+    """Open a call's argument `source`, with its `params`."""
+    given = call.arguments.text("source")
+    return open_source(call.session, given, bound_params(call.arguments, given))
+
+
 def open_source(
-    caller: spi.Caller, given: str, params: Sequence[str | None] = (), argument: str = "source"
+    session: Session, given: str, params: Sequence[str | None] = (), argument: str = "source"
 ) -> Source:
-    if _RELATION_NAME.fullmatch(given):
-        source = open_relation(caller, given.strip())
-        refuse_hidden_ctes(caller, f"TABLE {given}")
-        return source
+    """Open a table's name or a SELECT. `argument` is what errors call it."""
+    if is_relation_name(given):
+        relation = find_relation(session, given.strip())
+        if relation is None:
+            parts = session.value("SELECT parse_ident($1)", text(given))
+            hint = _QUOTED_DOT if "." in parts[-1] else not_found_hint(session, _NOT_FOUND)
+            raise UndefinedTable(f'relation "{".".join(parts)}" does not exist', hint=hint)
+        session.refuse_hidden_tables(f"TABLE {given}")
+        return open_relation(session, relation)
     first = _FIRST_WORD.match(given)
     word = first[1].lower() if first else ""
     if word in _WRITING:
@@ -122,96 +149,87 @@ def open_source(
             f'{argument} is neither a table name nor a SELECT: "{given[:200]}"',
             hint="Double-quote a name that holds spaces or signs.",
         )
-    return _open_query(caller, given, params, argument)
+    return _open_query(session, given, params, argument)
+
+
+def is_relation_name(given: str) -> bool:
+    """Tell a name, perhaps with its schema, from a query."""
+    return bool(_RELATION_NAME.fullmatch(given))
+
+
+def find_relation(session: Session, name: str) -> Relation | None:
+    """Look a table or a view up under the caller's search_path."""
+    found = session.query_as_caller("SELECT pg_catalog.to_regclass($1)::pg_catalog.oid AS oid", text(name))
+    if found[0]["oid"] is None:
+        return None
+    for row in session.query(_RELATION, Value("oid", found[0]["oid"])):
+        return Relation(**row)
+    raise WrongObjectType(f'"{name}" is not a table or a view')
+
+
+def open_relation(session: Session, relation: Relation) -> Source:
+    """Read the columns of a table or a view."""
+    names, types = session.query(_COLUMNS, Value("oid", relation.oid))[0].values()
+    return Source(session, relation.sql, describe_columns(session, names or [], types or []), [], relation)
+
+
+def not_found_hint(session: Session, otherwise: str) -> str:
+    """Return the hint for a table that was not found, which may be for lack of a search_path."""
+    if session.search_path not in _BARE_PATHS:
+        return otherwise
+    return (
+        "Qualify names with their schema, as 'name'::regclass::text does: a materialized view or a restore "
+        "does not use your search_path."
+    )
+
+
+def parses(session: Session, query: str) -> bool:
+    """Tell whether a query is well-formed."""
+    return not session.failure_of(lambda: session.parse(query), "42601")
 
 
 def _writes(argument: str) -> ReadOnly:
     return ReadOnly(f"{argument} must not write", hint="Give a table name or one SELECT.")
 
 
-def open_relation(caller: spi.Caller, name: str) -> Source:
-    """A table or a view by its name."""
-    oid = caller.query("SELECT pg_catalog.to_regclass($1)::pg_catalog.oid AS oid", spi.text(name))[0]["oid"]
-    if oid is None:
-        parts = spi.scalar("SELECT parse_ident($1)", spi.text(name))
-        hint = _QUOTED_DOT if "." in parts[-1] else caller.lookup_hint(_NOT_FOUND)
-        raise UndefinedTable(f'relation "{".".join(parts)}" does not exist', hint=hint)
-    row = spi.execute(
-        """
-        SELECT format('%s.%I', relnamespace::regnamespace, relname) AS name, relkind::text AS kind,
-               relkind IN ('r', 'm') AND NOT relhassubclass AND has_table_privilege(c.oid, 'SELECT')
-                   AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap') AS pageable,
-               relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS has_children,
-               ARRAY(SELECT attname::text
-                     FROM pg_constraint k, unnest(conkey) WITH ORDINALITY key(number, place), pg_attribute a
-                     WHERE conrelid = c.oid AND contype = 'p' AND attrelid = c.oid AND attnum = number
-                     ORDER BY place) AS primary_key,
-               a.names, a.types
-        FROM pg_class c, LATERAL (
-            SELECT array_agg(attname::text ORDER BY attnum) AS names, array_agg(atttypid ORDER BY attnum) AS types
-            FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a
-        WHERE c.oid = $1""",
-        spi.Value("oid", oid),
-    )
-    if not row or row[0]["kind"] not in "rmpvf":
-        raise WrongObjectType(f'"{name}" is not a table or a view')
-    found = row[0]
-    relation = Relation(oid, found["kind"], found["primary_key"], found["pageable"], found["has_children"])
-    return Source(
-        caller, found["name"], describe_columns(found["names"] or [], found["types"] or []), [], relation
-    )
-
-
-def _open_query(caller: spi.Caller, given: str, params: Sequence[str | None], argument: str) -> Source:
-    query = _single_select(given, argument)
+def _open_query(session: Session, given: str, params: Sequence[str | None], argument: str) -> Source:
+    query = _single_select(session, given, argument)
     sql = f"({query}\n)"
     try:
-        values = _bind(caller, query, params, argument)
-        empty = caller.query(f"SELECT * FROM {sql} s LIMIT 0", *values)
-    except plpy.SPIError as error:
-        if sqlstate(error) == "0A000" and re.search(r"(?i)\b(insert|update|delete|merge|share)\b", query):
+        values = _bind(session, query, params, argument)
+        names, types = session.describe(sql, values)
+    except DatabaseError as error:
+        if error.sqlstate == "0A000" and re.search(r"(?i)\b(insert|update|delete|merge|share)\b", query):
             raise _writes(argument) from None
-        if sqlstate(error) == "42P01" and not any(error.spidata[1:3]):
-            message = encoding.from_server(str(error))
-            raise UndefinedTable(message, hint=caller.lookup_hint(_NOT_FOUND)) from None
+        if error.sqlstate == "42P01" and not (error.detail or error.hint):
+            raise UndefinedTable(error.message, hint=not_found_hint(session, _NOT_FOUND)) from None
         raise
-    refuse_hidden_ctes(caller, query, values)
-    return Source(caller, sql, describe_columns(empty.colnames(), empty.coltypes()), values)
+    session.refuse_hidden_tables(query, values)
+    return Source(session, sql, describe_columns(session, names, types), values)
 
 
-def parses(query: str) -> bool:
-    """Whether a query is well-formed. Planning a PREPARE neither runs it nor looks up a name."""
-    try:
-        spi.prepare(f"PREPARE p AS {query}")
-    except plpy.SPIError as error:
-        if sqlstate(error) != "42601":
-            raise
-        return False
-    return True
-
-
-def _single_select(given: str, argument: str) -> str:
+def _single_select(session: Session, given: str, argument: str) -> str:
     """The query without its closing semicolon.
 
     Text that parses both alone and in parentheses is exactly one SELECT: alone, it cannot close a parenthesis
     that it did not open; in parentheses, it cannot hold a second statement.
     """
-    spi.prepare(f"PREPARE p AS {given}")
-    semicolons = [place for place, sign in enumerate(given) if sign == ";"][-16:]
-    for query in [given, *(given[:place] for place in semicolons if _ENDING.fullmatch(given, place))]:
-        if parses(query) and parses(f"SELECT FROM ({query}\n) s"):
+    session.parse(given)
+    semicolons = [at for at, sign in enumerate(given) if sign == ";"][-16:]
+    for query in [given, *(given[:at] for at in semicolons if _ENDING.fullmatch(given, at))]:
+        if parses(session, query) and parses(session, f"SELECT FROM ({query}\n) s"):
             return query
     if re.search(r"(?i)\b(insert|update|delete|merge)\b", given) and ";" not in given.rstrip("; \n"):
         raise _writes(argument)
     raise BadSyntax(f"{argument} must be a single SELECT")
 
 
-def _bind(caller: spi.Caller, query: str, params: Sequence[str | None], argument: str) -> list[spi.Value]:
+def _bind(session: Session, query: str, params: Sequence[str | None], argument: str) -> list[Value]:
     """Each value in the type that the query needs there, so that `WHERE n > $1` works without a cast."""
     used = {int(number) for number in _PLACEHOLDER.findall(query)}
     if not used:
         return []
-    if spi.is_restricted():
+    if session.is_restricted():
         if not params:
             return []
         raise NotSupported(
@@ -219,27 +237,24 @@ def _bind(caller: spi.Caller, query: str, params: Sequence[str | None], argument
             detail="PostgreSQL refuses the PREPARE that finds their types.",
             hint="Write the values into the query, or read them from a table there.",
         )
-    name = spi.unique_name("source")
+    name = unique_name("source")
     declared = ", ".join(
-        "pg_catalog.unknown" if number in used else "pg_catalog.text" for number in range(1, len(params) + 1)
+        f"pg_catalog.{'unknown' if n in used else 'text'}" for n in range(1, len(params) + 1)
     )
-
-    def infer() -> Any:
-        spi.execute(f"PREPARE {name} {f'({declared})' if declared else ''} AS {query}")
-        try:
-            listed = "SELECT parameter_types::pg_catalog.oid[] FROM pg_catalog.pg_prepared_statements"
-            return spi.scalar(f"{listed} WHERE name OPERATOR(pg_catalog.=) $1", spi.text(name))
-        finally:
-            spi.execute(f"DEALLOCATE {name}")
-
-    types = caller.read(infer, utility=True)
+    session.run(Access.CALLER_PLAN, f"PREPARE {name} {f'({declared})' if declared else ''} AS {query}")
+    try:
+        types = session.value(
+            "SELECT parameter_types::oid[] FROM pg_prepared_statements WHERE name = $1", text(name)
+        )
+    finally:
+        session.execute(f"DEALLOCATE {name}")
     if len(types) > len(params):
         raise InvalidParameter(f"{argument} uses ${len(types)}, but params has {len(params)} values")
-    names = [column.declared for column in describe_columns([""] * len(types), types)]
+    names = [column.declared for column in describe_columns(session, [""] * len(types), types)]
     # Through SQL, because PL/Python would take the text 'false' for a true boolean. Most values come back as text,
     # so that must keep every digit, and give a time zone as an offset: an abbreviation such as CST is ambiguous.
-    with spi.local_setting("DateStyle", "ISO"), spi.local_setting("extra_float_digits", "3"):
+    with session.local_setting("DateStyle", "ISO"), session.local_setting("extra_float_digits", "3"):
         return [
-            spi.Value(name, caller.query(f"SELECT $1::{name} AS value", spi.text(value))[0]["value"])
+            Value(name, session.query_as_caller(f"SELECT $1::{name} AS value", text(value))[0]["value"])
             for name, value in zip(names, params, strict=True)
         ]

@@ -3,17 +3,14 @@
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, is_dataclass, replace
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from pgclust_engine.common.contract import MEMBER, Algorithm, Clustering, Dataset
+from pgclust_engine.common.contract import MEMBER, Algorithm, Clustering, Dataset, Model, Table
 from pgclust_engine.common.diagnostics.flags import notice_if_degenerate
 from pgclust_engine.kernels.arrays import Bytes, Ints
 from pgclust_engine.runtime.job import Job
-
-T = TypeVar("T")
 
 # What Python and NumPy take beside the values.
 _PART_BYTES, _ARRAY_BYTES = 512, 256
@@ -21,34 +18,36 @@ _PART_BYTES, _ARRAY_BYTES = 512, 256
 
 @dataclass(frozen=True)
 class Part:
-    """One call of an algorithm: for one partition, or for all where the algorithm takes partitions."""
+    """The answer of one call of an algorithm: for one partition, or for all where the algorithm takes partitions."""
 
-    partition: int
     clustering: Clustering
     first_row: int
     # Its labels from 0 to below `label_count` start here among the combined labels.
     first_label: int
     label_count: int
+    # Those that were `Wanted`.
+    table: Table | None = None
+    model: Model | None = None
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """What a call will ask of its result beside the labels."""
+    """What a call needs of an algorithm: the labels, with or without a model, or else one further table."""
 
     table: str | None = None
     model: bool = False
 
 
 def run_algorithm(
-    algorithm: Algorithm[Any], data: Dataset, parameters: Any, job: Job, wanted: Wanted
+    algorithm: Algorithm[Any], data: Dataset, parameters: Any, wanted: Wanted, job: Job
 ) -> list[Part]:
+    """Cluster each partition, and give the algorithm's advice if the result is degenerate."""
+    job.phase("clustering")
     if len(data) == 0:
         return []
     if algorithm.takes_partitions:
-        whole = algorithm.cluster(data, parameters, job)
-        whole = _finished(whole, wanted, job) if wanted.model else whole
-        return [Part(0, whole, 0, 0, int(whole.labels.max()) + 1)]
-    parts = each_partition(data, job, lambda _, rows: algorithm.cluster(rows, parameters, job), wanted)
+        return [as_part(algorithm.cluster(data, parameters, job), wanted, job)]
+    parts = each_partition(data, lambda _, rows: algorithm.cluster(rows, parameters, job), wanted, job)
     if algorithm.advice is not None:
         with job.reserve(24 * len(data), "the labels"):
             labels = np.concatenate(
@@ -66,39 +65,35 @@ def _best_labels(clustering: Clustering) -> Ints:
 
 
 def each_partition(
-    data: Dataset, job: Job, solve: Callable[[int, Dataset], Clustering], wanted: Wanted
+    data: Dataset, solve: Callable[[int, Dataset], Clustering], wanted: Wanted, job: Job
 ) -> list[Part]:
+    """Call `solve` with each partition's number and rows."""
     parts, first_label = [], 0
     for partition, first_row in enumerate(data.bounds[:-1].tolist() if len(data) else []):
         with job.scope():
             clustering = solve(partition, data.partition(partition))
-        clustering = _finished(clustering, wanted, job)
-        label_count = max(int(clustering.labels.max()) + 1, len(clustering.notes or ()))
-        parts.append(Part(partition, clustering, first_row, first_label, label_count))
-        first_label += label_count
+        parts.append(as_part(clustering, wanted, job, first_row, first_label))
+        first_label += parts[-1].label_count
         job.check()
     return parts
 
 
-def _finished(clustering: Clustering, wanted: Wanted, job: Job) -> Clustering:
-    """The clustering with only what is wanted, built and charged to the budget.
+def as_part(
+    clustering: Clustering, wanted: Wanted, job: Job, first_row: int = 0, first_label: int = 0
+) -> Part:
+    """Build what is wanted of a clustering, and charge it to the budget.
 
-    A table or a model that is yet to be built holds on to all of the algorithm's working memory.
+    The rest is dropped, since a table or a model that is yet to be built holds on to the algorithm's working memory.
     """
     with job.scope():
-        tables = {name: build() for name, build in clustering.tables.items() if name == wanted.table}
+        table = clustering.tables[wanted.table]() if wanted.table else None
         model = clustering.model() if wanted.model and clustering.model else None
-    held = [clustering.labels, clustering.kinds, clustering.measures, clustering.notes, clustering.rows]
-    job.reserve(_PART_BYTES + len(clustering.labels) + _bytes_of([*held, tables, model]), "the result")
-    return replace(
-        clustering,
-        tables={name: partial(_same, table) for name, table in tables.items()},
-        model=None if model is None else partial(_same, model),
+    kept = replace(clustering, tables={}, model=None)
+    job.reserve(
+        _PART_BYTES + len(kept.labels) + _bytes_of([*vars(kept).values(), table, model]), "the result"
     )
-
-
-def _same(value: T) -> T:
-    return value
+    label_count = max(int(kept.labels.max()) + 1, len(kept.notes or ()))
+    return Part(kept, first_row, first_label, label_count, table, model)
 
 
 def _bytes_of(value: object) -> int:
@@ -113,6 +108,7 @@ def _bytes_of(value: object) -> int:
 
 
 def kinds_of(clustering: Clustering) -> Bytes:
+    """Return each row's kind, which for most algorithms is member or noise."""
     if clustering.kinds is not None:
         return clustering.kinds
     return (clustering.labels >= 0).view(np.uint8) * np.uint8(MEMBER)
@@ -123,12 +119,12 @@ def _shifted(labels: Ints, first: int) -> Ints:
 
 
 def combine(parts: list[Part]) -> Clustering:
-    """One clustering of all rows, with labels that differ across partitions, and always with kinds."""
+    """Return one clustering of all rows, with labels that differ across partitions, and always with kinds."""
     if not parts:
         return Clustering(np.empty(0, np.int64), np.empty(0, np.uint8))
     first = parts[0].clustering
     if len(parts) == 1:
-        return Clustering(first.labels, kinds_of(first), first.measures, first.notes, first.rows)
+        return replace(first, kinds=kinds_of(first))
     answers = [part.clustering for part in parts]
     rows = [part.clustering.rows + part.first_row for part in parts if part.clustering.rows is not None]
     return Clustering(

@@ -1,159 +1,161 @@
-"""From rows in id order to what an algorithm takes: partitioned, without gaps, and scaled."""
+"""Preparing rows for an algorithm: fill missing values, skip unusable rows, and standardize.
 
-import math
-from dataclasses import dataclass
-from itertools import compress
+The same steps serve rows in memory, batches on disk, the rows of a shard, and new rows for a model.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgclust_engine.common.contract import Dataset
-from pgclust_engine.database.joins.self_join import SelfJoin
-from pgclust_engine.database.reading.geometry import Shapes
-from pgclust_engine.database.reading.groups import Group
-from pgclust_engine.database.reading.reader import PARTITION, Reader
-from pgclust_engine.kernels.arrays import Floats, Ints, Mask
-from pgclust_engine.kernels.sorting import stable_sort
-from pgclust_engine.neighbors.space import Metric, Space
-from pgclust_engine.pipeline.missing import Gaps
-from pgclust_engine.pipeline.reading import Identities, Rows, read_rows, reorder
-from pgclust_engine.pipeline.scaling import (
-    Scaling,
-    apply_scaling,
-    fill_with_means,
-    measure,
-)
-from pgclust_engine.pipeline.uneven_scales import suggest_standardize
+from pgclust_engine.kernels.arrays import Ints, Mask, Matrix
+from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline.rows import Rows, in_slices
+from pgclust_engine.pipeline.scaling import Scaling, measure, standardize
+from pgclust_engine.pipeline.schema import Group, Namer, Schema, listed_names
+from pgclust_engine.runtime.errors import NullValue
 from pgclust_engine.runtime.job import Job
 
 
-@dataclass(frozen=True)
-class Input:
-    reader: Reader
-    data: Dataset
-    # Of all rows, the skipped ones too.
-    identities: Identities
-    # Where each row of `data` stands in `identities`. None: at its own number.
-    positions: Ints | None
-    # Each partition's values. Without partition_by, one empty group.
-    partitions: list[Group]
-    # For the reader's further groupings, the code of each row of `data`.
-    groups: dict[str, Ints]
-    scaling: Scaling | None
-    # For missing => 'mean', what filled each partition's gaps.
-    means: dict[Group, Floats]
-    # The one value of each partition that standardizing left with only zero vectors, and so without rows.
-    constants: dict[Group, Floats]
-
-    def position(self, rows: Ints) -> Ints:
-        return rows if self.positions is None else self.positions[rows]
-
-    def identify(self, rows: Ints) -> list[object]:
-        """The id or the key of some rows of `data`. None for row -1, and for all if the source has no key."""
-        if not self.reader.key.columns:
-            self.reader.call.job.notice(
-                "the source has no key, so the result names no rows",
-                hint="Give id_column to have them named.",
-            )
-            return [None] * len(rows)
-        found = iter(self.identities.at(self.position(rows[rows >= 0]), self.reader.call.job))
-        return [next(found) if row >= 0 else None for row in rows.tolist()]
+def usable_rows(rows: Rows, skips_zero_vectors: bool, job: Job) -> Mask:
+    """Return which rows have no missing value. A zero vector has no cosine distance, and may count as missing."""
+    usable = np.ones(len(rows), np.bool_)
+    for values in (rows.weights, rows.times):
+        if values is not None:
+            usable &= np.isfinite(values)
+    for part in job.slices(len(rows), rows.dims):
+        if not (finite := np.isfinite(rows.features[part])).all():
+            usable[part] &= finite.all(axis=1)
+    return usable & ~_zero_vectors(rows, job) if skips_zero_vectors else usable
 
 
-def load(reader: Reader, takes_shapes: bool = False, checks_rounding: bool = False) -> Input:
-    """Read all rows, and prepare them. The flags are those of `Algorithm`."""
-    job = reader.call.job
-    rows = read_rows(reader, takes_shapes)
-    rounding = reader.rounding.significant() if reader.rounding else None
-    if rounding is not None and not checks_rounding:
-        raise rounding.refusal
-    job.phase("preparing")
-    arranged = _Arranged(rows, reader, job)
-    gaps = Gaps(reader)
-
-    filled: dict[Group, Floats] = {}
-    if reader.missing == "mean" and rows.features.size:
-        means = measure(rows.features, rows.weights, arranged.starts(), job).mean
-        filled = dict(zip(arranged.partitions(), means, strict=True))
-        fill_with_means(rows.features, means, arranged.starts(), job)
-    arranged.keep(gaps.usable(rows.features, rows.weights, rows.times, arranged.row_name))
-
-    scaling = None
-    constants: dict[Group, Floats] = {}
-    if reader.standardize and rows.features.size:
-        if rows.features.dtype != np.float64:
-            job.reserve(8 * rows.features.size, "the standardized features")
-            rows.features = rows.features.astype(np.float64)
-        starts = arranged.starts()
-        scaling = reader.usable_scaling(measure(rows.features, rows.weights, starts, job))
-        apply_scaling(rows.features, scaling, starts, job)
-        if reader.metric is Metric.cosine:
-            usable = np.ones(len(rows.features), np.bool_)
-            gaps.exclude_zero_vectors(usable, rows.features, 0, arranged.row_name)
-            surviving = np.logical_or.reduceat(usable, starts[:-1])
-            constants = dict(compress(zip(arranged.partitions(), scaling.mean, strict=True), ~surviving))
-            scaling = Scaling(scaling.mean[surviving], scaling.deviation[surviving])
-            arranged.keep(usable)
-    elif "standardize" in reader.call.arguments.values:
-        suggest_standardize(rows.features, arranged.starts(), reader)
-    gaps.warn()
-
-    space = Space(
-        rows.features, reader.metric, rows.times if reader.time_eps < math.inf else None, reader.time_eps
-    )
-    starts = arranged.starts()
-    data = Dataset(
-        space,
-        reader.features.names() if reader.features else (),
-        rows.weights,
-        starts if len(starts) > 2 else None,
-        isinstance(reader.features, Shapes),
-        SelfJoin(reader, rows, arranged.positions, space, starts),
-        rows.times,
-        rounding,
-    )
-    further = {name: codes for name, codes in rows.groups.items() if name != PARTITION}
-    partitions = arranged.partitions()
-    return Input(
-        reader, data, rows.identities, arranged.positions, partitions, further, scaling, filled, constants
-    )
+def _zero_vectors(rows: Rows, job: Job) -> Mask:
+    zero: Mask = np.empty(len(rows), np.bool_)
+    for part in job.slices(len(rows), rows.dims):
+        zero[part] = ~rows.features[part].any(axis=1)
+    return zero
 
 
-class _Arranged:
-    """Orders rows by partition and drops some, remembering where each came from."""
+class SkippedRows:
+    """Counts the rows that are left out, or refuses them, as the argument `missing` asks."""
 
-    def __init__(self, rows: Rows, reader: Reader, job: Job) -> None:
-        self._rows = rows
-        self._key = reader.key
+    def __init__(self, job: Job) -> None:
         self._job = job
-        self._groups: list[Group] = [()]
-        self.positions: Ints | None = None
-        if PARTITION in rows.groups:
-            self._groups = reader.groupings[PARTITION].groups()
-            with job.reserve(32 * len(rows.features), "sorting the rows"):
-                order = stable_sort(rows.groups[PARTITION].copy(), job)[1]
-            self._select(order)
+        self._columns: dict[str, None] = {}
+        self._count = self._zero_vectors = 0
 
-    def _select(self, order: Ints) -> None:
-        self._job.reserve(8 * len(order) * (self.positions is None), "the rows")
-        with self._job.reserve(16 * len(order), "sorting the rows"):
-            reorder(self._rows, order, self._job)
-        self.positions = order if self.positions is None else self.positions[order]
+    def add(self, rows: Rows, schema: Schema, name: Namer, are_scaled: bool = False) -> None:
+        """Take note of unusable rows, and of the columns that make them so."""
+        self._count += len(rows)
+        for columns, bad, is_zero in _faults(rows, schema, are_scaled):
+            if not bad.any():
+                continue
+            if schema.missing == "error":
+                what = "a zero vector, which has no cosine distance," if is_zero else "a missing value"
+                raise NullValue(
+                    f'column "{columns[0]}" has {what} in the {schema.row(name(rows.ids[bad.argmax()]))}',
+                    hint="Use missing => 'skip' to leave such rows out.",
+                )
+            self._columns |= dict.fromkeys(columns)
+            self._zero_vectors += is_zero * int(np.count_nonzero(bad))
 
-    def keep(self, usable: Mask) -> None:
-        if not usable.all():
-            self._select(np.flatnonzero(usable))
+    def warn(self) -> None:
+        """Tell the user of all rows that were skipped, if any."""
+        if not self._count:
+            return
+        columns = listed_names(list(self._columns))
+        zeros = f" A zero vector has no cosine distance; {self._zero_vectors} were found."
+        self._job.warn(
+            f"skipped {self._count} row{'s' * (self._count > 1)} with a missing value in {columns}",
+            detail="NULL, NaN, infinite and empty values are missing." + zeros * bool(self._zero_vectors),
+            hint="Such rows are returned with kind 'skipped'.",
+        )
 
-    def row_name(self, row: int) -> str:
-        position = row if self.positions is None else int(self.positions[row])
-        return self._key.row(self._rows.identities.name(position))
 
-    def starts(self) -> Ints:
-        codes, count = self._rows.groups.get(PARTITION), len(self._rows.features)
-        inner = np.empty(0) if codes is None else np.flatnonzero(codes[1:] != codes[:-1]) + 1
-        return np.concatenate([[0], inner, [count]]).astype(np.int64)
+def _faults(rows: Rows, schema: Schema, are_scaled: bool) -> Iterator[tuple[list[str], Mask, bool]]:
+    """Each reason to skip a row: the columns to blame, the rows that it holds for, and if it is a zero vector."""
+    for column, values in ((schema.weight_column, rows.weights), (schema.time_column, rows.times)):
+        if column and values is not None:
+            yield [column], ~np.isfinite(values), False
+    names = [column.name for column in schema.feature_columns]
+    if names and not rows.dims:
+        yield names, np.ones(len(rows), np.bool_), False
+    elif names:
+        missing = ~np.isfinite(rows.features)
+        bad = np.asarray(missing.any(axis=1))
+        axes = np.flatnonzero(missing[bad.argmax()] if schema.missing == "error" else missing.any(axis=0))
+        yield [schema.column_of(axis).name for axis in axes.tolist()], bad, False
+        if schema.metric is Metric.cosine and are_scaled == schema.standardize:
+            yield names, ~np.asarray(rows.features.any(axis=1)), True
 
-    def partitions(self) -> list[Group]:
-        codes = self._rows.groups.get(PARTITION)
-        if codes is None:
-            return self._groups
-        return [self._groups[code] for code in codes[self.starts()[:-1]].tolist()] if len(codes) else []
+
+@dataclass(frozen=True)
+class Preparation:
+    """What is done to each partition's rows. Its arrays have a row for each of `groups`."""
+
+    schema: Schema
+    groups: list[Group]
+    # For missing => 'mean'.
+    means: Matrix | None = None
+    scaling: Scaling | None = None
+
+    def apply(
+        self, rows: Rows, job: Job, skipped: SkippedRows | None = None, name: Namer | None = None
+    ) -> Mask:
+        """Fill and standardize rows in place, and return which are usable. The others are added to `skipped`."""
+        schema, is_cosine = self.schema, self.schema.metric is Metric.cosine
+
+        def skip(unusable: Mask, are_scaled: bool) -> None:
+            if skipped is not None and len(found := np.flatnonzero(unusable)):
+                for part in job.slices(len(found), rows.dims):
+                    skipped.add(rows.select(found[part]), schema, name or rows.name, are_scaled)
+
+        if self.means is not None:
+            for batch in in_slices(rows, job):
+                np.copyto(
+                    batch.features, self.means[batch.partitions], "same_kind", ~np.isfinite(batch.features)
+                )
+        usable = usable_rows(rows, is_cosine and not schema.standardize, job)
+        if schema.feature_columns and not rows.dims:
+            usable.fill(False)
+        skip(~usable, False)
+        if self.scaling is not None:
+            standardize(rows, self.scaling, job)
+            if is_cosine:
+                zero = usable & _zero_vectors(rows, job)
+                skip(zero, True)
+                usable &= ~zero
+        return usable
+
+    def of_partitions(self, fitted: Ints) -> "Preparation":
+        """Keep the partitions that have rows to cluster, in that order, as a model stores them.
+
+        After them come those whose rows are all equal, and so were zero vectors once standardized.
+        """
+        kept, scaling = fitted, self.scaling
+        if scaling is not None:
+            emptied = np.asarray(np.isfinite(scaling.mean).all(axis=1))
+            emptied[fitted] = False
+            kept = np.append(fitted, np.flatnonzero(emptied))
+            scaling = Scaling(scaling.mean[kept], scaling.deviation[kept])
+        groups = [self.groups[number] for number in kept.tolist()]
+        return Preparation(self.schema, groups, None if self.means is None else self.means[kept], scaling)
+
+
+def learn_preparation(
+    batches: Callable[[], Iterable[Rows]], schema: Schema, groups: list[Group], job: Job
+) -> Preparation:
+    """Measure the means and the deviations that the call asks for, in a few passes over all rows."""
+    preparation = Preparation(schema, groups)
+    if schema.missing == "mean" and schema.dims:
+        preparation = replace(preparation, means=measure(batches, len(groups), schema.dims, job).mean)
+    if not (schema.standardize and schema.dims):
+        return preparation
+
+    def usable_batches() -> Iterator[Rows]:
+        for rows in batches():
+            usable = preparation.apply(rows, job)
+            yield rows if usable.all() else rows.select(usable)
+
+    scaling = measure(usable_batches, len(groups), schema.dims, job)
+    return replace(preparation, scaling=scaling.without_zeros(schema.precision(schema.dims)))

@@ -10,8 +10,6 @@ from pgclust_engine.kernels.sorting import stable_order
 from pgclust_engine.runtime.errors import LimitExceeded
 from pgclust_engine.runtime.job import Job
 
-_STEP = 1 << 16
-
 
 class Overlaps(NamedTuple):
     """How many rows of a new cluster had an old number."""
@@ -22,7 +20,7 @@ class Overlaps(NamedTuple):
 
 
 def lasting_numbers(cluster_count: int, overlaps: Overlaps, unused: int, job: Job) -> tuple[Ints, int]:
-    """Each new cluster's number, and the first number that is still unused. Those from `unused` on are free.
+    """Return each new cluster's number, and the first number that is still unused. Those from `unused` on are free.
 
     The largest overlap is served first. Ties go to the larger new cluster, then to the smaller old number.
     """
@@ -30,13 +28,13 @@ def lasting_numbers(cluster_count: int, overlaps: Overlaps, unused: int, job: Jo
     order = stable_order(overlaps.new << 31 | overlaps.old, job)
     order = order[stable_order(-overlaps.rows[order], job)]
     inherited, taken = [-1] * cluster_count, set()
-    for start in range(0, len(order), _STEP):
-        pairs = order[start : start + _STEP]
+    # Plain Python takes several times as long for a row as NumPy does.
+    for part in job.slices(len(order), 4):
+        pairs = order[part]
         for new, old in zip(overlaps.new[pairs].tolist(), overlaps.old[pairs].tolist(), strict=True):
             if inherited[new] < 0 and old not in taken:
                 inherited[new] = old
                 taken.add(old)
-        job.check()
 
     numbers = np.array(inherited, np.int64)
     born = np.flatnonzero(numbers < 0)

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from pgclust_engine.common.arguments import Arguments, as_number, show
 from pgclust_engine.common.contract import Rounding
-from pgclust_engine.database.reading.features import Features
+from pgclust_engine.pipeline.schema import Schema
 from pgclust_engine.runtime.errors import OutOfRange
 
-WIDE_TYPES = ("int8", "numeric")
+_LONG_TYPES = ("int8", "numeric")
 
 # Up to here a float8 holds every whole number.
 _WHOLE = 2.0**53
@@ -27,21 +27,21 @@ _ROUGHLY_HARMLESS = 1e-3
 class RoundingWatch:
     """Follows the range of the features, to tell whether their rounding is large enough to change a result."""
 
-    def __init__(self, features: Features, arguments: Arguments, standardize: bool, is_fit: bool) -> None:
-        self._features = features
-        self._is_needed = any(column.type in WIDE_TYPES for column in features.columns)
-        self._standardize = standardize
+    def __init__(self, schema: Schema, arguments: Arguments, is_fit: bool = True) -> None:
+        self._schema, self._standardize = schema, schema.standardize
+        self.is_needed = any(column.type in _LONG_TYPES for column in schema.feature_columns)
         self._radius = _smallest_radius(arguments)
         # How far new rows spread says nothing about a model.
-        self._is_needed &= is_fit or (self._radius is not None and not standardize)
-        # Without a radius, a function of neighbourhoods goes down to the gaps between the rows.
-        self._needs_gaps = self._radius is None and "time_eps" in arguments.values
-        self._gap = math.inf
+        self.is_needed &= is_fit or (self._radius is not None and not schema.standardize)
+        # Without a radius, a function of neighbourhoods goes down to the spacing of the rows.
+        self._needs_spacing = self._radius is None and "time_eps" in arguments.values
+        self._spacing = math.inf
         self._low: NDArray[Any] | None = None
         self._high: NDArray[Any] | None = None
 
     def see(self, values: NDArray[Any]) -> None:
-        if not (self._is_needed and values.size):
+        """Take in the features of some rows."""
+        if not (self.is_needed and values.size):
             return
         # Along the rows of the transpose, which is several times faster for few features.
         axes = values.T.copy()
@@ -49,13 +49,13 @@ class RoundingWatch:
         low, high = np.fmin.reduce(axes, axis=1), np.fmax.reduce(axes, axis=1)
         self._low = low if self._low is None else np.fmin(self._low, low)
         self._high = high if self._high is None else np.fmax(self._high, high)
-        if self._needs_gaps and (np.fmax(-low, high) >= _WHOLE).any():
-            gaps = np.diff(np.sort(axes / 2))
-            typical = [np.quantile(row[row > 0], 0.5, method="lower") for row in gaps if (row > 0).any()]
-            self._gap = min(self._gap, float(max(typical, default=math.inf)))
+        if self._needs_spacing and (np.fmax(-low, high) >= _WHOLE).any():
+            steps = np.diff(np.sort(axes / 2))
+            typical = [np.quantile(row[row > 0], 0.5, method="lower") for row in steps if (row > 0).any()]
+            self._spacing = min(self._spacing, float(max(typical, default=math.inf)))
 
     def significant(self) -> Rounding | None:
-        """The rounding of the features seen so far, unless it is harmless.
+        """Return the rounding of the features seen so far, unless it is harmless.
 
         It is set against the call's radius, and without one against how far the rows spread.
         """
@@ -64,12 +64,12 @@ class RoundingWatch:
         sizes, spreads = np.fmax(-self._low, self._high), np.nan_to_num(self._high / 2 - self._low / 2)
         coarse = {}
         for axis in np.flatnonzero(sizes > 0).tolist():
-            kind, size = self._features.column_of(axis).type, float(sizes[axis])
+            kind, size = self._schema.column_of(axis).type, float(sizes[axis])
             if self._standardize:
                 scale = float(spreads[axis]) * min(self._radius or 1.0, 1.0)
             else:
-                scale = min(float(spreads.max()), self._gap) if self._radius is None else self._radius
-            if size >= _WHOLE and kind in WIDE_TYPES:
+                scale = min(float(spreads.max()), self._spacing) if self._radius is None else self._radius
+            if size >= _WHOLE and kind in _LONG_TYPES:
                 is_coarse = math.ulp(size) > scale * (
                     _ROUGHLY_HARMLESS if self._radius is None else _HARMLESS
                 )
@@ -79,9 +79,14 @@ class RoundingWatch:
                 coarse[axis] = math.ulp(size)
         return self._describe(coarse, sizes.tolist()) if coarse else None
 
+    def refuse(self) -> None:
+        """Raise unless the rounding of the features seen so far is harmless."""
+        if rounding := self.significant():
+            raise rounding.refusal
+
     def _describe(self, steps: dict[int, float], sizes: Sequence[float]) -> Rounding:
         axis = max(steps, key=steps.__getitem__)
-        name = self._features.column_of(axis).name
+        name = self._schema.column_of(axis).name
         refusal = OutOfRange(
             f'column "{name}" has more digits than a float8 holds, and rounding could decide the result',
             detail=f"Values near {show(sizes[axis])} are rounded to multiples of {show(steps[axis])}.",

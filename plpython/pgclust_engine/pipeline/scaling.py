@@ -1,26 +1,22 @@
 """Means and deviations per partition, for `standardize` and `missing => 'mean'`.
 
-Sums are taken in fixed point, so they are the same for any order of the rows and any cut into blocks.
+Sums are taken in fixed point, so they are the same for any order of the rows and any cut into batches.
 """
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pgclust_engine.common.precision import is_rounding
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix
 from pgclust_engine.kernels.jit import kernel
+from pgclust_engine.pipeline.rows import Rows, in_slices
 from pgclust_engine.runtime.job import Job
 
-_BLOCK_VALUES = 1 << 19
 # A term of at most 1 is split into three whole numbers of this size, so 2**33 terms fit.
 _DIGIT = 2.0**30
-
-# Features, the partition of each row, and weights.
-Block = tuple[NDArray[Any], Ints, Floats | None]
 
 
 class Scaling(NamedTuple):
@@ -37,49 +33,30 @@ class Scaling(NamedTuple):
         )
         return Scaling(self.mean, np.where(self.deviation > 0, deviation, 1.0))
 
-    def apply(self, features: Matrix, partition: Ints) -> Matrix:
-        # Halved first, because the difference of two huge values can overflow.
-        return (features / 2 - self.mean[partition] / 2) / self.deviation[partition] * 2
 
-
-def _slices(features: NDArray[Any], starts: Ints, job: Job) -> Iterator[tuple[slice, Ints]]:
-    """Rows, and the partition of each."""
-    step = max(1, _BLOCK_VALUES // features.shape[1])
-    for start in range(0, len(features), step):
-        end = min(start + step, len(features))
-        yield slice(start, end), np.searchsorted(starts, np.arange(start, end), "right") - 1
-        job.check()
-
-
-def measure(features: NDArray[Any], weights: Floats | None, starts: Ints, job: Job) -> Scaling:
-    def blocks() -> Iterator[Block]:
-        for rows, partition in _slices(features, starts, job):
-            yield features[rows], partition, None if weights is None else weights[rows]
-
-    return measure_blocks(blocks, len(starts) - 1, features.shape[1], job)
-
-
-def measure_blocks(blocks: Callable[[], Iterable[Block]], partitions: int, dims: int, job: Job) -> Scaling:
-    """Weighted means and population deviations of the finite values; NaN where a partition has none."""
+def measure(batches: Callable[[], Iterable[Rows]], partitions: int, dims: int, job: Job) -> Scaling:
+    """Return the weighted means and population deviations of the finite values; NaN where a partition has none."""
     shape = (partitions, dims)
     job.reserve(16 * math.prod(shape), "the means")
     job.budget.require(128 * math.prod(shape), "the means")
 
-    def prepared() -> Iterator[tuple[Matrix, Ints, Floats]]:
-        for features, partition, weights in blocks():
-            known = np.ones(len(features)) if weights is None else np.where(np.isfinite(weights), weights, 0)
-            yield np.array(features, np.float64), np.array(partition), known
+    def columns() -> Iterator[tuple[Matrix, Ints, Floats]]:
+        for rows in batches():
+            weights = np.ones(len(rows)) if rows.weights is None else np.nan_to_num(rows.weights, posinf=0)
+            yield np.require(rows.features, np.float64, ["C", "W"]), rows.partitions, weights
 
     low, high, heaviest = np.full(shape, math.inf), np.full(shape, -math.inf), np.zeros(partitions)
-    for block in prepared():
-        _widen(*block, low, high, heaviest)
+    for batch in columns():
+        _widen(*batch, low, high, heaviest)
 
     def average(centre: Matrix, squared: bool) -> Matrix:
         digits = np.zeros((math.prod(shape), 6), np.int64)
-        for block in prepared():
-            _accumulate(*block, heaviest, centre, unit, squared, digits)
-        total, mass = (digits[:, k] + (digits[:, k + 1] + digits[:, k + 2] / _DIGIT) / _DIGIT for k in (0, 3))
-        return (total / mass).reshape(shape)
+        for batch in columns():
+            _accumulate(*batch, heaviest, centre, unit, squared, digits)
+        total, weight = (
+            digits[:, k] + (digits[:, k + 1] + digits[:, k + 2] / _DIGIT) / _DIGIT for k in (0, 3)
+        )
+        return (total / weight).reshape(shape)
 
     with np.errstate(all="ignore"):
         # In units of a power of two above half the range, no square leaves the range of a float.
@@ -125,19 +102,20 @@ def _accumulate(
         for k in range(dims):
             gap = (features[row, k] / 2 - centre[own, k] / 2) / unit[own, k]
             if math.isfinite(gap):
-                term, mass = weight * gap * (gap if squared else 1.0), weight
-                for place in range(3):
-                    term, mass = term * _DIGIT, mass * _DIGIT
-                    digits[own * dims + k, place] += int(term)
-                    digits[own * dims + k, 3 + place] += int(mass)
-                    term, mass = term - int(term), mass - int(mass)
+                term, share = weight * gap * (gap if squared else 1.0), weight
+                for digit in range(3):
+                    term, share = term * _DIGIT, share * _DIGIT
+                    digits[own * dims + k, digit] += int(term)
+                    digits[own * dims + k, 3 + digit] += int(share)
+                    term, share = term - int(term), share - int(share)
 
 
-def fill_with_means(features: NDArray[Any], means: Matrix, starts: Ints, job: Job) -> None:
-    for rows, partition in _slices(features, starts, job):
-        np.copyto(features[rows], means[partition], "same_kind", ~np.isfinite(features[rows]))
-
-
-def apply_scaling(features: Matrix, scaling: Scaling, starts: Ints, job: Job) -> None:
-    for rows, partition in _slices(features, starts, job):
-        features[rows] = scaling.apply(features[rows], partition)
+def standardize(rows: Rows, scaling: Scaling, job: Job) -> None:
+    """Scale the features of rows in digit, as float64."""
+    if rows.features.dtype != np.float64:
+        rows["features"] = rows.features.astype(np.float64)
+    for batch in in_slices(rows, job):
+        mean, deviation = scaling.mean[batch.partitions], scaling.deviation[batch.partitions]
+        # Halved first, because the difference of two huge values can overflow.
+        with np.errstate(all="ignore"):
+            batch.features[:] = (batch.features / 2 - mean / 2) / deviation * 2

@@ -1,16 +1,14 @@
 """The advice to standardize, where a few features drown the others."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pgclust_engine.common.contract import Dataset
 from pgclust_engine.common.precision import is_rounding
-from pgclust_engine.database.catalog import quoted_names
-from pgclust_engine.database.reading.reader import Reader
-from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.sampling import sample_rows
+from pgclust_engine.pipeline.schema import Schema
+from pgclust_engine.runtime.job import Job
 
 _UNEVEN_SCALES = 100
 _SAMPLE_PAIRS, _SAMPLE_VALUES = 4096, 2**18
@@ -18,10 +16,13 @@ _SAMPLE_PAIRS, _SAMPLE_VALUES = 4096, 2**18
 _DECIDING_SHARE = 0.99
 
 
-def suggest_standardize(values: NDArray[Any], starts: Ints, reader: Reader) -> None:
-    """Among many features of one unit, such as pixels, some hardly vary, and scaling those up would only add noise."""
-    features = reader.features
-    if features is None or len(features.columns) < 2 or not reader.metric.is_flat or len(values) < 2:
+def suggest_standardize(data: Dataset, schema: Schema, job: Job) -> None:
+    """Send a NOTICE if a few features spread so widely that they alone decide the distances.
+
+    It takes a few: among many features of one unit, such as pixels, scaling up the calm ones would only add noise.
+    """
+    values, starts, columns = data.space.features, data.bounds, schema.feature_columns
+    if len(columns) < 2 or not schema.metric.is_flat or len(values) < 2:
         return
     # The differences of random pairs within a partition, as only those are ever measured.
     rows = sample_rows(len(values), min(_SAMPLE_PAIRS, _SAMPLE_VALUES // values.shape[1]))
@@ -31,7 +32,7 @@ def suggest_standardize(values: NDArray[Any], starts: Ints, reader: Reader) -> N
     )
     size = np.maximum(np.abs(values[rows]), np.abs(values[others])).max(axis=0).clip(min=1e-300)
     deviations = np.sqrt(np.square(values[rows] / size - values[others] / size).mean(axis=0)) / 2 * size
-    varying = np.flatnonzero(~is_rounding(deviations, size, features.precision(len(size))))
+    varying = np.flatnonzero(~is_rounding(deviations, size, schema.precision(len(size))))
     ranked = varying[np.argsort(-deviations[varying], kind="stable")]
     if len(ranked) < 2 or deviations[ranked[0]] / _UNEVEN_SCALES < deviations[ranked[-1]]:
         return
@@ -39,12 +40,13 @@ def suggest_standardize(values: NDArray[Any], starts: Ints, reader: Reader) -> N
     deciding = int(np.searchsorted(shares, _DECIDING_SHARE * shares[-1])) + 1
     if deciding > min(math.ceil(len(ranked) / 2), max(3, len(ranked) // 10)):
         return
-    widest, narrowest = (features.columns[axis] for axis in (ranked[0], ranked[-1]))
-    reader.call.job.notice(
+    widest, narrowest = (columns[axis] for axis in (ranked[0], ranked[-1]))
+    names = (columns[axis].name.replace('"', '""') for axis in ranked[:deciding])
+    listed = ", ".join(f'"{name}"' for name in names)
+    job.notice(
         f'feature "{widest.name}" spreads {float(deviations[ranked[0]]) / float(deviations[ranked[-1]]):.0f} times as '
         f'widely as "{narrowest.name}", and will decide the distances',
-        detail=f"{_DECIDING_SHARE:.0%} of the variance is in "
-        f"{quoted_names([features.columns[axis] for axis in ranked[:deciding]])}.",
+        detail=f"{_DECIDING_SHARE:.0%} of the variance is in {listed}.",
         hint="Add standardize => true to weigh the features equally. Distances such as eps are then in standard "
         "deviations, so choose them anew.",
     )

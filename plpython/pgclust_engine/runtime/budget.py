@@ -22,12 +22,15 @@ class Budget:
     def require(self, size: float, purpose: str) -> None:
         """Refuse unless `size` more bytes would fit."""
         if size > self.free:
-            need, limit = pretty_size(self.held + size), pretty_size(self.limit)
-            raise MemoryLimit(
-                f"call needs at least {need} of memory, but pgclust.max_memory is {limit}",
-                detail=f"The memory is for {purpose}.",
-                hint="Raise pgclust.max_memory, or cluster fewer rows.",
-            )
+            raise self.refusal(self.held + size, purpose)
+
+    def refusal(self, need: float, purpose: str) -> MemoryLimit:
+        """Make the error for a call that needs so many bytes in all."""
+        return MemoryLimit(
+            f"call needs at least {pretty_size(need)} of memory, but pgclust.max_memory is {pretty_size(self.limit)}",
+            detail=f"The memory is for {purpose}.",
+            hint="Raise pgclust.max_memory, or cluster fewer rows.",
+        )
 
 
 class Reservation:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 
-class UserError(Exception):
-    """A lower-case one-line message, facts in the detail, advice in the hint."""
+class Error(Exception):
+    """An error with a lower-case one-line message, facts in the detail, and advice in the hint."""
 
     sqlstate = "22000"
 
@@ -13,6 +13,18 @@ class UserError(Exception):
         self.message = message
         self.detail = detail
         self.hint = hint
+
+
+class DatabaseError(Error):
+    """An error that a database raised, such as a cancel."""
+
+    def __init__(self, sqlstate: str, message: str, detail: str | None, hint: str | None) -> None:
+        super().__init__(message, detail=detail, hint=hint)
+        self.sqlstate = sqlstate
+
+
+class UserError(Error):
+    """An error that the engine found in a call's arguments or rows."""
 
 
 class NotSupported(UserError):
@@ -100,6 +112,7 @@ class WrongState(UserError):
 
 
 def unrecognized(what: str, value: object, choices: Iterable[str]) -> InvalidParameter:
+    """Make the error for a value that is not among the choices."""
     listed = ", ".join(choices)
     hint = f"Use one of {listed}." if listed else f"This function takes no {what}."
     return InvalidParameter(f'unrecognized {what} "{value}"', hint=hint)

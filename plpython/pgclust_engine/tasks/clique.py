@@ -1,50 +1,59 @@
-"""CLIQUE's clusters, described so that they select their own partition, and treat gaps as the reader did."""
+"""CLIQUE's clusters, described so that they select their own partition, and treat missing values as the call did."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from pgclust_engine.algorithms import clique
 from pgclust_engine.algorithms.clique.descriptions import Wording, float8
-from pgclust_engine.backend import spi
-from pgclust_engine.backend.host import Call
+from pgclust_engine.common.contract import Clustering, Dataset
+from pgclust_engine.database.call import Call
 from pgclust_engine.database.catalog import Column
+from pgclust_engine.database.names import quote
 from pgclust_engine.database.reading.keys import can_sort
-from pgclust_engine.database.reading.reader import PARTITION, Reader
-from pgclust_engine.pipeline import fit as clustering
+from pgclust_engine.database.reading.plan import plan_reading
+from pgclust_engine.database.session import Session, text
+from pgclust_engine.database.source import Source, source_of
+from pgclust_engine.pipeline.dataset import Prepared
+from pgclust_engine.pipeline.fit import Record, number_clusters
 from pgclust_engine.pipeline.partitions import Wanted, each_partition
-from pgclust_engine.pipeline.preparation import Input, load
+from pgclust_engine.pipeline.rows import PARTITION
+from pgclust_engine.tasks import cluster
+from pgclust_engine.tasks.in_memory import prepare_in_memory, read
+from pgclust_engine.tasks.task import Task
 
 
-def records(call: Call) -> Iterator[dict[str, Any]]:
-    parameters, job = clustering.parse(clique.ALGORITHM, call), call.job
-    given = load(Reader(call, clique.ALGORITHM.metrics), checks_rounding=clique.ALGORITHM.checks_rounding)
-    grouping = given.reader.groupings.get(PARTITION)
-    compared = [_compared(column, given) for column in grouping.columns] if grouping else []
+def clique_clusters(call: Call) -> Iterator[Record]:
+    """Return the table of clusters. Their descriptions need the source's columns, which no algorithm sees."""
+    algorithm, job = clique.ALGORITHM, call.job
+    parameters = cluster.parse(algorithm, call.arguments)
+    plan = plan_reading(call, source_of(call), algorithm.metrics, without_key="no ids")
+    found = read(plan, check_dimensions=cluster.dimension_check(algorithm, parameters))
+    assert found is not None
+    prepared, grouping = prepare_in_memory(found, algorithm.checks_rounding), plan.groupings.get(PARTITION)
+    compared = [_compared(column, plan.source) for column in grouping.columns] if grouping else []
+
+    def solve(partition: int, data: Dataset) -> Clustering:
+        return clique.cluster(data, parameters, job, _wording(call.session, prepared, partition, compared))
+
     job.phase("clustering")
-    parts = each_partition(
-        given.data,
-        job,
-        lambda number, rows: clique.cluster(rows, parameters, job, _wording(given, number, compared)),
-        Wanted(table="clusters"),
-    )
-    return clustering.table_rows(clustering.Fit(given, parts), "clusters")
+    fit = number_clusters(prepared, each_partition(prepared.data, solve, Wanted("clusters"), job), job).fit
+    assert fit is not None
+    return fit.records(job)
 
 
-def _wording(given: Input, partition: int, compared: list[str]) -> Wording:
-    group, names = given.partitions[partition], given.data.names
+def _wording(session: Session, prepared: Prepared, partition: int, compared: list[str]) -> Wording:
+    preparation, names = prepared.preparation, prepared.data.names
     always = [
-        f"{value} IS NULL"
-        if text is None
-        else f"{value} = {spi.scalar('SELECT quote_literal($1)', spi.text(text))}"
-        for value, text in zip(compared, group, strict=True)
+        f"{column} IS NULL"
+        if value is None
+        else f"{column} = {session.value('SELECT quote_literal($1)', text(value))}"
+        for column, value in zip(compared, preparation.groups[partition], strict=True)
     ]
-    skipped = len(given.data) < len(given.identities)
-    if skipped and given.reader.weight:
-        always.append(_is_finite(spi.quote(given.reader.weight.name)))
-    present = [_is_finite(name) for name in names] if skipped else []
-    if group not in given.means:
-        return Wording(names, present, always)
-    means = given.means[group].astype(given.data.space.features.dtype).tolist()
+    skipped = len(prepared.data) < len(prepared.all_ids)
+    if skipped and preparation.schema.weight_column:
+        always.append(_is_finite(quote(preparation.schema.weight_column)))
+    if preparation.means is None:
+        return Wording(names, [_is_finite(name) for name in names] if skipped else [], always)
+    means = preparation.means[partition].astype(prepared.rows.features.dtype).tolist()
     filled = [
         f"CASE WHEN {_is_finite(name)} THEN {name}::float8 ELSE {float8(mean)} END"
         for name, mean in zip(names, means, strict=True)
@@ -52,12 +61,15 @@ def _wording(given: Input, partition: int, compared: list[str]) -> Wording:
     return Wording(filled, (), always)
 
 
-def _compared(column: Column, given: Input) -> str:
+def _compared(column: Column, source: Source) -> str:
     """Types without an equality are grouped by their text."""
-    name = spi.quote(column.name)
-    return name if can_sort(given.reader.source, column.sql()) else f"pgclust.key_text({name})"
+    name = quote(column.name)
+    return name if can_sort(source, column.sql()) else source.session.stable_text(name)
 
 
 def _is_finite(value: str) -> str:
     """NaN is above infinity."""
     return f"abs({value}::float8) < 'Infinity'"
+
+
+TASK = Task(clique.ALGORITHM.signatures, cluster.labels, clique_clusters)

@@ -1,107 +1,80 @@
-"""Where an algorithm runs: on the shards, in memory, or from disk."""
+"""A call of a clustering algorithm, from its arguments to its result."""
 
-import traceback
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
-from pgclust_engine.backend import spi
-from pgclust_engine.backend.output import Result
-from pgclust_engine.backend.spill import Store
-from pgclust_engine.backend.spool import Spool
-from pgclust_engine.database.reading.features import MAX_DIMS, Scalars
-from pgclust_engine.database.reading.geometry import NotOnlyPoints, Shapes
-from pgclust_engine.database.reading.reader import Reader
-from pgclust_engine.database.shards.remote import NotOnShards, Shard, find_shards, has_shards
-from pgclust_engine.pipeline.disk.rows import SpilledRows
-from pgclust_engine.pipeline.fit import Fit
-from pgclust_engine.runtime.errors import MemoryLimit
-from pgclust_engine.runtime.job import Job
-
-R = TypeVar("R")
-
-# No in-memory run takes less, beside the features.
-_LEAST_BYTES_PER_ROW = 64
-_FETCHED = "the rows are fetched from the shards and clustered here"
+from pgclust_engine.algorithms import find_algorithm
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.contract import Algorithm
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.reading.keys import WithoutKey
+from pgclust_engine.database.reading.plan import ReadPlan, plan_reading
+from pgclust_engine.database.source import source_of
+from pgclust_engine.pipeline.fit import Clusters, Record, number_clusters
+from pgclust_engine.pipeline.partitions import Wanted, run_algorithm
+from pgclust_engine.pipeline.results import Result
+from pgclust_engine.runtime.errors import NotSupported
+from pgclust_engine.tasks.in_memory import prepare_in_memory, read
+from pgclust_engine.tasks.large.table import LargeTable
 
 
-class Streamed(NamedTuple):
-    """A fit that does not hold its rows, and a way to label them while its store is open."""
+def cluster(call: Call, wanted: Wanted, plan: ReadPlan | None = None) -> Clusters:
+    """Cluster a source with the algorithm that the call names. A task that has planned the reading passes its plan."""
+    algorithm = find_algorithm(call.name)
+    parameters = parse(algorithm, call.arguments)
+    plan = plan or plan_reading(call, source_of(call), algorithm.metrics)
 
-    fit: Fit
-    results: Callable[[], Iterator[Result]]
-
-
-def run_where_it_fits(
-    new_reader: Callable[[], Reader],
-    on_shards: Callable[[Reader, list[Shard], Store], R],
-    in_memory: Callable[[Reader], R],
-    on_disk: Callable[[SpilledRows, Store], R],
-    most_dims_on_disk: int = MAX_DIMS,
-) -> R:
-    reader = new_reader()
-    job = reader.call.job
-    try:
-        if shards := find_shards(reader):
-            with job.scope(), Store(job) as store:
-                return on_shards(reader, shards, store)
-    except (NotOnShards, MemoryLimit) as reason:
-        job.notice(_FETCHED, detail=f"The {reason}." if isinstance(reason, MemoryLimit) else str(reason))
-
-    assert reader.features is not None
-    may_spill = not isinstance(reader.features, Shapes) and (reader.features.dims or 0) <= most_dims_on_disk
-    refusal = None
-    if not (may_spill and _surely_too_large(reader)):
-        held = job.budget.held
-        try:
-            return in_memory(reader)
-        except MemoryLimit as error:
-            if not may_spill:
-                raise
-            job.budget.held = held
-            # Its frames hold the rows.
-            traceback.clear_frames(error.__traceback__)
-            refusal = error.with_traceback(None)
-    # It holds the partitions that it has seen.
-    del reader
-
-    def check(dims: int) -> None:
-        if dims > most_dims_on_disk and refusal is not None:
-            raise refusal
-
-    try:
-        with job.scope(), Store(job) as store:
-            return on_disk(SpilledRows(new_reader(), store, check), store)
-    except NotOnlyPoints:
-        assert refusal is not None
-        raise refusal from None
+    large = LargeTable(plan, parameters, wanted)
+    if clusters := large.on_shards():
+        return clusters
+    with large.explaining_the_limit():
+        found = read(
+            plan, algorithm.takes_shapes, dimension_check(algorithm, parameters), large.working_memory
+        )
+        if found is None:
+            return large.on_disk(algorithm.takes_shapes)
+        if wanted.model and found.reader.schema.shapes:
+            raise no_model_of_shapes()
+        prepared = prepare_in_memory(found, algorithm.checks_rounding)
+        parts = run_algorithm(algorithm, prepared.data, parameters, wanted, call.job)
+        return number_clusters(prepared, parts, call.job)
 
 
-def run_in_memory(reader: Reader, in_memory: Callable[[Reader], R], reason: str) -> R:
-    """For a call that `reason` keeps off the shards and the disk."""
-    if has_shards(reader.source):
-        reader.call.job.notice(_FETCHED, detail=reason)
-    try:
-        return in_memory(reader)
-    except MemoryLimit as error:
-        error.hint = f"{error.hint} {reason}"
-        raise
+def labels(call: Call) -> Iterable[Result]:
+    """Return the result of an algorithm's own function."""
+    return cluster(call, Wanted()).results
 
 
-def _surely_too_large(reader: Reader) -> bool:
-    """By the table's statistics, which spares reading until the memory is full. The disk is right in any case."""
-    relation, features = reader.source.relation, reader.features
-    if relation is None or not isinstance(features, Scalars):
-        return False
-    rows = spi.scalar("SELECT reltuples FROM pg_class WHERE oid = $1", spi.Value("oid", relation.oid))
-    return bool(rows * (16 * (features.dims or 0) + _LEAST_BYTES_PER_ROW) > reader.call.job.budget.free)
+def records(call: Call) -> Iterator[Record]:
+    """Return the algorithm's further table that the argument "table" names."""
+    algorithm = find_algorithm(call.name)
+    tables = {function.table: function for function in algorithm.signatures if function.table}
+    function = tables[call.arguments.choice("table", list(tables))]
+    # A mistake in the arguments is reported before one in the source.
+    parse(algorithm, call.arguments)
+    without_key: WithoutKey = "refuse" if function.returns_ids else "no ids"
+    plan = plan_reading(call, source_of(call), algorithm.metrics, without_key=without_key)
+    fit = cluster(call, Wanted(function.table), plan).fit
+    assert fit is not None
+    return fit.records(call.job)
 
 
-def spooled(results: Callable[[], Iterator[Result]], job: Job) -> Spool:
-    spool = Spool(job)
-    try:
-        for result in results():
-            spool.extend(result.chunks())
-    except Exception:
-        spool.close()
-        raise
-    return spool
+def parse(algorithm: Algorithm[Any], arguments: Arguments) -> Any:
+    """Check an algorithm's own arguments and options, and return its parameters."""
+    parameters = algorithm.parse(arguments)
+    arguments.options.reject_unknown()
+    return parameters
+
+
+def dimension_check(algorithm: Algorithm[Any], parameters: Any) -> Callable[[int], None] | None:
+    """Return what refuses too many dimensions, for an algorithm that has a limit."""
+    check = algorithm.check_dimensions
+    return None if check is None else lambda dims: check(dims, parameters)
+
+
+def no_model_of_shapes() -> NotSupported:
+    """Make the error for lines or polygons where a model is fitted or used."""
+    return NotSupported(
+        "a model cannot hold or label lines or polygons",
+        hint="Take ST_Centroid or ST_PointOnSurface in the source query, or use cluster_table without a model.",
+    )

@@ -1,57 +1,87 @@
 """Cluster a source, and store the model."""
 
 import time
-from contextlib import ExitStack, suppress
-from typing import Any
+from contextlib import suppress
 
-import plpy
-
-from pgclust_engine.backend import spi
-from pgclust_engine.backend.host import Call
-from pgclust_engine.database.shards.remote import watching_shards
-from pgclust_engine.database.source import Source, bound_params, open_source
-from pgclust_engine.database.writing import model_table as storage
+from pgclust_engine.algorithms import find_algorithm
+from pgclust_engine.common.signature import (
+    FEATURES,
+    OPTIONS,
+    PARAMS,
+    SOURCE,
+    Argument,
+    Signature,
+)
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.reading.plan import plan_reading
+from pgclust_engine.database.shards.remote import find_shards, reporting_losses
+from pgclust_engine.database.source import Source, source_of
+from pgclust_engine.database.writing import model_table
 from pgclust_engine.database.writing.destination import left_unread, require_writable
-from pgclust_engine.pipeline.labelling import Outcome
-from pgclust_engine.pipeline.models import format
+from pgclust_engine.pipeline.fit import Record
+from pgclust_engine.pipeline.labelling import Labelling
+from pgclust_engine.pipeline.partitions import Wanted
 from pgclust_engine.runtime.errors import DuplicateTable, UserError
+from pgclust_engine.runtime.job import Job
+from pgclust_engine.tasks.cluster import cluster
 from pgclust_engine.tasks.models import (
     claim_model,
-    fit_model,
+    model_entries,
     refuse_empty_replacement,
     require_predictor,
+    stored_header,
 )
 from pgclust_engine.tasks.named_algorithm import algorithm_call
+from pgclust_engine.tasks.task import Task
 
 
-def records(call: Call) -> list[dict[str, Any]]:
-    start = time.monotonic()
+def cluster_fit(call: Call) -> list[Record]:
+    """Fit and store the model, and return a summary. An error undoes all of it."""
+    start, session = time.monotonic(), call.session
     require_writable(call)
-    replace = call.arguments.boolean("replace")
+    may_replace = call.arguments.boolean("replace")
     named = algorithm_call(call)
     require_predictor(named)
-    with plpy.subtransaction(), ExitStack() as files:
-        text = call.arguments.text("source")
-        source = open_source(call.caller, text, bound_params(named.arguments, text))
-        destination = claim_model(call, source)
-        if destination.existing is not None and not replace:
+    with session.savepoint():
+        source = source_of(named)
+        model = claim_model(call, source)
+        if model.existing is not None and not may_replace:
             raise DuplicateTable(
-                f'model "{destination.name}" already exists', hint=_way_out(call, destination.existing)
+                f'model "{model.name}" already exists', hint=_way_out(model.existing, call.job)
             )
-        with watching_shards(source), left_unread(destination):
-            fitted, result = spi.stable(lambda: fit_model(named, files))
-        outcome = Outcome(result, call.job)
-        refuse_empty_replacement(destination, outcome)
-        storage.write_entries(call, destination, format.encode(fitted))
-        return [outcome.summary() | {"seconds": time.monotonic() - start}]
+        plan = plan_reading(named, source, find_algorithm(named.name).metrics, without_key="no ids")
+        with reporting_losses(source, find_shards(source)), left_unread(session, model):
+            clusters = session.in_snapshot(lambda: cluster(named, Wanted(model=True), plan))
+        labelling = Labelling(clusters.results, call.job)
+        refuse_empty_replacement(model, labelling)
+        model_table.write_entries(call, model, model_entries(clusters.fit, plan))
+    return [labelling.summary() | {"seconds": time.monotonic() - start}]
 
 
-def _way_out(call: Call, model: Source) -> str:
+def _way_out(model: Source, job: Job) -> str:
     """A new fit numbers its clusters from 0, so it is no stand-in for a model whose numbers are those of a column."""
     with suppress(UserError):
-        entries = spi.stable(lambda: storage.read_entries(model, call.job, format.HEADER))
-        if labelled := format.read_header(entries).get("labelled"):
+        if labelled := stored_header(model, job).get("labelled"):
             return (
                 f"It predicts the numbers in {labelled}. Refit it with cluster_table, or choose another name."
             )
     return "Add replace => true."
+
+
+SIGNATURES = [
+    Signature(
+        "cluster_fit",
+        "clusters the source and stores the model in a table; options holds the algorithm's arguments",
+        (
+            Argument("model", "text", is_required=True),
+            SOURCE,
+            FEATURES,
+            Argument("algorithm", "text", "dbscan"),
+            OPTIONS,
+            Argument("replace", "boolean", False),
+            PARAMS,
+        ),
+        "rows bigint, clusters integer, noise bigint, skipped bigint, seconds float8",
+    )
+]
+TASK = Task(SIGNATURES, records=cluster_fit, writes=True)

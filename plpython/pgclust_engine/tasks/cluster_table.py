@@ -1,170 +1,190 @@
 """Cluster a table and write its labels, with numbers that last from run to run."""
 
 import time
-from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
-
-import plpy
+from functools import partial
+from typing import NamedTuple
 
 from pgclust_engine.algorithms import find_algorithm
-from pgclust_engine.backend import spi
-from pgclust_engine.backend.entry import handler
-from pgclust_engine.backend.host import Call
-from pgclust_engine.backend.spool import Spool
-from pgclust_engine.common.arguments import Arguments
-from pgclust_engine.database.catalog import quoted_names
-from pgclust_engine.database.reading.filters import filtered_query
-from pgclust_engine.database.reading.keys import choose_key
-from pgclust_engine.database.reading.reader import Reader
+from pgclust_engine.common.signature import (
+    FEATURES,
+    OPTIONS,
+    PARAMS,
+    SOURCE,
+    Argument,
+    Signature,
+)
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.reading.filters import filtered
+from pgclust_engine.database.reading.plan import ReadPlan, plan_reading
 from pgclust_engine.database.reading.unique_ids import require_unique
-from pgclust_engine.database.shards.remote import watching_shards
+from pgclust_engine.database.shards.remote import find_shards, reporting_losses
 from pgclust_engine.database.source import Source, bound_params, open_source
-from pgclust_engine.database.writing import model_table as storage
-from pgclust_engine.database.writing import staging as joins
-from pgclust_engine.database.writing import tables
+from pgclust_engine.database.writing import model_table, tables
+from pgclust_engine.database.writing.columns import column_names
 from pgclust_engine.database.writing.destination import Destination, left_unread, require_writable
-from pgclust_engine.database.writing.in_place import InPlace
+from pgclust_engine.database.writing.in_place import InPlace, lock_source, require_table
 from pgclust_engine.database.writing.output_table import OutputTable
-from pgclust_engine.pipeline.fit import Fit
-from pgclust_engine.pipeline.labelling import Outcome
+from pgclust_engine.database.writing.staging import read_overlaps
+from pgclust_engine.database.writing.target import Target
+from pgclust_engine.pipeline.fit import Record
+from pgclust_engine.pipeline.labelling import Labelling
 from pgclust_engine.pipeline.models import format
+from pgclust_engine.pipeline.models.format import Entry
+from pgclust_engine.pipeline.partitions import Wanted
 from pgclust_engine.pipeline.renumbering import lasting_numbers
 from pgclust_engine.runtime.errors import DuplicateTable, InvalidParameter
+from pgclust_engine.runtime.job import Job
+from pgclust_engine.tasks.cluster import cluster
 from pgclust_engine.tasks.models import (
     claim_model,
-    fit_model,
+    model_entries,
     refuse_empty_replacement,
     require_predictor,
+    stored_header,
 )
 from pgclust_engine.tasks.named_algorithm import algorithm_call
+from pgclust_engine.tasks.task import Task
 
 
-def records(call: Call) -> list[dict[str, Any]]:
-    start = time.monotonic()
+def cluster_table(call: Call) -> list[Record]:
+    """Lock what will be written, cluster in one snapshot, write, and return a summary. An error undoes all of it."""
+    start, session = time.monotonic(), call.session
     require_writable(call)
     named = algorithm_call(call)
     if call.arguments.given("model"):
         require_predictor(named)
-    with plpy.subtransaction(), ExitStack() as files:
-        summary = _Run(call, named, files).run()
-    return [summary | {"seconds": time.monotonic() - start}]
+    with session.savepoint():
+        run = _open(call, named)
+        with reporting_losses(run.source, find_shards(run.source)):
+            labelling, next_number, entries = session.in_snapshot(lambda: _label(call, run))
+        call.job.phase("writing")
+        changed, mark = run.target.write(next_number)
+        if run.model is not None:
+            # Only now has a new output table its full name.
+            format.read_header(entries).update(labelled=_label_column(run.target), mark=mark.identity)
+            model_table.write_entries(call, run.model, entries)
+    return [labelling.summary() | {"changed": changed, "seconds": time.monotonic() - start}]
 
 
-class _Run:
-    """Making one locks what it will write, and refuses what it must not overwrite."""
+class _LabellingRun(NamedTuple):
+    source: Source
+    # It reads the rows of the source that meet the filter.
+    plan: ReadPlan
+    target: Target
+    model: Destination | None
 
-    def __init__(self, call: Call, named: Call, files: ExitStack) -> None:
-        self._call = call
-        self._files = files
-        self._overwrite = call.arguments.boolean("overwrite")
-        text, self._filter = call.arguments.text("source"), call.arguments.optional_text("filter")
-        params = bound_params(named.arguments, text, self._filter or "")
-        source, id_column = open_source(call.caller, text, params), named.arguments.optional_text("id_column")
-        in_place = None if call.arguments.given("output_table") else InPlace(call, source, id_column)
-        source, key = (in_place.source, in_place.key) if in_place else (source, choose_key(source, id_column))
-        # The rows to cluster, as the algorithm's own function would be given them.
-        rows, read = source.sql if source.relation else text, source
-        if self._filter is not None:
-            rows = filtered_query(source, key, self._filter)
-            read = open_source(call.caller, rows, params, "filter")
-        self._target = in_place or OutputTable(call, source, key, read)
 
-        named = replace(named, without_key="address" if in_place else "refuse")
-        written = {column.name for column in in_place.columns.columns} if in_place else set()
-        reader = Reader(named, find_algorithm(named.task).metrics, source=source, label_columns=written)
-        if in_place:
-            in_place.check(reader)
-        resolved = {
-            "source": rows,
-            "features": quoted_names(reader.listed_features),
-            "id_column": quoted_names(key.columns),
-        }
-        self._named = replace(named, arguments=Arguments({**named.arguments.values, **resolved}))
-        self._model = self._claim_model(read) if call.arguments.given("model") else None
+def _open(call: Call, named: Call) -> _LabellingRun:
+    """Open the source, and lock the tables that will be written. It refuses what must not be overwritten."""
+    given, condition = call.arguments.text("source"), call.arguments.optional_text("filter")
+    params, in_place = (
+        bound_params(named.arguments, given, condition or ""),
+        not call.arguments.given("output_table"),
+    )
+    if in_place:
+        lock_source(call)
+    source = open_source(call.session, given, params)
+    plan_it = partial(plan_reading, named, source, find_algorithm(named.name).metrics)
+    if in_place:
+        require_table(source)
+    plan = plan_it(without_key="address", label_columns=column_names(call)) if in_place else plan_it()
+    read = source if condition is None else filtered(source, plan.key, condition, params)
+    target: Target = InPlace(call, plan) if in_place else OutputTable(call, source, plan.key, read)
+    model = _claim_model(call, read, target) if call.arguments.given("model") else None
+    return _LabellingRun(source, replace(plan, source=read), target, model)
 
-    @property
-    def _labelled(self) -> str:
-        return f"{self._target.sql}.{self._target.columns.label.sql}"
 
-    def _claim_model(self, read: Source) -> Destination:
-        """A rerun replaces the model that an earlier run stored for the same column."""
-        call, model = self._call, claim_model(self._call, read)
-        if model.sql == self._target.sql:
-            raise InvalidParameter(f'model and output_table are both "{model.name}"')
-        if (table := model.existing) is not None and not self._overwrite:
-            entries = spi.stable(lambda: storage.read_entries(table, call.job, format.HEADER))
-            if not self._was_stored_with_the_labels(format.read_header(entries)):
-                raise DuplicateTable(
-                    f'model "{model.name}" exists, and was not stored with these labels',
-                    hint="Choose another name, or add overwrite => true to replace it.",
-                )
-        return model
-
-    def _was_stored_with_the_labels(self, header: dict[str, Any]) -> bool:
-        labelled, earlier = header.get("labelled"), self._target.columns.earlier
-        if labelled == self._labelled:
-            return True
-        # Either has been renamed since. A mark in a comment has no identity, so there the old name must be gone.
-        return (
-            earlier is not None
-            and isinstance(labelled, str)
-            and header.get("mark") == earlier.identity
-            and (earlier.identity is not None or not tables.column_exists(labelled))
+def _label(call: Call, run: _LabellingRun) -> tuple[Labelling, int, dict[str, Entry]]:
+    """All that needs the source: the labels, the next unused number, and any model."""
+    job, (source, plan, target, model), earlier = call.job, run, run.target.columns.earlier
+    with left_unread(call.session, target.destination, model):
+        if plan.source is not source:
+            # A row outside the filter must not share the id, and so the label, of one inside.
+            require_unique(source, plan.key)
+        results, fit = cluster(plan.call, Wanted(model=model is not None), plan)
+    labelling, fit = Labelling(results, job), fit if model else None
+    if labelling.overlapping:
+        job.notice(
+            "rows that are in several clusters were labelled with the best one",
+            hint=f"Select from {plan.call.name}() for every membership.",
+        )
+    if model is not None:
+        refuse_empty_replacement(model, labelling)
+    if (
+        target.table is not None
+        and (earlier or target.destination)
+        and not call.arguments.boolean("overwrite")
+    ):
+        labelling.require_rows(
+            "the labels of the last run would be lost",
+            "Run it again once the rows are there, or add overwrite => true to clear the labels.",
         )
 
-    def run(self) -> dict[str, float]:
-        with watching_shards(self._target.source):
-            outcome, next_number, entries = spi.stable(self._read)
-        self._call.job.phase("writing")
-        changed, mark = self._target.write(next_number)
-        if self._model is not None:
-            # Only now has a new output table its full name.
-            format.read_header(entries).update(labelled=self._labelled, mark=mark.identity)
-            storage.write_entries(self._call, self._model, entries)
-        return outcome.summary() | {"changed": changed}
+    job.phase("matching clusters")
+    next_number = labelling.clusters
+    if target.table is not None and earlier is not None:
+        overlaps, largest = read_overlaps(target.table, target.key, target.columns.label.sql, labelling, job)
+        first_unused = max(earlier.next_number, largest + 1)
+        numbers, next_number = lasting_numbers(labelling.clusters, overlaps, first_unused, job)
+        labelling.renumber(numbers)
+        if fit is not None:
+            fit.renumber(numbers)
+    target.prepare(labelling)
+    return labelling, next_number, model_entries(fit, plan) if model else {}
 
-    def _read(self) -> tuple[Outcome, int, dict[str, storage.Entry]]:
-        """All that needs the source, in one snapshot: the labels, the next unused number, and any model."""
-        job, target, earlier = self._call.job, self._target, self._target.columns.earlier
-        with left_unread(target.destination, self._model):
-            fitted, outcome = self._cluster()
-        if self._model is not None:
-            refuse_empty_replacement(self._model, outcome)
-        if target.table is not None and (earlier or target.destination) and not self._overwrite:
-            outcome.require_rows(
-                "the labels of the last run would be lost",
-                "Run it again once the rows are there, or add overwrite => true to clear the labels.",
-            )
 
-        job.phase("matching clusters")
-        next_number = outcome.clusters
-        if target.table is not None and earlier is not None:
-            label = target.columns.label.sql
-            overlaps, largest = joins.read_overlaps(target.table, target.key, label, outcome, job)
-            numbers, next_number = lasting_numbers(
-                outcome.clusters, overlaps, max(earlier.next_number, largest + 1), job
-            )
-            outcome.renumber(numbers)
-            if fitted is not None:
-                fitted.renumber(numbers)
-        target.prepare(outcome)
-        return outcome, next_number, {} if fitted is None else format.encode(fitted)
+def _claim_model(call: Call, read: Source, target: Target) -> Destination:
+    """A rerun replaces the model that an earlier run stored for the same column."""
+    model = claim_model(call, read)
+    if model.sql == target.sql:
+        raise InvalidParameter(f'model and output_table are both "{model.name}"')
+    if model.existing and not (
+        call.arguments.boolean("overwrite") or _belongs_to(model.existing, target, call.job)
+    ):
+        raise DuplicateTable(
+            f'model "{model.name}" exists, and was not stored with these labels',
+            hint="Choose another name, or add overwrite => true to replace it.",
+        )
+    return model
 
-    def _cluster(self) -> tuple[Fit | None, Outcome]:
-        """The labels, with the fit if a model is to be stored."""
-        job, named, fitted = self._call.job, self._named, None
-        if self._filter is not None:
-            # A row outside the filter must not share the id, and so the label, of one inside.
-            require_unique(self._target.source, self._target.source_key)
-        if self._model is not None:
-            fitted, result = fit_model(named, self._files)
-        elif isinstance(result := handler(named.task, "labels")(named), Spool):
-            self._files.callback(result.close)
-        outcome = Outcome(result, job)
-        if outcome.overlapping:
-            job.notice(
-                "rows that are in several clusters were labelled with the best one",
-                hint=f"Select from {named.task}() for every membership.",
-            )
-        return fitted, outcome
+
+def _belongs_to(model: Source, target: Target, job: Job) -> bool:
+    header = stored_header(model, job)
+    labelled, earlier = header.get("labelled"), target.columns.earlier
+    if labelled == _label_column(target):
+        return True
+    # Either has been renamed since. A mark in a comment has no identity, so there the old name must be gone.
+    return (
+        earlier is not None
+        and isinstance(labelled, str)
+        and header.get("mark") == earlier.identity
+        and (earlier.identity is not None or not tables.column_exists(model.session, labelled))
+    )
+
+
+def _label_column(target: Target) -> str:
+    return f"{target.sql}.{target.columns.label.sql}"
+
+
+SIGNATURES = [
+    Signature(
+        "cluster_table",
+        "writes cluster labels to a column of the table, or to a table of their own; numbers last from run to run",
+        (
+            SOURCE,
+            FEATURES,
+            Argument("algorithm", "text", "dbscan"),
+            OPTIONS,
+            Argument("label_column", "text", "cluster"),
+            Argument("kind_column", "text"),
+            Argument("output_table", "text"),
+            Argument("model", "text"),
+            Argument("filter", "text"),
+            PARAMS,
+            Argument("overwrite", "boolean", False),
+        ),
+        "rows bigint, clusters integer, noise bigint, skipped bigint, changed bigint, seconds float8",
+    )
+]
+TASK = Task(SIGNATURES, records=cluster_table, writes=True)

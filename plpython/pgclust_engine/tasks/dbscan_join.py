@@ -1,63 +1,72 @@
 """DBSCAN over any neighbourhood: Sander et al.'s generalized DBSCAN (1998), with the pairs given by a query."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from pgclust_engine.backend.host import Call
-from pgclust_engine.backend.output import Result
 from pgclust_engine.common.dbscan import as_clustering, min_points_for, parse_min_points
-from pgclust_engine.database.catalog import Column, type_name
-from pgclust_engine.database.joins.handles import Handles
+from pgclust_engine.common.signature import (
+    LABELS,
+    SOURCE,
+    Argument,
+    Signature,
+    common_arguments,
+)
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.catalog import NUMBER_TYPES, Column, type_name
+from pgclust_engine.database.joins.handles import UNKNOWN_ROW, Handles
 from pgclust_engine.database.joins.join_plan import PAIR_FIELDS, read_pairs
 from pgclust_engine.database.reading.keys import Key
-from pgclust_engine.database.reading.pages import Cursor
-from pgclust_engine.database.reading.reader import Reader
+from pgclust_engine.database.reading.plan import plan_reading
+from pgclust_engine.database.session import Select
 from pgclust_engine.database.source import Source, bound_params, open_source
 from pgclust_engine.neighbors.density import Pairs, weight_units
 from pgclust_engine.neighbors.pair_stream import stream_density
-from pgclust_engine.pipeline.fit import Fit
-from pgclust_engine.pipeline.partitions import Part
-from pgclust_engine.pipeline.preparation import load
+from pgclust_engine.pipeline.fit import number_clusters
+from pgclust_engine.pipeline.partitions import Wanted, as_part
+from pgclust_engine.pipeline.results import Result
+from pgclust_engine.pipeline.schema import listed_names
 from pgclust_engine.runtime.errors import WrongType
+from pgclust_engine.tasks.in_memory import load
+from pgclust_engine.tasks.task import Task
 
 
-def labels(call: Call) -> Result:
-    arguments, job = call.arguments, call.job
+def dbscan_join(call: Call) -> Iterable[Result]:
+    """Cluster the source's rows, of which two are neighbours if the query `pairs` lists them."""
+    arguments, session, job = call.arguments, call.session, call.job
     min_points, borders = parse_min_points(arguments) or min_points_for(0), arguments.boolean("borders")
     arguments.options.reject_unknown()
     source_text, pairs_text = arguments.text("source"), arguments.text("pairs")
     params = bound_params(arguments, source_text, pairs_text)
-    reader = Reader(call, with_features=False, source=open_source(call.caller, source_text, params))
-    pair_source = open_source(call.caller, pairs_text, params, "pairs")
-    sides = _sides(pair_source, reader.key)
-    given = load(reader)
-    if len(given.data) == 0:
-        return Fit(given, []).result()
+    plan = plan_reading(call, open_source(session, source_text, params), with_features=False)
+    pair_source = open_source(session, pairs_text, params, "pairs")
+    sides = _sides(pair_source, plan.key)
+    _, prepared = load(plan)
+    data = prepared.data
+    if len(data) == 0:
+        return number_clusters(prepared, [], job).results
 
-    handles = Handles(given.identities, given.positions, job)
-    partition = np.repeat(np.arange(len(given.data.bounds) - 1), np.diff(given.data.bounds))
-    unknown = 0
+    handles = Handles(session, prepared.all_ids, prepared.rows.keys, prepared.positions, job)
+    select = Select(PAIR_FIELDS, _distinct(pair_source, sides, handles), pair_source.values)
+    partition, unknown = prepared.rows.partitions, 0
 
     def pairs() -> Pairs:
         nonlocal unknown
         unknown = 0
-        with Cursor(
-            call.caller.read, PAIR_FIELDS, _distinct(pair_source, sides, handles), pair_source.values
-        ) as cursor:
-            for a, b in read_pairs(cursor, job):
-                a, b = handles.rows(a), handles.rows(b)
-                unknown += int(np.count_nonzero((a == -2) | (b == -2)))
-                known = (a >= 0) & (b >= 0)
-                a, b = a[known], b[known]
-                yield a[partition[a] == partition[b]], b[partition[a] == partition[b]]
+        for a, b in read_pairs(session.open_cursor(select), job):
+            a, b = handles.rows(a), handles.rows(b)
+            unknown += int(np.count_nonzero((a == UNKNOWN_ROW) | (b == UNKNOWN_ROW)))
+            kept = (a >= 0) & (b >= 0)
+            kept[kept] = partition[a[kept]] == partition[b[kept]]
+            yield a[kept], b[kept]
 
-    mass = weight_units(given.data.weights, min_points)
+    units = weight_units(data.weights, min_points)
     # Without distances every core row is as near as any other, so the smallest id wins a border row.
-    density = stream_density(len(given.data), mass, borders, pairs, lambda a, _: np.zeros(len(a)), job)
+    density = stream_density(len(data), units, borders, pairs, lambda a, _: np.zeros(len(a)), job)
     if unknown:
         job.warn(f"ignored {unknown} pair{'s' * (unknown > 1)} with an id that is not in the source")
-    return Fit(given, [Part(0, as_clustering(density), 0, 0, len(given.data))]).result()
+    return number_clusters(prepared, [as_part(as_clustering(density), Wanted(), job)], job).results
 
 
 def _sides(pairs: Source, key: Key) -> tuple[Key, Key]:
@@ -66,22 +75,22 @@ def _sides(pairs: Source, key: Key) -> tuple[Key, Key]:
     if len(pairs.columns) != 2 * width:
         raise WrongType(
             f"pairs must have {2 * width} columns, not {len(pairs.columns)}",
-            hint=f"Select {key.label} of one row, then of the other.",
+            hint=f"Select {listed_names(key.names)} of one row, then of the other.",
         )
-    renamed = [replace(column, name=f"c{place}") for place, column in enumerate(pairs.columns)]
-    for place, column in enumerate(renamed):
-        wanted = key.columns[place % width]
+    renamed = [replace(column, name=f"c{at}") for at, column in enumerate(pairs.columns)]
+    for at, column in enumerate(renamed):
+        wanted = key.columns[at % width]
         if _family(column) != _family(wanted):
             raise WrongType(
-                f'column {place + 1} of pairs is of type {type_name(column)}, but id column "{wanted.name}" is of '
-                f"type {type_name(wanted)}"
+                f"column {at + 1} of pairs is of type {type_name(key.session, column)}, "
+                f'but id column "{wanted.name}" is of type {type_name(key.session, wanted)}'
             )
-    return Key(renamed[:width]), Key(renamed[width:])
+    return Key(key.session, renamed[:width]), Key(key.session, renamed[width:])
 
 
 def _family(column: Column) -> tuple[str, bool]:
     """Types of one family write an id the same way."""
-    if Key([column]).is_number:
+    if column.is_builtin(*NUMBER_TYPES, "oid"):
         return "number", False
     return "text" if column.is_builtin("text", "varchar", "bpchar", "name") else column.type, column.is_array
 
@@ -94,3 +103,20 @@ def _distinct(pairs: Source, sides: tuple[Key, Key], handles: Handles) -> str:
         FROM (SELECT DISTINCT LEAST(a, b) AS a, GREATEST(a, b) AS b
               FROM (SELECT {a} AS a, {b} AS b FROM {pairs.sql} s({names}) OFFSET 0) given
               WHERE a OPERATOR(pg_catalog.<>) b) p"""
+
+
+SIGNATURES = [
+    Signature(
+        "dbscan_join",
+        "DBSCAN where a query of id pairs says which rows are neighbours",
+        (
+            SOURCE,
+            Argument("pairs", "text", is_required=True),
+            Argument("min_points", "integer"),
+            Argument("borders", "boolean", True),
+            *common_arguments(metric=False, standardize=False),
+        ),
+        LABELS,
+    )
+]
+TASK = Task(SIGNATURES, labels=dbscan_join)

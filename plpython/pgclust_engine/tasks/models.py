@@ -1,46 +1,73 @@
-"""The steps that `cluster_fit` and `cluster_table` share."""
+"""The steps of storing a model that `cluster_fit` and `cluster_table` share."""
 
-from contextlib import ExitStack
+from typing import Any
 
 from pgclust_engine.algorithms import algorithm_names, find_algorithm
-from pgclust_engine.backend.entry import handler
-from pgclust_engine.backend.host import Call
-from pgclust_engine.backend.output import Result
-from pgclust_engine.backend.spool import Spool
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.catalog import quoted_names
+from pgclust_engine.database.reading.plan import ReadPlan
 from pgclust_engine.database.source import Source
-from pgclust_engine.database.writing import model_table as storage
+from pgclust_engine.database.writing import model_table
 from pgclust_engine.database.writing.destination import Destination, claim, refuse_if_read
 from pgclust_engine.pipeline.fit import Fit
-from pgclust_engine.pipeline.labelling import Outcome
+from pgclust_engine.pipeline.labelling import Labelling
+from pgclust_engine.pipeline.models import format
+from pgclust_engine.pipeline.models.format import Entry, FittedColumns
+from pgclust_engine.pipeline.rows import PARTITION
 from pgclust_engine.runtime.errors import NotSupported
+from pgclust_engine.runtime.job import Job
+
+# The source may be a query, and its values may be secret. A model needs neither.
+_NOT_STORED = ("source", "params")
 
 
 def require_predictor(call: Call) -> None:
-    if not find_algorithm(call.task).has_model:
+    """Refuse an algorithm that has no model."""
+    if not find_algorithm(call.name).has_model:
         able = ", ".join(name for name in algorithm_names() if find_algorithm(name).has_model)
-        raise NotSupported(f"{call.task} has no model that could label new rows", hint=f"Use one of {able}.")
-
-
-def fit_model(call: Call, files: ExitStack) -> tuple[Fit, Result | Spool]:
-    """The fit, and its labels. A task with a `fit_with_labels` of its own need not hold the rows in memory."""
-    fitted, result = handler(call.task, "fit_with_labels")(call)
-    if isinstance(result, Spool):
-        files.callback(result.close)
-    return fitted, result
+        raise NotSupported(f"{call.name} has no model that could label new rows", hint=f"Use one of {able}.")
 
 
 def claim_model(call: Call, source: Source) -> Destination:
+    """Lock the table that the argument `model` names, unless it is something else."""
+
     def check(table: Source, name: str) -> None:
-        storage.require_model(table, name, "Choose another name.")
+        model_table.require_model(table, name, "Choose another name.")
         refuse_if_read(table, "model", name, source)
 
     return claim(call, "model", check)
 
 
-def refuse_empty_replacement(model: Destination, outcome: Outcome) -> None:
-    """A late load must not leave a model that calls every row noise."""
+def stored_header(table: Source, job: Job) -> dict[str, Any]:
+    """Read only the header of a model."""
+    return format.read_header(
+        table.session.in_snapshot(lambda: model_table.read_entries(table, job, format.HEADER))
+    )
+
+
+def refuse_empty_replacement(model: Destination, labelling: Labelling) -> None:
+    """Keep a model if the source has no usable rows, as after a late load. A new one would call every row noise."""
     if model.existing is not None:
-        outcome.require_rows(
+        labelling.require_rows(
             f'model "{model.name}" would be replaced by an empty one',
             "Run it again once the rows are there. The model is unchanged.",
         )
+
+
+def model_entries(fit: Fit | None, plan: ReadPlan) -> dict[str, Entry]:
+    """Encode a fit, with all that is needed to read new rows as the plan read these."""
+    assert fit is not None
+    call, schema, grouping = plan.call, fit.preparation.schema, plan.groupings.get(PARTITION)
+    arguments = {name: value for name, value in call.arguments.values.items() if name not in _NOT_STORED}
+    arguments |= {
+        "features": quoted_names(plan.features.columns),
+        "metric": schema.metric.name,
+        "id_column": None if plan.is_keyless else quoted_names(plan.key.columns),
+    }
+    columns = FittedColumns(
+        schema.srid,
+        plan.time.type if plan.time else None,
+        [column.type for column in grouping.columns] if grouping else [],
+        plan.listed_features != plan.features.columns,
+    )
+    return format.encode(fit, call.name, arguments, columns, call.job)

@@ -1,77 +1,62 @@
-"""An algorithm given by name, with its arguments as JSON. Its SQL function supplies names, types and defaults."""
+"""An algorithm given by name, with its arguments as JSON. Its signature supplies names, types and defaults."""
 
 import json
 import re
 from dataclasses import replace
 from typing import Any
 
-import plpy
-
 from pgclust_engine.algorithms import find_algorithm
-from pgclust_engine.backend import spi
-from pgclust_engine.backend.failures import sqlstate
-from pgclust_engine.backend.host import Call
 from pgclust_engine.common.arguments import Arguments, parse_options
-from pgclust_engine.pipeline import fit as clustering
-from pgclust_engine.runtime.errors import InvalidParameter
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.session import Session, text
+from pgclust_engine.runtime.errors import DatabaseError, InvalidParameter
+from pgclust_engine.tasks.cluster import parse
 
-_DECLARED = """
-    SELECT a.name, format_type(a.type, NULL) AS type, pg_get_function_arg_default(p.oid, a.place::integer) AS default
-    FROM (SELECT p.* FROM pg_extension e
-          JOIN pg_proc p ON p.pronamespace = e.extnamespace AND p.proname = $1::name
-          JOIN pg_depend d ON (d.classid, d.objid, d.refobjid, d.deptype) = (p.tableoid, p.oid, e.oid, 'e')
-          WHERE e.extname = 'pgclust' ORDER BY p.pronargs DESC LIMIT 1) p,
-         unnest(p.proargnames, p.proargtypes::oid[]) WITH ORDINALITY a(name, type, place)
-    WHERE a.type IS NOT NULL AND a.name NOT IN ('source', 'features', 'options')
-    ORDER BY a.place"""
+# As PostgreSQL's messages write them.
+_TYPE_NAMES = {"float8": "double precision"}
 
 
 def algorithm_call(call: Call) -> Call:
-    """The call that the algorithm's own function would have made, with its arguments checked."""
+    """Return the call that the algorithm's own function would have made, with its arguments checked."""
     arguments = call.arguments
-    name = arguments.text("algorithm").strip().lower()
-    algorithm = find_algorithm(name)
-    text = arguments.optional_text("options") or "null"
-    given, exact = _flatten(text, float), _flatten(text, str)
+    algorithm = find_algorithm(arguments.text("algorithm").strip().lower())
+    options = arguments.optional_text("options") or "null"
+    given, exact = _flatten(options, float), _flatten(options, str)
     if arguments.given("params"):
         if given.get("params") is not None:
             raise InvalidParameter("params is given both as an argument and in options")
         exact["params"] = arguments.values["params"]
 
-    values = {argument: arguments.text(argument) for argument in ("source", "features")}
-    declared = spi.execute(_DECLARED, spi.text(name))
-    defaults = ", ".join(f"'{row['name']}', ({row['default'] or 'NULL'})::{row['type']}" for row in declared)
-    typed = json.loads(spi.scalar(f"SELECT pgclust.arguments({defaults})"))
-    for row in declared:
-        value = given.pop(row["name"], None)
-        if row["type"] == "interval" and isinstance(value, int | float):
-            raise InvalidParameter(f'option "{row["name"]}" needs a unit', hint='For example, "7 days".')
-        if exact.get(row["name"]) is not None:
-            typed[row["name"]] = _coerce(row["name"], exact[row["name"]], row["type"])
-    resolved = Arguments(typed | values | {"options": given})
+    values: dict[str, Any] = {name: arguments.text(name) for name in ("source", "features")}
+    declared = [own for own in algorithm.signatures[0].arguments if own.name not in (*values, "options")]
+    for name, kind, default, _ in declared:
+        if isinstance(given.pop(name, None), int | float) and kind == "interval":
+            raise InvalidParameter(f'option "{name}" needs a unit', hint='For example, "7 days".')
+        values[name] = default if exact.get(name) is None else _coerce(call.session, name, exact[name], kind)
+    resolved = Arguments(values | {"options": given})
     # So that the hint for an unknown key lists these too.
-    for row in declared:
-        resolved.options.given(row["name"])
-    named = replace(call, task=name, arguments=resolved)
-    clustering.parse(algorithm, named)
-    return named
+    for argument in declared:
+        resolved.options.given(argument.name)
+    parse(algorithm, resolved)
+    return replace(call, name=algorithm.name, arguments=resolved)
 
 
-def _flatten(text: str, decimal: type) -> dict[str, Any]:
+def _flatten(options: str, decimal: type) -> dict[str, Any]:
     """Keys in lower case. Those of a nested "options" count as if they stood beside it."""
     try:
-        options = json.loads(text, parse_float=decimal)
+        parsed = json.loads(options, parse_float=decimal)
     except (ValueError, RecursionError):
         raise InvalidParameter("options holds too long a number or too deep a nesting") from None
-    outer = dict(parse_options(options).values)
+    outer = dict(parse_options(parsed).values)
     inner = dict(parse_options(outer.pop("options", None)).values)
     if repeated := outer.keys() & inner.keys():
         raise InvalidParameter(f'option "{min(repeated)}" is given twice')
     return outer | inner
 
 
-def _coerce(name: str, value: Any, declared: str) -> Any:
-    if declared in ("smallint", "integer", "bigint") and isinstance(value, str):
+def _coerce(session: Session, name: str, value: Any, kind: str) -> Any:
+    """The value as it would arrive through an argument of that type."""
+    if kind == "integer" and isinstance(value, str):
         value = re.sub(r"\.0*\s*$", "", value)
     if (
         name.endswith(("_by", "_column"))
@@ -79,14 +64,13 @@ def _coerce(name: str, value: Any, declared: str) -> Any:
         and all(isinstance(v, str) for v in value)
     ):
         value = ", ".join(value)
+    statement = f"SELECT {session.stable_json('value')}::text FROM json_to_record($1::json) r(value {kind})"
     try:
-        statement = (
-            f"SELECT pgclust.arguments('value', value) FROM json_to_record($1::json) r(value {declared})"
-        )
-        coerced = spi.scalar(statement, spi.text(json.dumps({"value": value}, ensure_ascii=False)))
-    except plpy.SPIError as error:
-        if not str(sqlstate(error)).startswith("22"):
+        return json.loads(session.value(statement, text(json.dumps({"value": value}, ensure_ascii=False))))[0]
+    except DatabaseError as error:
+        if not error.sqlstate.startswith("22"):
             raise
         shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        raise InvalidParameter(f'option "{name}" must be of type {declared}, not "{shown}"') from None
-    return json.loads(coerced)["value"]
+        raise InvalidParameter(
+            f'option "{name}" must be of type {_TYPE_NAMES.get(kind, kind)}, not "{shown}"'
+        ) from None

@@ -31,7 +31,7 @@ _recent = _Recent()
 
 
 def nearest(digest: bytes | None, point: list[Any] | None, stored: bytes | None) -> int | None:
-    """The entry, or `NOT_FINITE` for no answer. None asks for a second call, with the tree itself."""
+    """Return the nearest entry, or `NOT_FINITE` for none. None asks for a second call, with the tree itself."""
     if digest is None or point is None:
         return NOT_FINITE
     try:

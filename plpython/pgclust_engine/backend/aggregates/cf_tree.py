@@ -5,16 +5,15 @@ from array import array
 from typing import Any
 
 import numpy as np
-import plpy
 
 from pgclust_engine.algorithms.birch import report_threshold
 from pgclust_engine.algorithms.birch.storage import deserialize, serialize
 from pgclust_engine.algorithms.birch.summary import parse_settings
 from pgclust_engine.algorithms.birch.tree import CFTree
 from pgclust_engine.backend import failures
-from pgclust_engine.backend.aggregates import states as leases
+from pgclust_engine.backend.aggregates import states
 from pgclust_engine.backend.aggregates.outcomes import failed, flat_point
-from pgclust_engine.backend.aggregates.states import states
+from pgclust_engine.backend.aggregates.states import by_handle
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.runtime.errors import InvalidParameter, NullValue, RaggedArray
 from pgclust_engine.runtime.job import Job
@@ -24,7 +23,7 @@ _FIRST_BUFFER_VALUES, _BUFFER_VALUES = 64, 16_384
 _STATE_BYTES = 2048
 
 
-class Growing:
+class PendingTree:
     """The state of cf_tree. Points wait in a buffer, so that a row costs no more than appending to it."""
 
     def __init__(self, threshold: float | None, options: str | None, job: Job) -> None:
@@ -46,7 +45,7 @@ class Growing:
         self._memory = job.reserve(_STATE_BYTES, "CF-trees")
 
     def add(self, point: list[Any], threshold: float | None, options: str | None) -> None:
-        """The rare rows: the first, and any with something amiss."""
+        """Check and buffer a point. Only the first row, and any with something amiss, comes this slow way."""
         if threshold != self.threshold or options != self.options:
             raise InvalidParameter(
                 "threshold and options of cf_tree must be the same for all rows of a group"
@@ -66,6 +65,7 @@ class Growing:
         self.buffer.fromlist(values)
 
     def make_room(self) -> None:
+        """Enlarge the full buffer, or insert its points into the tree."""
         if self.capacity < _BUFFER_VALUES:
             # An array keeps an eighth to spare.
             self._memory.grow(9 * 3 * self.capacity)
@@ -74,11 +74,13 @@ class Growing:
             self._flush()
 
     def finish(self) -> bytes | None:
+        """Return the stored form of the tree, or None without a point."""
         self._flush()
         if self._skipped:
-            plpy.warning(
+            self._job.host.warn(
                 f"cf_tree skipped {self._skipped} row{'s' * (self._skipped > 1)} with a missing value",
-                detail="A point is missing if it is empty or holds NULL, NaN or an infinity.",
+                "A point is missing if it is empty or holds NULL, NaN or an infinity.",
+                None,
             )
         if not self._tree:
             return None
@@ -120,16 +122,17 @@ class Growing:
 def add_point(
     handle: int | None, point: list[Any] | None, threshold: float | None = None, options: str | None = None
 ) -> int | None:
+    """Add one row to the state of cf_tree."""
     if point is None:
         return handle
-    state = states.get(handle)
+    state = by_handle.get(handle)
     try:
-        if type(state) is not Growing:
+        if type(state) is not PendingTree:
             if handle is not None:
-                leases.find(handle, Growing)
-            lease = leases.current()
-            state = Growing(threshold, options, lease.job)
-            handle = leases.register(lease, state)
+                states.find(handle, PendingTree)
+            owner = states.current_owner()
+            state = PendingTree(threshold, options, owner.job)
+            handle = states.register(owner, state)
         if len(point) == state.width and threshold == state.threshold and options == state.options:
             try:
                 state.buffer.fromlist(point)
@@ -145,25 +148,26 @@ def add_point(
 
 
 def add_tree(handle: int | None, stored: bytes | None) -> int | None:
+    """Add one row to the state of cf_merge."""
     if stored is None:
         return handle
     try:
         other = deserialize(stored)
         if handle is None:
-            lease = leases.current()
-            handle = leases.register(lease, CFTree(other.dims, other.settings, lease.job))
-        leases.find(handle, CFTree).merge(other)
+            owner = states.current_owner()
+            handle = states.register(owner, CFTree(other.dims, other.settings, owner.job))
+        states.find(handle, CFTree).merge(other)
         return handle
     except Exception as error:
         return failed(error)
 
 
 def finish(handle: int) -> tuple[bytes | None, str | None]:
-    """The tree, or the failure."""
+    """End an aggregate's state, and return its tree or its failure."""
     try:
-        state = leases.find(handle, Growing, CFTree)
-        stored = state.finish() if isinstance(state, Growing) else serialize(state.summary())
-        leases.release(handle)
+        state = states.find(handle, PendingTree, CFTree)
+        stored = state.finish() if isinstance(state, PendingTree) else serialize(state.summary())
+        states.release(handle)
         return stored, None
     except Exception as error:
         return None, failures.describe(error)

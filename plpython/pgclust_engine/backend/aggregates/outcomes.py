@@ -16,16 +16,18 @@ _pending: list[str] = []
 
 
 def failed(error: Exception) -> int:
+    """Keep an error for the check to raise, and return `FAILED`."""
     _pending[:] = [failures.describe(error)]
     return FAILED
 
 
 def take_failure() -> str | None:
+    """Return the kept error, once."""
     return _pending.pop() if _pending else None
 
 
 def flat_point(point: list[Any]) -> list[float]:
-    """With NaN for NULL."""
+    """Return a point's values with NaN for NULL, unless it has several dimensions."""
     if point and isinstance(point[0], list):
         raise RaggedArray("a point must be a one-dimensional array")
     return [math.nan if value is None else value for value in point]

@@ -1,51 +1,78 @@
-"""What the functions that run on a shard share. Anybody can call them, with any bytes."""
+"""What the steps on a shard share. Anybody can call them, with any bytes."""
 
 import json
 import struct
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from pgclust_engine.backend import codec as packed
-from pgclust_engine.backend import failures
+from pgclust_engine.backend import codec, failures
 from pgclust_engine.backend.host import begin
+from pgclust_engine.backend.session import BackendSession
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.database.reading.reader import decode_rows
+from pgclust_engine.database.session import Field, Form
 from pgclust_engine.database.shards.messages import BadMessage, Message, encode, require
+from pgclust_engine.database.shards.orders import RowFormat
 from pgclust_engine.kernels.arrays import Ints
+from pgclust_engine.pipeline import sizes
+from pgclust_engine.pipeline.rows import TIME, Rows, unpack
+from pgclust_engine.pipeline.schema import Schema
 from pgclust_engine.runtime.errors import NullValue
 from pgclust_engine.runtime.job import Job
 
+Answer = Callable[[Message, list[Any], Job], bytes]
 
-def serve(
-    task: str,
-    answer: Callable[[Message, list[Any], Job], bytes],
-    order: bytes | None,
-    columns: list[Any] | None,
-) -> bytes:
-    """The answer, or the error as a message."""
+
+def serve(name: str, answer: Answer, order: bytes | None, columns: list[Any] | None) -> bytes:
+    """Return a step's answer to an order, or its error as a message."""
     try:
-        with begin(task, "{}", "") as call:
+        with begin(name, "{}", BackendSession("")) as call, np.errstate(all="ignore"):
             return answer(Message(order), columns or [], call.job)
     except Exception as error:
         return encode(json.loads(failures.describe(error)))
 
 
-@contextmanager
-def decoding() -> Iterator[None]:
+def decode_columns(form: RowFormat, columns: list[Any], job: Job) -> Rows:
+    """Turn the aggregated columns that a step is handed into rows."""
+    features = form.features()
+    fields = [Field("id", "", "pg_catalog.int8"), *features.fields()]
+    fields += [
+        Field(name, "", "pg_catalog.float8", Form.TIMES if name == TIME else Form.NUMBERS)
+        for name in form.roles
+    ]
+    require(len(columns) == len(fields))
+    # An aggregate over no rows is NULL.
+    if columns[0] is None:
+        return unpack(b"", form.layout)
     try:
-        yield
+        count = codec.length(columns[0])
+        require(0 < count <= len(columns[0]) * 8)
+        job.reserve(sizes.SHARD_COPIES * count * form.layout.itemsize, "a range of the shard")
+        batch = codec.decode(
+            fields, count, {field.name: raw for field, raw in zip(fields, columns, strict=True)}
+        )
+        if "id" in batch.with_nulls:
+            raise NullValue("the id column holds a null", hint="Every row needs an id of its own.")
+        rows = decode_rows(batch, features, Schema(["id"], []))
     except (struct.error, ValueError, TypeError, IndexError):
         raise BadMessage from None
+    require(all(len(values) == count for values in rows.columns.values()))
+    return Rows(
+        {
+            name: np.require(values, form.layout[name].base, ["C", "W", "A"])
+            for name, values in rows.columns.items()
+        }
+    )
 
 
-def packed_ids(raw: bytes | None) -> Ints:
-    """An aggregate over no rows is NULL."""
-    if raw is None:
-        return np.empty(0, np.int64)
-    with decoding():
-        count, present, ids = packed.split(raw)
-    if present is not None:
-        raise NullValue("the id column holds a null", hint="Every row needs an id of its own.")
-    require(len(ids) == 8 * count)
-    return np.frombuffer(ids, np.int64)
+def split_regular(rows: Rows, form: RowFormat, job: Job) -> tuple[Rows, Rows]:
+    """Return the rows to cluster, and those that need a warning or an error."""
+    regular = form.regular(rows, job)
+    return rows if regular.all() else rows.select(regular), rows.select(~regular)
+
+
+def sample_of(ids: Ints, given: Arguments) -> Ints:
+    """Draw the share of some ids that an order asks for."""
+    return ids[np.random.default_rng(0).random(len(ids)) < given.number("sample_share", 0, 1)]

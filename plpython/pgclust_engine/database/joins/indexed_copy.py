@@ -1,43 +1,40 @@
 """A temporary table with a GiST index, for a self-join that the source's own indexes cannot serve."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pgclust_engine.backend import codec as packed
-from pgclust_engine.backend import spi
 from pgclust_engine.database.catalog import extension_schema
 from pgclust_engine.database.joins.join_plan import Condition, JoinPlan, near_on_the_right
+from pgclust_engine.database.session import Session, Value, unique_name
 from pgclust_engine.kernels.arrays import Ints, Matrix
 from pgclust_engine.kernels.distance import axis_gap, radius_of
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import stable_order
 from pgclust_engine.neighbors.kdtree import build_tree
 from pgclust_engine.neighbors.space import Space
+from pgclust_engine.pipeline import sizes
 from pgclust_engine.runtime.errors import NoPrivilege, ReadOnly, UserError
 from pgclust_engine.runtime.job import Job
 
 # A box over more dimensions prunes little more, and makes every index entry larger.
 _INDEXED_DIMS = 8
-_BATCH_ROWS = 2**14
 # Indexed coordinates are in units of eps, on a lattice, so that no magnitude can overflow inside the index.
 _LATTICE = 2**10
 _FARTHEST = 2.0**40
 _PADDED_RADIUS = 1 + 4 / _LATTICE
 
 
-def _ints(values: Ints) -> spi.Value:
-    return spi.Value("pgclust.packed_bigints", packed.pack(values))
-
-
-def obstacle_to_copying() -> UserError | None:
+def obstacle_to_copying(session: Session) -> UserError | None:
+    """Return the error that making a temporary table would meet, if any."""
     kind: type[UserError]
-    if spi.setting("transaction_read_only") == "on":
+    if session.is_read_only():
         kind, who = ReadOnly, "a read-only transaction"
-    elif spi.is_restricted():
+    elif session.is_restricted():
         kind, who = NoPrivilege, "a materialized view"
-    elif not spi.scalar("SELECT has_database_privilege(current_database(), 'TEMPORARY')"):
+    elif not session.value("SELECT has_database_privilege(current_database(), 'TEMPORARY')"):
         kind, who = NoPrivilege, "a role without the TEMPORARY privilege"
     else:
         return None
@@ -48,53 +45,51 @@ def obstacle_to_copying() -> UserError | None:
 
 
 class IndexedCopy:
-    """Row n, its value g, and a slot. Rows can be neighbours only if their slots differ by at most one."""
+    """A table of each row's number n, its value g, and a slot.
 
-    def __init__(self, space: Space, starts: Ints, value_type: str, job: Job) -> None:
-        if obstacle := obstacle_to_copying():
+    A slot stands for a partition and a span of time: rows can be neighbours only if theirs differ by at most one.
+    """
+
+    def __init__(self, session: Session, space: Space, starts: Ints, value_type: str, job: Job) -> None:
+        if obstacle := obstacle_to_copying(session):
             raise obstacle
-        self._job = job
+        self._session, self._job = session, job
         self._slots = _slots(space, starts, job)
-        self._table = f"pg_temp.{spi.unique_name('copy')}"
+        self._table = f"pg_temp.{unique_name('copy')}"
         job.phase("copying")
-        spi.write(
+        session.execute(
             f"CREATE TEMPORARY TABLE {self._table} (n bigint, slot int8range, g {value_type}) ON COMMIT DROP"
         )
 
-    def insert(self, rows: Ints, expression: str, columns: dict[str, tuple[str, spi.Value]]) -> None:
-        """`expression` builds g from `columns`, each given by a function that makes its value an array."""
+    def insert(self, rows: Ints, expression: str, columns: Mapping[str, NDArray[Any]]) -> None:
+        """Add rows of the dataset. `expression` builds g from `columns`."""
         slots = np.zeros_like(rows) if self._slots is None else self._slots[rows]
-        columns = {
-            "n": ("pgclust.bigints", _ints(rows)),
-            "slot": ("pgclust.bigints", _ints(slots)),
-            **columns,
-        }
-        lists = (
-            f"unnest({unpack}(${place})) AS {name}"
-            for place, (name, (unpack, _)) in enumerate(columns.items(), 1)
-        )
         slot = "NULL" if self._slots is None else "int8range(slot, slot + 1)"
-        spi.write(
-            f"INSERT INTO {self._table} SELECT n, {slot}, {expression} FROM (SELECT {', '.join(lists)}) given",
-            *(value for _, value in columns.values()),
-        )
-        self._job.check()
+        for start in range(0, len(rows), sizes.COPIED_ROWS):
+            part = slice(start, start + sizes.COPIED_ROWS)
+            arrays = {name: values[part] for name, values in {"n": rows, "slot": slots, **columns}.items()}
+            given, values = self._session.arrays_as_table(arrays)
+            self._session.execute(
+                f"INSERT INTO {self._table} SELECT n, {slot}, {expression} FROM {given} c", *values
+            )
+            self._job.check()
 
-    def plan(self, condition: Condition, values: tuple[spi.Value, ...] = ()) -> JoinPlan:
+    def plan(self, condition: Condition, values: Sequence[Value] = ()) -> JoinPlan:
+        """Build the index, and plan the join."""
         self._job.phase("indexing")
-        spi.write(f"CREATE INDEX ON {self._table} USING gist ({'g' if self._slots is None else 'slot, g'})")
+        columns = "g" if self._slots is None else "slot, g"
+        self._session.execute(f"CREATE INDEX ON {self._table} USING gist ({columns})")
         if self._slots is not None:
             adjacent = "b.slot && int8range(lower(a.slot) - 1, upper(a.slot) + 1)"
             condition = Condition(f"{adjacent} AND {condition.sql}", condition.x)
-        plan = JoinPlan(
-            self._table, lambda alias: f"{alias}.n", condition, values, spi.volatile, spi.volatile
-        )
+        plan = JoinPlan(self._session, self._table, False, lambda alias: f"{alias}.n", condition, values)
         plan.uses_gist(self._job)
         self._job.phase("counting neighbours")
         return plan
 
     def drop(self) -> None:
-        spi.write(f"DROP TABLE {self._table}")
+        """Drop the table."""
+        self._session.execute(f"DROP TABLE {self._table}")
 
 
 def _slots(space: Space, starts: Ints, job: Job) -> Ints | None:
@@ -128,56 +123,39 @@ def _lattice(space: Space, rows: Ints, eps: float, job: Job) -> Matrix:
     )
     job.reserve(8 * len(rows) * len(axes), "the index")
     lattice = np.empty((len(rows), len(axes)))
-    step = 2**19 // space.width
-    for start in range(0, len(rows), step):
-        laid = space.select(rows[start : start + step]).lay_out()[:, axes]
+    for part in job.slices(len(rows), space.width):
+        laid = space.select(rows[part]).lay_out()[:, axes]
         with np.errstate(over="ignore", under="ignore"):
             # A difference too large for a float is farther than this eps, and is clipped like the rest.
             offsets = (laid - middle[axes]) / unit if unit < 1e290 else laid / unit
-        lattice[start : start + step] = np.rint(offsets.clip(-_FARTHEST, _FARTHEST) * _LATTICE) / _LATTICE
-        job.check()
+        lattice[part] = np.rint(offsets.clip(-_FARTHEST, _FARTHEST) * _LATTICE) / _LATTICE
     return lattice
 
 
-def copy_points(space: Space, starts: Ints, rows: Ints, eps: float, job: Job) -> tuple[IndexedCopy, JoinPlan]:
+def copy_points(
+    session: Session, space: Space, starts: Ints, rows: Ints, eps: float, job: Job
+) -> tuple[IndexedCopy, JoinPlan]:
+    """Copy some of a space's points, and plan a join that finds all their pairs within eps, among others."""
     names = [f"x{axis}" for axis in range(min(space.dims, _INDEXED_DIMS))]
     if len(names) <= 2:
         value_type, build = "point", f"point(x0, {'x1' if len(names) == 2 else 0})"
         condition = near_on_the_right(copied_value, f"{_PADDED_RADIUS}::float8")
     else:
-        cube = extension_schema("cube")
+        cube = extension_schema(session, "cube")
         value_type, build = f"{cube}.cube", f"{cube}.cube(ARRAY[{', '.join(names)}])"
         condition = Condition(
             f"b.g OPERATOR({cube}.&&) {cube}.cube_enlarge(a.g, {_PADDED_RADIUS}::float8, 0)"
         )
 
-    copy = IndexedCopy(space, starts, value_type, job)
+    copy = IndexedCopy(session, space, starts, value_type, job)
     with job.scope():
         # In a tree's order neighbours share pages, so the join stays within the few temporary buffers.
         lattice = _lattice(space, rows, eps, job)
         tree = build_tree(lattice, Space(lattice).distance_spec(1.0), job)
-        for start in range(0, len(rows), _BATCH_ROWS):
-            part = slice(start, start + _BATCH_ROWS)
-            columns = {
-                name: (
-                    "pgclust.floats",
-                    spi.Value("pgclust.packed_floats", packed.pack(tree.coords[part, axis])),
-                )
-                for axis, name in enumerate(names)
-            }
-            copy.insert(rows[tree.origin[part]], build, columns)
+        copy.insert(rows[tree.origin], build, dict(zip(names, tree.coords.T, strict=True)))
     return copy, copy.plan(condition)
 
 
 def copied_value(alias: str) -> str:
+    """Return SQL for the indexed value of a row of the copy."""
     return f"{alias}.g"
-
-
-def insert_shapes(copy: IndexedCopy, build: str, chunks: Iterable[tuple[Ints, list[Any]]]) -> None:
-    """Each chunk has rows of the dataset (negative: leave out) and their well-known binary, `wkb` in `build`."""
-    for rows, shapes in chunks:
-        kept = np.flatnonzero(rows >= 0)
-        if len(kept):
-            copy.insert(
-                rows[kept], build, {"wkb": ("", spi.Value("bytea[]", [shapes[place] for place in kept]))}
-            )

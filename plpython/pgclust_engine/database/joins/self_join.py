@@ -1,28 +1,33 @@
 """The GiST self-join: over the table's own index if the plan really uses it, else over a temporary copy."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from copy import copy
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pgclust_engine.backend import spi
 from pgclust_engine.database.joins.handles import Handles
 from pgclust_engine.database.joins.indexed_copy import (
     IndexedCopy,
     copied_value,
     copy_points,
-    insert_shapes,
     obstacle_to_copying,
 )
 from pgclust_engine.database.joins.join_plan import Condition, JoinPlan, near_on_the_right
 from pgclust_engine.database.reading.features import Cubes, NativePoints, Scalars
-from pgclust_engine.database.reading.geometry import Shapes, Spatial
+from pgclust_engine.database.reading.geometry import Spatial
 from pgclust_engine.database.reading.reader import Reader
+from pgclust_engine.database.session import Value
 from pgclust_engine.kernels.arrays import Floats, Ints
 from pgclust_engine.neighbors.density import Pairs
-from pgclust_engine.neighbors.space import Metric, Space
-from pgclust_engine.pipeline.reading import Identities, Rows
+from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline import sizes
+from pgclust_engine.pipeline.dataset import Prepared
+from pgclust_engine.pipeline.reading import SHAPE
+from pgclust_engine.pipeline.rows import runs_of
 
 # PostGIS keeps boxes in float4, and PostgreSQL's own arithmetic fails on overflow.
 _MAX_MAGNITUDE = 1e30
@@ -30,16 +35,14 @@ _WGS84 = 4326
 
 
 class SelfJoin:
-    def __init__(
-        self, reader: Reader, rows: Rows, positions: Ints | None, space: Space, starts: Ints
-    ) -> None:
-        self._reader = reader
-        self._job = reader.call.job
-        self._identities = rows.identities
-        self._kept_shapes = rows.shapes
-        self._positions = positions
-        self._space = space
-        self._starts = starts
+    """The `IndexJoin` of rows that are in memory."""
+
+    def __init__(self, reader: Reader, prepared: Prepared) -> None:
+        self._read, self._features, self._job = reader.plan, reader.features, reader.job
+        self._session = reader.plan.source.session
+        self._ids, self._keys, self._positions = prepared.all_ids, prepared.rows.keys, prepared.positions
+        self._space, self._starts = prepared.data.space, prepared.data.bounds
+        self._kept_shapes = prepared.rows.columns.get(SHAPE)
         self._plan: JoinPlan | None = None
         self._planned_for: tuple[float, int] | None = None
         self._copy: IndexedCopy | None = None
@@ -51,12 +54,13 @@ class SelfJoin:
             np.arange(rows.start, rows.stop) if self._positions is None else self._positions[rows]
         )
         part._space, part._starts = self._space.select(rows), np.array([0, rows.stop - rows.start])
+        part._kept_shapes = None if self._kept_shapes is None else self._kept_shapes[rows]
         part._plan = part._planned_for = part._copy = None
         return part
 
     @cached_property
     def _handles(self) -> Handles:
-        return Handles(self._identities, self._positions, self._job)
+        return Handles(self._session, self._ids, self._keys, self._positions, self._job)
 
     def pairs(self, eps: float, rows: Ints | None = None) -> Pairs:
         rows = np.arange(len(self._space)) if rows is None else rows
@@ -93,8 +97,8 @@ class SelfJoin:
 
     @property
     def _spatial(self) -> Spatial:
-        assert isinstance(self._reader.features, Spatial)
-        return self._reader.features
+        assert isinstance(self._features, Spatial)
+        return self._features
 
     def _shape_type(self) -> str:
         return "geography" if self._space.metric.in_metres else "geometry"
@@ -107,60 +111,51 @@ class SelfJoin:
         return f"{self._spatial.column.schema}.{function}({', '.join([value('a'), value('b'), *more, *spheroid])})"
 
     def _own_index(self, eps: float, distinct_rows: int) -> JoinPlan | None:
-        reader, source = self._reader, self._reader.source
+        read, source = self._read, self._read.source
         if (
-            not (source.relation and source.relation.is_table)
-            or not reader.key.columns
-            or reader.standardize
-            or reader.missing == "mean"
+            not (source.table and read.key.columns)
+            or read.schema.standardize
+            or read.schema.missing == "mean"
         ):
             return None
         # The table's index knows nothing of time, partitions or duplicates, so a copy does far less work on them.
         copy_is_better = (
-            reader.groupings or self._space.times is not None or 2 * distinct_rows < len(self._space)
+            read.groupings or self._space.times is not None or 2 * distinct_rows < len(self._space)
         )
-        if copy_is_better and not obstacle_to_copying():
+        if copy_is_better and not obstacle_to_copying(self._session):
             return None
         # PostGIS would measure on the SRID's own spheroid, which may differ from WGS84 in the last digits.
-        srid = reader.features.srid if isinstance(reader.features, Spatial) else 0
-        if self._space.metric.in_metres and srid not in (0, _WGS84):
+        if self._space.metric.in_metres and (self._features.srid or 0) not in (0, _WGS84):
             return None
-        if isinstance(reader.features, Shapes):
+        if read.schema.shapes:
             condition: Condition | None = self._within(self._shape)
         else:
-            condition, eps = (
-                self._point_condition(eps),
-                eps * (1 + 1e-9) + 1e-3 * self._space.metric.in_metres,
-            )
+            condition = self._point_condition(eps)
+            eps = eps * (1 + 1e-9) + 1e-3 * self._space.metric.in_metres
         if condition is None:
             return None
+        handle, radius = partial(self._handles.sql, read.key), [Value("pg_catalog.float8", eps)]
         plan = JoinPlan(
-            source.sql,
-            partial(self._handles.sql, reader.key),
-            condition,
-            (spi.Value("pg_catalog.float8", eps),),
-            source.caller.read,
-            partial(source.caller.read, utility=True),
-            self._in_spatial_order(condition),
+            self._session, source.sql, True, handle, condition, radius, self._in_spatial_order(condition)
         )
         return plan if plan.uses_gist(self._job) else None
 
     def _in_spatial_order(self, condition: Condition) -> str | None:
-        reader = self._reader
-        assert reader.features is not None
-        if condition.x is None and not isinstance(reader.features, Spatial):
+        if condition.x is None and not isinstance(self._features, Spatial):
             return None
         # PostGIS sorts along a Hilbert curve.
         order = condition.x("o") if condition.x else self._spatial.value("o")
-        columns = dict.fromkeys(column.sql("o") for column in (*reader.key.columns, *reader.features.columns))
-        return f"(SELECT {', '.join(columns)} FROM {reader.source.sql} o ORDER BY {order})"
+        columns = dict.fromkeys(
+            column.sql("o") for column in (*self._read.key.columns, *self._features.columns)
+        )
+        return f"(SELECT {', '.join(columns)} FROM {self._read.source.sql} o ORDER BY {order})"
 
     def _within(self, value: Callable[[str], str]) -> Condition:
         return Condition(self._postgis("st_dwithin", value, "$1"))
 
     def _point_condition(self, eps: float) -> Condition | None:
         """A condition that holds for every pair within $1, and that an index on the features could answer."""
-        features, metric = self._reader.features, self._space.metric
+        features, metric = self._features, self._space.metric
         largest = max(
             float(self._space.features.max()), -float(self._space.features.min()), eps, 1 / (eps or 1)
         )
@@ -184,25 +179,27 @@ class SelfJoin:
         return None
 
     def _indexed_copy(self, eps: float, rows: Ints) -> JoinPlan:
-        if not isinstance(self._reader.features, Shapes):
-            self._copy, plan = copy_points(self._space, self._starts, rows, eps, self._job)
+        if not self._read.schema.shapes:
+            self._copy, plan = copy_points(self._session, self._space, self._starts, rows, eps, self._job)
             return plan
         schema = self._spatial.column.schema
-        self._copy = IndexedCopy(self._space, self._starts, f"{schema}.{self._shape_type()}", self._job)
-        insert_shapes(
-            self._copy, f"{schema}.st_geomfromwkb(wkb)::{schema}.{self._shape_type()}", self._shapes()
-        )
-        return self._copy.plan(self._within(copied_value), (spi.Value("float8", eps),))
+        value_type = f"{schema}.{self._shape_type()}"
+        self._copy = IndexedCopy(self._session, self._space, self._starts, value_type, self._job)
+        for numbers, shapes in self._shapes():
+            self._copy.insert(numbers, f"{schema}.st_geomfromwkb(wkb)::{value_type}", {"wkb": shapes})
+        return self._copy.plan(self._within(copied_value), [Value("float8", eps)])
 
-    def _shapes(self) -> Iterator[tuple[Ints, list[bytes | None]]]:
-        chunks: Iterator[tuple[Ints, list[bytes | None]]] = iter(self._kept_shapes)
-        if not self._kept_shapes:
-            again = copy(self._reader)
-            again.read_as_shapes(keep=True)
-            chunks = ((chunk.ids, chunk.shapes or []) for chunk in again.chunks())
-        by_rank = Handles(Identities(self._identities.ids, None), self._positions, self._job)
-        for ids, shapes in chunks:
-            yield by_rank.rows(ids), shapes
+    def _shapes(self) -> Iterator[tuple[Ints, NDArray[Any]]]:
+        """Batches of rows of the dataset, with their shapes. Those of a table were not kept, and are read again."""
+        if (kept := self._kept_shapes) is not None:
+            ends = np.cumsum([len(shape) for shape in kept]) // sizes.BLOCK_BYTES
+            yield from ((rows, kept[rows]) for _, rows in runs_of(ends, self._job))
+            return
+        by_id = Handles(self._session, self._ids, None, self._positions, self._job)
+        with closing(Reader(self._read.as_shapes(keep=True)).batches()) as batches:
+            for batch in batches:
+                rows = by_id.rows(batch.ids)
+                yield rows[rows >= 0], batch[SHAPE][rows >= 0]
 
 
 def _native_point(features: Scalars, alias: str) -> str:

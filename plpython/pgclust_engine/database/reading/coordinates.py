@@ -20,7 +20,7 @@ _LIKELY = {
 
 
 def axes_by_name(names: Sequence[str], are_coordinates: bool = False) -> list[str | None]:
-    """For each name, the axis that it says, as `lng`, `pickup_lat` and `decimalLatitude` do; else None."""
+    """Return for each name the axis that it says, as `lng`, `pickup_lat` and `decimalLatitude` do; else None."""
     axes = [_axis(name, _SURE) for name in names]
     candidates = [
         at for at, name in enumerate(names) if axes[at] is None and re.search("(?i)lat|lon|lng", name)
@@ -50,7 +50,7 @@ def _are_twins(latitude: str, longitude: str) -> bool:
 
 
 def longitude_first(columns: list[Column]) -> list[Column]:
-    """Two columns of coordinates in the engine's order. If their names say nothing, they are in it already."""
+    """Put two columns of coordinates in the engine's order. If their names say nothing, they are in it already."""
     if len(columns) != 2:
         return columns
     first, second = axes_by_name([column.name for column in columns], are_coordinates=True)

@@ -1,92 +1,87 @@
 """Columns whose values only say which rows belong together: partitions, and given labels."""
 
+import itertools
 import sys
 from collections import defaultdict
-from itertools import chain, count, islice
+from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from pgclust_engine.backend import spi
-from pgclust_engine.database.catalog import INTEGER_TYPES, Column
+from pgclust_engine.database.catalog import INTEGER_TYPES, TIME_TYPES, Column
 from pgclust_engine.database.reading.keys import as_text, can_sort, has_short_text
-from pgclust_engine.database.reading.pages import Batch, Field, texts
+from pgclust_engine.database.session import Batch, Field, Form, Value
 from pgclust_engine.database.source import Source
 from pgclust_engine.kernels.arrays import Ints
+from pgclust_engine.pipeline.schema import Group
 from pgclust_engine.runtime.job import Job
 
-# A group's value in each column, as text that does not depend on settings. NULL is None.
-Group = tuple[str | None, ...]
-
-_EQUAL_AS_TEXT = (
-    *INTEGER_TYPES,
-    "oid",
-    "bool",
-    "uuid",
-    "name",
-    "date",
-    "timestamp",
-    "timestamptz",
-    "numeric",
-)
+_EQUAL_AS_TEXT = (*INTEGER_TYPES, *TIME_TYPES, "oid", "bool", "uuid", "name", "numeric")
 _STRINGS = ("text", "varchar", "bpchar")
 # Beside its texts.
 _BYTES_PER_GROUP = 200
 
 
+@dataclass(frozen=True)
 class Grouping:
-    """Numbers the distinct values of some columns, as GROUP BY would tell them apart."""
+    """How to read some columns as texts that are equal exactly where GROUP BY finds the values equal."""
 
-    def __init__(self, name: str, columns: list[Column], source: Source) -> None:
-        self.columns = columns
-        self.needs_window = False
-        self.fields = [
-            Field(
-                f"{name}_{place}",
-                self._text(column, source),
-                "pg_catalog.text",
-                texts,
-                not has_short_text(column),
-            )
-            for place, column in enumerate(columns)
-        ]
-        self._codes: dict[Group | str | None, int] = defaultdict(count().__next__)
-
-    def _text(self, column: Column, source: Source) -> str:
-        value = column.sql()
-        text = as_text(column, f"pg_catalog.trim_scale({value})" if column.is_builtin("numeric") else value)
-        if column.is_builtin(*_EQUAL_AS_TEXT) or column.is_enum:
-            return text
-        if (
-            _has_plain_collation(column, source)
-            if column.is_builtin(*_STRINGS)
-            else not can_sort(source, value)
-        ):
-            return text
-        # Equal values may be written differently, so all take one spelling.
-        self.needs_window = True
-        return f'pg_catalog.min({text} COLLATE pg_catalog."C") OVER (PARTITION BY {value})'
-
-    def decode(self, batch: Batch, job: Job) -> Ints:
-        columns = [batch[field.name] for field in self.fields]
-        values = columns[0] if len(columns) == 1 else zip(*columns, strict=True)
-        known = len(self._codes)
-        codes = np.fromiter(map(self._codes.__getitem__, values), np.int64, batch["count"])
-        new: list[Any] = list(islice(reversed(self._codes), len(self._codes) - known))
-        held = sum(map(sys.getsizeof, new if len(columns) == 1 else chain.from_iterable(new)))
-        job.reserve(held + len(new) * _BYTES_PER_GROUP, "the groups")
-        return codes
-
-    def groups(self) -> list[Group]:
-        """The group of each code."""
-        return [value if isinstance(value, tuple) else (value,) for value in self._codes]
+    columns: list[Column]
+    fields: list[Field]
+    # Whether equal values can be written differently, so that a window function must choose one spelling.
+    needs_window: bool
 
 
-def _has_plain_collation(column: Column, source: Source) -> bool:
+def plan_grouping(name: str, columns: list[Column], source: Source) -> Grouping:
+    """Plan how to group by some columns. `name` sets its fields apart from others."""
+    fields, needs_window = [], False
+    for number, column in enumerate(columns):
+        value = f"pg_catalog.trim_scale({column.sql()})" if column.is_builtin("numeric") else column.sql()
+        spelled = as_text(source.session, column, value)
+        if not _has_one_spelling(column, source):
+            needs_window = True
+            spelled = f'pg_catalog.min({spelled} COLLATE pg_catalog."C") OVER (PARTITION BY {value})'
+        fields.append(
+            Field(f"{name}_{number}", spelled, "pg_catalog.text", Form.LIST, not has_short_text(column))
+        )
+    return Grouping(columns, fields, needs_window)
+
+
+def _has_one_spelling(column: Column, source: Source) -> bool:
+    if column.is_builtin(*_EQUAL_AS_TEXT) or column.is_enum:
+        return True
+    if not column.is_builtin(*_STRINGS):
+        # A type without an equality is grouped by its text.
+        return not can_sort(source, column.sql())
     empty = f"(SELECT {column.sql()} AS value FROM {source.sql} s LIMIT 0)"
     collation = "pg_catalog.pg_collation_for(e.value)::pg_catalog.regcollation::pg_catalog.oid"
     oid = source.query(f"SELECT {collation} AS oid FROM (SELECT) one LEFT JOIN {empty} e ON true")[0]["oid"]
-    return (
-        spi.scalar("SELECT collisdeterministic FROM pg_collation WHERE oid = $1", spi.Value("oid", oid))
-        is not False
-    )
+    is_deterministic = "SELECT collisdeterministic FROM pg_collation WHERE oid = $1"
+    return source.session.value(is_deterministic, Value("oid", oid)) is not False
+
+
+class GroupNumbers:
+    """Numbers the groups of a grouping in the order in which they are read."""
+
+    def __init__(self, grouping: Grouping) -> None:
+        self._fields = grouping.fields
+        self._numbers: dict[Group | str | None, int] = defaultdict(itertools.count().__next__)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def decode(self, batch: Batch, job: Job) -> Ints:
+        """Return the number of each row's group."""
+        columns = [batch[field.name] for field in self._fields]
+        values = columns[0] if len(columns) == 1 else zip(*columns, strict=True)
+        known = len(self)
+        numbers = np.fromiter(map(self._numbers.__getitem__, values), np.int64, batch.count)
+        new: list[Any] = list(islice(reversed(self._numbers), len(self) - known))
+        held = sum(map(sys.getsizeof, new if len(columns) == 1 else chain.from_iterable(new)))
+        job.reserve(held + len(new) * _BYTES_PER_GROUP, "the groups")
+        return numbers
+
+    def groups(self) -> list[Group]:
+        """Return the group of each number."""
+        return [value if isinstance(value, tuple) else (value,) for value in self._numbers]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from pgclust_engine.backend import spi
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.database.catalog import NUMBER_TYPES, Column, type_name
 from pgclust_engine.database.reading.coordinates import LATITUDE, LONGITUDE, axes_by_name
@@ -15,12 +14,14 @@ from pgclust_engine.database.reading.features import (
     Scalars,
 )
 from pgclust_engine.database.reading.geometry import Shapes, Spatial, SpatialPoints
+from pgclust_engine.database.session import Session, text
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.errors import InvalidParameter, NotSupported, WrongType
 from pgclust_engine.runtime.job import Job
 
 
 def given_metric(arguments: Arguments, allowed: Sequence[Metric], task: str) -> Metric | None:
+    """Read the argument `metric`, which must be one that the task takes."""
     if not arguments.given("metric"):
         return None
     metric = Metric[arguments.choice("metric", list(Metric.__members__))]
@@ -35,44 +36,44 @@ def _listed(metrics: Sequence[Metric]) -> str:
     return ", ".join(metric.name for metric in metrics)
 
 
-def choose_features(columns: list[Column], z: bool | None) -> Features:
-    """How to read the feature columns. `z` is the option of that name."""
+def choose_features(session: Session, columns: list[Column], z: bool | None) -> Features:
+    """Choose how to read the feature columns. `z` is the option of that name."""
     if z and not (len(columns) == 1 and columns[0].is_from("postgis", "geometry")):
         raise InvalidParameter('option "z" needs a feature of type geometry', hint="Leave it out.")
     if all(column.is_builtin(*NUMBER_TYPES) for column in columns):
         return Scalars(columns)
     column = next(column for column in columns if not column.is_builtin(*NUMBER_TYPES))
-    features = _single_column(column, z)
+    features = _single_column(session, column, z)
     if len(columns) > 1:
         raise WrongType(
-            f'column "{column.name}" of type {type_name(column)} must be the only feature',
+            f'column "{column.name}" of type {type_name(session, column)} must be the only feature',
             hint="Combine the values into one array, or split them into numbers, in the source query.",
         )
     return features
 
 
-def _single_column(column: Column, z: bool | None) -> Features:
+def _single_column(session: Session, column: Column, z: bool | None) -> Features:
     if column.is_array and column.extension is None and column.type in NUMBER_TYPES:
         return Arrays(column)
     if column.is_builtin("point"):
         return NativePoints(column)
     if column.is_from("cube", "cube"):
-        _require_binary_cubes(column)
+        _require_binary_cubes(session, column)
         return Cubes(column)
     if column.is_from("vector", "vector", "halfvec"):
         return Embeddings(column)
     if column.is_from("postgis", "geometry", "geography"):
-        return SpatialPoints(column, z)
+        return SpatialPoints(session, column, z)
     raise WrongType(
-        f'column "{column.name}" of type {type_name(column)} cannot be a feature',
+        f'column "{column.name}" of type {type_name(session, column)} cannot be a feature',
         hint="Use numbers, a numeric array, point, cube, vector, halfvec, geometry or geography; cast in the "
         "source query if need be.",
     )
 
 
-def _require_binary_cubes(column: Column) -> None:
+def _require_binary_cubes(session: Session, column: Column) -> None:
     has_send = "SELECT typsend::oid <> 0 FROM pg_type WHERE oid = $1::regtype"
-    if not spi.scalar(has_send, spi.text(f"{column.schema}.cube")):
+    if not session.value(has_send, text(f"{column.schema}.cube")):
         raise NotSupported(
             f'column "{column.name}" cannot be read with this version of the cube extension',
             detail="pgclust needs cube 1.5 or later.",
@@ -80,13 +81,13 @@ def _require_binary_cubes(column: Column) -> None:
         )
 
 
-def is_settled(features: Features) -> bool:
-    """Whether enough is known to choose and check the metric. For some columns that takes a row."""
+def are_known(features: Features) -> bool:
+    """Tell whether enough is known to choose and check the metric. For some columns that takes a row."""
     return features.srid is not None if isinstance(features, Spatial) else features.dims is not None
 
 
 def default_metric(features: Features, allowed: Sequence[Metric], can_choose: bool, job: Job) -> Metric:
-    """`can_choose` is false for a function without a metric argument."""
+    """Choose the metric where the call gives none, or refuse to guess. `can_choose`: it has such an argument."""
     names = ", ".join(f'"{column.name}"' for column in features.columns)
     if isinstance(features, Spatial) and features.is_geography and Metric.geodesic in allowed:
         return Metric.geodesic

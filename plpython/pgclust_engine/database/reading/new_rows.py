@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from pgclust_engine.backend import spi
 from pgclust_engine.common.arguments import Arguments
-from pgclust_engine.database.catalog import Column, parse_names, quoted_names
+from pgclust_engine.database.catalog import Column, quoted_names
+from pgclust_engine.database.names import parse_names, quote
 from pgclust_engine.database.reading.coordinates import LATITUDE, LONGITUDE, axes_by_name, longitude_first
 from pgclust_engine.database.reading.keys import address_columns
 from pgclust_engine.database.reading.star import star_features
+from pgclust_engine.database.session import Session
 from pgclust_engine.database.source import Source
 from pgclust_engine.pipeline.models.format import StoredModel
 from pgclust_engine.runtime.errors import AmbiguousColumn, UndefinedColumn
@@ -15,19 +16,21 @@ from pgclust_engine.runtime.job import Job
 
 
 def reading_arguments(given: Arguments, model: StoredModel, source: Source, job: Job) -> Arguments:
-    """The fit's arguments, with the source's columns in place of the fit's. `given` are cluster_predict's own."""
-    fitted = Arguments(model.arguments)
+    """Return the fit's arguments, with the source's columns in them. `given` are cluster_predict's own."""
+    fitted, session = Arguments(model.arguments), source.session
     present = {column.name for column in (*source.columns, *address_columns(source))}
     values: dict[str, Any] = dict(model.arguments)
 
     # New rows need these columns only to be treated exactly as the fitted rows were.
     for argument in ("id_column", "weight_column", *([] if fitted.given("time_eps") else ["time_column"])):
-        if not present.issuperset(_names(fitted, argument)):
+        if not present.issuperset(_names(session, fitted, argument)):
             del values[argument]
     for argument in ("partition_by", "time_column", "weight_column"):
         if fitted.given(argument) and given.options.given(argument):
             renamed = source.named(given.options.text(argument), argument)
-            values[argument] = quoted_names(_in_own_places(renamed, _names(fitted, argument), argument))
+            values[argument] = quoted_names(
+                _in_own_positions(renamed, _names(session, fitted, argument), argument)
+            )
     if given.options.given("missing"):
         values["missing"] = given.options.choice("missing", ("skip", "error"))
     # Whether Z counts was settled by the fit.
@@ -40,17 +43,17 @@ def reading_arguments(given: Arguments, model: StoredModel, source: Source, job:
     if given.given("id_column"):
         values["id_column"] = given.text("id_column")
 
-    names, listed = _names(fitted, "features"), given.optional_text("features")
+    names, listed = _names(session, fitted, "features"), given.optional_text("features")
     columns: list[Column] | None
     if listed is None or listed.strip() == "*":
         absent = [name for name in names if name not in present]
         if absent and listed is None:
-            order = ", ".join(map(spi.quote, names[::-1] if model.latitude_first else names))
+            order = ", ".join(map(quote, names[::-1] if model.columns.latitude_first else names))
             raise UndefinedColumn(
                 f'the model\'s feature "{absent[0]}" does not exist in the source',
                 hint=f"Give features, in the order of {order}.",
             )
-        columns = star_features(source, _roles(values), job) if absent else None
+        columns = star_features(source, _roles(session, values), job) if absent else None
     else:
         columns = source.named(listed, "features")
     if columns is not None:
@@ -60,13 +63,17 @@ def reading_arguments(given: Arguments, model: StoredModel, source: Source, job:
     return Arguments(values | {"options": {**fitted.options.values, "z": z and is_geometry}})
 
 
-def _names(arguments: Arguments, argument: str) -> list[str]:
-    return parse_names(arguments.text(argument), argument) if arguments.given(argument) else []
+def _names(session: Session, arguments: Arguments, argument: str) -> list[str]:
+    return parse_names(session, arguments.text(argument), argument) if arguments.given(argument) else []
 
 
-def _roles(values: dict[str, Any]) -> dict[str, str]:
+def _roles(session: Session, values: dict[str, Any]) -> dict[str, str]:
     roles = {"id_column": "the id", "partition_by": "the partition", "weight_column": "the weight"}
-    return {name: role for argument, role in roles.items() for name in _names(Arguments(values), argument)}
+    return {
+        name: role
+        for argument, role in roles.items()
+        for name in _names(session, Arguments(values), argument)
+    }
 
 
 def _in_the_models_order(columns: list[Column], names: list[str], model: StoredModel) -> list[Column]:
@@ -83,12 +90,12 @@ def _in_the_models_order(columns: list[Column], names: list[str], model: StoredM
     if len(columns) == 2 and {column.name for column in columns} != set(names):
         if any(axes) if in_metres else set(axes) == set(fitted_axes) == {LONGITUDE, LATITUDE}:
             return longitude_first(columns)[:: -1 if fitted_axes[:1] == [LATITUDE] else 1]
-        if model.latitude_first:
+        if model.columns.latitude_first:
             columns = columns[::-1]
-    return _in_own_places(columns, names, "features")
+    return _in_own_positions(columns, names, "features")
 
 
-def _in_own_places(columns: list[Column], names: list[str], argument: str) -> list[Column]:
+def _in_own_positions(columns: list[Column], names: list[str], argument: str) -> list[Column]:
     """The fit's own columns keep their places, however they are listed."""
     by_name = {column.name: column for column in columns}
     if by_name.keys() == set(names):

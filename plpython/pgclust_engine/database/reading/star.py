@@ -3,18 +3,18 @@
 import re
 from collections.abc import Collection, Mapping
 
-from pgclust_engine.backend import spi
 from pgclust_engine.database import plans
 from pgclust_engine.database.catalog import INTEGER_TYPES, NUMBER_TYPES, Column, quoted_names
 from pgclust_engine.database.marks import read_marks
+from pgclust_engine.database.names import NAME, quote, unquote
+from pgclust_engine.database.session import Session, Value
 from pgclust_engine.database.source import Source
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
 
 _KEY, _LABEL = "a key", "a label"
-_NAME = r'"(?:[^"]|"")+"|[^\W\d][\w$]*'
 # How a plan shows a column: perhaps in a cast, and as part of a step's output perhaps without its alias.
-_COLUMN = rf"\(+(?:(?P<alias>{_NAME})\.)?(?P<name>{_NAME})(?:\)::[\w ]+)?"
+_COLUMN = rf"\(+(?:(?P<alias>{NAME})\.)?(?P<name>{NAME})(?:\)::[\w ]+)?"
 _OUTPUT = re.compile(rf"{_COLUMN}\)+")
 # A condition that names the column that it is about by a number, which no other condition is likely to hold.
 _TRACER = -1_234_559_999
@@ -41,13 +41,13 @@ _RELATED = """
 
 
 def star_features(source: Source, roles: Mapping[str, str], job: Job) -> list[Column]:
-    """The columns that "*" stands for. `roles` says what the call does with others, by their names."""
+    """Return the columns that "*" stands for. `roles` says what the call does with others, by their names."""
     numeric = [column for column in source.columns if column.is_builtin(*NUMBER_TYPES)]
     reasons = {column.name: "not a number" for column in source.columns if column not in numeric}
     reasons |= _keys_and_labels(source, [column for column in numeric if column.name not in roles])
     reasons |= roles
     columns = [column for column in numeric if column.name not in reasons]
-    left = ", ".join(f"{spi.quote(c.name)} ({reasons[c.name]})" for c in source.columns if c not in columns)
+    left = ", ".join(f"{quote(c.name)} ({reasons[c.name]})" for c in source.columns if c not in columns)
     if not columns:
         raise InvalidParameter(
             'features "*" matches no column', detail=f"It leaves out {left}.", hint="Name the features."
@@ -58,12 +58,12 @@ def star_features(source: Source, roles: Mapping[str, str], job: Job) -> list[Co
 
 def _keys_and_labels(source: Source, columns: list[Column]) -> dict[str, str]:
     """Which columns hold a key or a label of some table. Where a column's origin is unknown, its name decides."""
-    if source.relation is not None and source.relation.is_table:
-        tables = {source.relation.oid}
-        origins = {column.name: [(source.relation.oid, column.name)] for column in columns}
+    if source.table is not None:
+        tables = {source.table.oid}
+        origins = {column.name: [(source.table.oid, column.name)] for column in columns}
     else:
         tables, origins = _trace(source, columns)
-    by_table = _roles_by_table(tables)
+    by_table = _roles_by_table(source.session, tables)
     found = {}
     for column in columns:
         for table, name in origins.get(column.name) or [(table, column.name) for table in tables]:
@@ -88,8 +88,10 @@ def _trace(source: Source, columns: list[Column]) -> tuple[set[int], dict[str, l
     a query with one such condition for each column shows where they come from.
     """
     tracers = (f"{column.sql()} OPERATOR(pg_catalog.<>) {_TRACER + at}" for at, column in enumerate(columns))
-    plan = plans.explain(source, f"SELECT FROM {source.sql} s WHERE {' AND '.join(['true', *tracers])}")
-    aliases = plans.scanned_tables(plan)
+    plan = plans.explain(
+        source.session, f"SELECT FROM {source.sql} s WHERE {' AND '.join(['true', *tracers])}", source.values
+    )
+    aliases = plans.scanned_tables(source.session, plan)
     origins: dict[str, list[tuple[int, str]]] = {}
     for node in plans.nodes(plan):
         for traced in _TRACED.finditer(f"{node.get('Filter')} {node.get('Join Filter')}"):
@@ -102,20 +104,20 @@ def _trace(source: Source, columns: list[Column]) -> tuple[set[int], dict[str, l
                     (step["Output"] for step in plans.nodes(node["Plans"][-1]) if "Output" in step), []
                 )
                 found = _OUTPUT.fullmatch(f"({''.join(outputs[source.columns.index(columns[at]) :][:1])})")
-            if found and (alias := _unquoted(found["alias"] or next(iter(aliases), ""))) in aliases:
-                origins.setdefault(columns[at].name, []).append((aliases[alias], _unquoted(found["name"])))
+            if (
+                found
+                and (alias := unquote(found["alias"]) if found["alias"] else next(iter(aliases), ""))
+                in aliases
+            ):
+                origins.setdefault(columns[at].name, []).append((aliases[alias], unquote(found["name"])))
     return set(aliases.values()), origins
 
 
-def _roles_by_table(oids: Collection[int]) -> dict[int, dict[str, str]]:
+def _roles_by_table(session: Session, oids: Collection[int]) -> dict[int, dict[str, str]]:
     """For each table, the names of its keys (primary, foreign, serial) and of its labels."""
     by_table: dict[int, dict[str, str]] = {oid: {} for oid in oids}
-    for row in spi.execute(_RELATED, spi.Value("oid[]", list(oids))):
-        labels = [name for name, mark in read_marks(row["oid"]).items() if mark.role == "clusters"]
+    for row in session.query(_RELATED, Value("oid[]", list(oids))):
+        labels = [name for name, mark in read_marks(session, row["oid"]).items() if mark.role == "clusters"]
         for oid in row["scanned"]:
             by_table[oid] |= dict.fromkeys(row["keys"], _KEY) | dict.fromkeys(labels, _LABEL)
     return by_table
-
-
-def _unquoted(name: str) -> str:
-    return name[1:-1].replace('""', '"') if name.startswith('"') else name

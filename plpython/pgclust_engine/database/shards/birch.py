@@ -1,134 +1,145 @@
-"""birch() on shards of any layout. Trees come here and are merged; then centres go out, and sums and labels return."""
+"""BIRCH on shards of any layout. Trees come here and are merged; then centres go out, and sums and labels return."""
 
 import math
 from collections.abc import Generator, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgclust_engine.algorithms.birch import Parameters, fit_seeds
 from pgclust_engine.algorithms.birch.passes import CENSUS, Census
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds
 from pgclust_engine.algorithms.birch.storage import deserialize
 from pgclust_engine.algorithms.birch.tree import CFTree
-from pgclust_engine.backend.shard_steps.birch import COPIES, VECTORS, RowFormat
-from pgclust_engine.backend.spill import Block, Store
 from pgclust_engine.common.contract import MEMBER, NOISE, SKIPPED
-from pgclust_engine.database.reading.features import MAX_DIMS, Scalars, Vectors
+from pgclust_engine.database.reading.features import Vectors
 from pgclust_engine.database.reading.geometry import Spatial
-from pgclust_engine.database.reading.keys import repeated_id
 from pgclust_engine.database.reading.reader import Reader
-from pgclust_engine.database.shards.messages import Message, require
-from pgclust_engine.database.shards.ranges import (
-    Portion,
-    Step,
-    between,
-    feature_ranges,
-    quantiles,
-    report_irregular,
-)
-from pgclust_engine.database.shards.remote import NotOnShards, Question, Shard, on_each
+from pgclust_engine.database.shards.messages import Message, encode, require
+from pgclust_engine.database.shards.orders import RowFormat, birch_fields
+from pgclust_engine.database.shards.ranges import ShardRange, Step, cut, measure_features, report_left_out
+from pgclust_engine.database.shards.remote import Question, Shard, ask
 from pgclust_engine.kernels.arrays import Ints, Mask
 from pgclust_engine.neighbors.space import Metric
-from pgclust_engine.pipeline.disk.birch import LABELLED, SAMPLED_PER_BUCKET, Found, fit_of, piece_rows
-from pgclust_engine.pipeline.disk.buckets import Buckets, as_results
-from pgclust_engine.pipeline.missing import Gaps
-from pgclust_engine.pipeline.rounding import WIDE_TYPES
+from pgclust_engine.pipeline import sizes
+from pgclust_engine.pipeline.disk.birch import SAMPLED_PER_RANGE, WITH_DISTANCE, fit_of
+from pgclust_engine.pipeline.disk.id_order import IdRanges, Streamed, as_results
+from pgclust_engine.pipeline.disk.store import Block, Store
+from pgclust_engine.pipeline.preparation import Preparation, SkippedRows
+from pgclust_engine.pipeline.rows import WEIGHT, Rows, concatenate
 from pgclust_engine.pipeline.scaling import Scaling, measure
-from pgclust_engine.pipeline.tiles.records import joined
-from pgclust_engine.tasks.cluster import Streamed
+from pgclust_engine.pipeline.schema import MAX_DIMS, require_distinct
 
-# Larger portions make NumPy's steps too long for a cancel.
-_MAX_PORTION_ROWS, _MAX_PORTION_BYTES = 2**22, 2**27
-# A row's label on its way here: as text, as bytes, and as an array.
-_ANSWER_BYTES = 160
+_NO_ROWS = "The shards have no row to cluster."
 
 
-def sharded_birch(reader: Reader, shards: list[Shard], store: Store, parameters: Parameters) -> Streamed:
-    job, rows = reader.call.job, _ShardRows(reader, shards)
-    try:
-        seeds = fit_seeds(rows, rows.form.dims, parameters, rows.form.spherical, job)
-    except _NoRows:
-        raise NotOnShards("The shards have no row to cluster.") from None
-    rows.gaps.warn()
-    fit = fit_of(reader, [Found((), seeds, rows.census)], rows.scaling, None, {})
-    return Streamed(fit, lambda: as_results(rows.labels(seeds, store), fit.numbers, None))
+def cluster_on_shards(
+    reader: Reader, shards: list[Shard], store: Store, parameters: Parameters
+) -> Streamed | str:
+    """Run each of BIRCH's passes on the shards, or say why that cannot be done."""
+    job, schema, step = reader.job, reader.schema, Step(reader, "birch_step")
+    spherical = schema.metric is Metric.cosine
+    if isinstance(reader.features, Spatial):
+        return "The features are a geometry."
+    if reader.plan.groupings or schema.missing == "mean" or (spherical and schema.standardize):
+        return "partition_by, missing => 'mean' and standardize with cosine need all rows in one place."
+    ranges = step.obstacle(shards) or _id_ranges(reader, shards)
+    if isinstance(ranges, str):
+        return ranges
+    passes = _ShardPasses(reader, step, ranges)
+    if (schema.weight_column or schema.standardize) and (obstacle := passes.measure()):
+        return obstacle
+    seeds = fit_seeds(passes, passes.form.dims, parameters, spherical, job)
+    if not len(seeds.centres):
+        return _NO_ROWS
+    passes.skipped.warn()
+    fit = fit_of(Preparation(reader.schema, [()], None, passes.scaling), [(seeds, passes.census)], job)
+    return Streamed(as_results(passes.label(seeds, store), fit.numbers), fit)
 
 
-class _NoRows(Exception):
-    pass
+def _id_ranges(reader: Reader, shards: list[Shard]) -> list[ShardRange] | str:
+    """Measure the shards, which tells the reader its dimensions, and cut them by id. Or say why they cannot be."""
+    source, features = reader.plan.source, reader.features
+    reader.job.phase("measuring the shards")
+    if isinstance(features, Vectors):
+        lengths = ask(source, [Question(shard, f"pg_catalog.max({features.length()})") for shard in shards])
+        features.dims = max(length or 0 for length in lengths)
+        if not 0 < features.dims <= MAX_DIMS:
+            return f"The longest row does not have 1 to {MAX_DIMS} features."
+    if reader.rounding.is_needed:
+        counts = measure_features(reader, shards)[0].astype(int).tolist()
+    else:
+        counts = ask(source, [Question(shard, "pg_catalog.count(*)") for shard in shards])
+    require(all(isinstance(count, int) for count in counts))
+    most_rows = sizes.shard_range_rows(reader.job, RowFormat.of(reader).layout, len(shards), 128)
+    ranges: list[ShardRange] = []
+    for shard, count in zip(shards, counts, strict=True):
+        whole = ShardRange(shard, "true", -math.inf, math.inf)
+        own = cut(reader, whole, reader.plan.key.columns[0].sql(), max(math.ceil(count / most_rows), 1))
+        if isinstance(own, str):
+            return own
+        ranges += own
+    return ranges
 
 
-class _ShardRows:
-    def __init__(self, reader: Reader, shards: list[Shard]) -> None:
-        self._reader, self._job = reader, reader.call.job
-        spherical = reader.metric is Metric.cosine
-        if isinstance(reader.features, Spatial):
-            raise NotOnShards("The features are a geometry.")
-        if reader.groupings or reader.missing == "mean" or (spherical and reader.standardize):
-            raise NotOnShards(
-                "partition_by, missing => 'mean' and standardize with cosine need all rows in one place."
-            )
-        self._step = Step(reader, shards, "birch_step")
-        self._job.phase("measuring the shards")
-        self.form = _row_format(reader, shards)
-        if any(column.type in WIDE_TYPES for column in reader.listed_features):
-            reader.refuse_rounding(
-                feature_ranges(reader, shards, self.form.dims)[1].reshape(-1, self.form.dims)
-            )
-        self._portions = _portions(reader, shards, self.form.dtype.itemsize)
-        self._bucket_rows = piece_rows(LABELLED, self._job)
-        self._samples: list[Ints] = []
-        self.gaps = Gaps(reader)
+class _ShardPasses:
+    """BIRCH's `Passes`, each of which asks every range of every shard."""
+
+    def __init__(self, reader: Reader, step: Step, ranges: list[ShardRange]) -> None:
+        self._reader, self._job, self._step, self._ranges = reader, reader.job, step, ranges
+        self.form, self.skipped = RowFormat.of(reader), SkippedRows(reader.job)
         self.scaling: Scaling | None = None
+        self._batch_rows = sizes.reserve_birch_batch(self._job, WITH_DISTANCE)
+        self._samples: list[Ints] = []
         self._heaviest = 0.0
-        if reader.weight or reader.standardize:
-            self._measure()
 
-    def _ask(self, phase: str, step: str, fields: dict[str, Any], **arrays: np.ndarray) -> Iterator[Message]:
-        common = {"heaviest": self._heaviest, "standardize": self.scaling is not None}
-        order = self.form.order(
-            step, fields | common, **arrays, **(self.scaling._asdict() if self.scaling else {})
-        )
-        return (message for _, message in self._step.ask(phase, self._portions, lambda _: order))
+    def _ask(
+        self, phase: str, step: str, fields: dict[str, Any], **arrays: NDArray[Any]
+    ) -> Iterator[Message]:
+        common = {"step": step, "heaviest": self._heaviest, "standardize": self.scaling is not None}
+        scaling = self.scaling._asdict() if self.scaling else {}
+        order = encode(birch_fields(self.form) | fields | common, **arrays, **scaling)
+        return (message for _, message in self._step.run(phase, self._ranges, lambda _: order))
 
     def _ask_about(self, seeds: Seeds, phase: str, step: str) -> Iterator[Message]:
         return self._ask(
             phase, step, {"exponent": seeds.exponent}, centres=seeds.centres, limits=seeds.limits
         )
 
-    def _measure(self) -> None:
-        self._job.reserve(64 * self.form.dims * len(self._portions), "the means")
+    def measure(self) -> str | None:
+        """Find the largest weight and the scaling, or say why the rows must be fetched."""
+        dims, schema = self.form.dims, self._reader.schema
+        self._job.reserve(64 * dims * len(self._ranges), "the means")
         stand_ins, weights = [], []
         for message in self._ask("measuring the shards", "measure", {}):
             mean, deviation, weight = (message.array(name, "<f8") for name in (*Scaling._fields, "weights"))
-            require(len(mean) == len(deviation) == self.form.dims and len(weight) == 2)
+            require(len(mean) == len(deviation) == dims and len(weight) == 2)
             require(((weight >= 0) & (weight < math.inf)).all())
             if weight[1]:
-                # These two rows have the mean and the deviation of the portion.
+                # These two rows have the mean and the deviation of the range.
                 with np.errstate(all="ignore"):
                     stand_ins += [mean - deviation, mean + deviation]
                 weights += [weight, weight]
         if not weights:
-            raise NotOnShards("The shards have no row to cluster.")
+            return _NO_ROWS
         heaviest, totals = np.array(weights).T
         self._heaviest = float(heaviest.max())
-        if self._reader.standardize:
-            if not np.isfinite(stand_ins).all():
-                raise NotOnShards("The features are too large to be standardized there.")
+        if schema.standardize and not np.isfinite(stand_ins).all():
+            return "The features are too large to be standardized there."
+        if schema.standardize:
             shares = totals * (heaviest / self._heaviest if self._heaviest else 1)
-            self.scaling = self._reader.usable_scaling(
-                measure(np.array(stand_ins), shares, np.array([0, len(shares)]), self._job)
-            )
+            rows = Rows({"id": np.arange(len(shares)), "features": np.array(stand_ins), WEIGHT: shares})
+            self.scaling = measure(lambda: [rows], 1, dims, self._job).without_zeros(schema.precision(dims))
+        return None
 
     def grow(self, tree: CFTree) -> None:
         fields = {"threshold": tree.threshold, "branching": tree.branching, "max_entries": tree.max_entries}
-        fields["sample_share"] = min(SAMPLED_PER_BUCKET / self._bucket_rows, 1.0)
+        fields["sample_share"] = min(SAMPLED_PER_RANGE / self._batch_rows, 1.0)
         entries = 0
         for message in self._ask("building trees on the shards", "grow", fields):
-            for row_id in message.array("repeated", "<i8"):
-                raise repeated_id(self._reader.key, f"id {row_id}")
-            report_irregular(self._reader, message.array("irregular", self.form.dtype), self.gaps)
+            require_distinct(message.array("repeated", "<i8").repeat(2), self._reader.schema)
+            report_left_out(message.rows("irregular", self.form.layout), self._reader, self.skipped)
             self._samples.append(message.array("sample", "<i8"))
             self._job.reserve(4 * self._samples[-1].nbytes, "a sample of the ids")
             if stored := message.array("tree", "u1").tobytes():
@@ -136,9 +147,7 @@ class _ShardRows:
                 require(summary.max_entries == tree.max_entries and summary.threshold < math.inf)
                 tree.merge(summary)
                 entries += len(summary)
-        if not len(tree):
-            raise _NoRows
-        self._job.host.debug(f"{len(self._portions)} trees with {entries} entries left the shards")
+        self._job.host.debug(f"{len(self._ranges)} trees with {entries} entries left the shards")
 
     def refine(self, refinement: Refinement) -> None:
         totals = refinement.totals
@@ -161,55 +170,20 @@ class _ShardRows:
             self.census.merge(sums)
         return np.asarray(self.census.sums["rows"] > 0)
 
-    def labels(self, seeds: Seeds, store: Store) -> Iterator[np.ndarray]:
-        """In id order."""
-        sampled = min(SAMPLED_PER_BUCKET, self._bucket_rows)
-        buckets = Buckets(
-            np.concatenate(self._samples), sampled, self._reader.key, lambda id: f"id {id}", self._job
-        )
+    def label(self, seeds: Seeds, store: Store) -> Iterator[Rows]:
+        """Yield the labelled rows in id order."""
+        sampled = min(SAMPLED_PER_RANGE, self._batch_rows)
+        id_ranges = IdRanges(np.concatenate(self._samples), sampled, self._reader.schema, self._job)
 
         def blocks() -> Generator[Block, None, None]:
             counts = np.zeros(len(seeds.centres), np.int64)
             for message in self._ask_about(seeds, "labelling on the shards", "label"):
-                rows = joined((message.array(name, LABELLED) for name in ("labels", "skipped")), LABELLED)
+                rows = concatenate([message.rows(name, WITH_DISTANCE) for name in ("labels", "skipped")])
                 labels, kinds = rows["label"], rows["kind"]
                 members = (labels >= 0) & (labels < len(counts)) & (kinds == MEMBER)
                 require((members | (labels == -1) & ((kinds == NOISE) | (kinds == SKIPPED))).all())
                 counts += np.bincount(labels[members], minlength=len(counts))
-                yield from buckets.blocks(rows)
+                yield from id_ranges.blocks(rows)
             require(np.array_equal(counts, self.census.sums["rows"]))
 
-        return buckets.read([store.spill(blocks(), sort=True)], LABELLED)
-
-
-def _row_format(reader: Reader, shards: list[Shard]) -> RowFormat:
-    features = reader.features
-    assert isinstance(features, Scalars | Vectors)
-    if isinstance(features, Vectors):
-        lengths = on_each(
-            reader, [Question(shard, f"pg_catalog.max({features.length()})") for shard in shards]
-        )
-        longest = max(length or 0 for length in lengths)
-        if not 0 < longest <= MAX_DIMS:
-            raise NotOnShards(f"The longest row does not have 1 to {MAX_DIMS} features.")
-        features.dims = longest
-    kind = next((name for name, vectors in VECTORS.items() if isinstance(features, vectors)), "scalars")
-    first, weighted = features.columns[0], reader.weight is not None
-    return RowFormat(
-        kind, first.name, first.type, features.dims or 0, weighted, reader.metric is Metric.cosine
-    )
-
-
-def _portions(reader: Reader, shards: list[Shard], row_bytes: int) -> list[Portion]:
-    """Ranges of ids. Shards are taken to have the memory that this server has."""
-    needed = max(COPIES * row_bytes + 128, _ANSWER_BYTES * len(shards))
-    fitting = reader.call.job.budget.free // 2 // needed
-    most_rows = max(min(fitting, _MAX_PORTION_ROWS, _MAX_PORTION_BYTES // row_bytes), 1)
-    counts = on_each(reader, [Question(shard, "pg_catalog.count(*)") for shard in shards])
-    require(all(isinstance(count, int) for count in counts))
-    value, portions = reader.key.columns[0].sql(), []
-    for shard, count in zip(shards, counts, strict=True):
-        cuts = quantiles(reader, shard, value, math.ceil(count / most_rows))
-        conditions = between(value, [f"'{cut}'::pg_catalog.int8" for cut in cuts])
-        portions += [Portion(shard, condition) for condition in conditions]
-    return portions
+        yield from id_ranges.read([store.spill(blocks(), sort=True)], WITH_DISTANCE)

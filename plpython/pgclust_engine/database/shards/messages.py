@@ -8,20 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pgclust_engine.runtime.errors import MemoryLimit, UserError
+from pgclust_engine.pipeline.rows import Layout, Rows, unpack
+from pgclust_engine.runtime.errors import DatabaseError, MemoryLimit, UserError
 
 _HEADER = struct.Struct("<4sI")
 # The last byte is the version.
 _MAGIC = b"pgc1"
 
 
-class ShardFailed(UserError):
-    def __init__(self, code: str, message: str, detail: str | None, hint: str | None) -> None:
-        super().__init__(message, detail=detail, hint=hint)
-        self.sqlstate = code
-
-
 class BadMessage(UserError):
+    """A message that is not what this version would have sent."""
+
     sqlstate = "22P03"
 
     def __init__(self) -> None:
@@ -31,7 +28,7 @@ class BadMessage(UserError):
 
 
 def encode(fields: dict[str, Any], **arrays: NDArray[Any]) -> bytes:
-    """Arrays are little-endian."""
+    """Make a message of JSON fields and little-endian arrays."""
     header = json.dumps(
         {"fields": fields, "sizes": {name: array.nbytes for name, array in arrays.items()}}
     ).encode()
@@ -41,11 +38,14 @@ def encode(fields: dict[str, Any], **arrays: NDArray[Any]) -> bytes:
 
 
 def require(condition: object) -> None:
+    """Refuse a message that fails a check."""
     if not condition:
         raise BadMessage
 
 
 class Message:
+    """A message that has arrived."""
+
     def __init__(self, stored: bytes | None) -> None:
         try:
             magic, length = _HEADER.unpack_from(stored or b"")
@@ -69,8 +69,13 @@ class Message:
             require(re.fullmatch("(?!00)[0-9A-Z]{5}", code))
             if code == MemoryLimit.sqlstate:
                 raise MemoryLimit(f"on {where}, the {message}", hint=hint or None)
-            raise ShardFailed(code, message, f"{detail} The error arose on {where}.".lstrip(), hint or None)
+            raise DatabaseError(code, message, f"{detail} The error arose on {where}.".lstrip(), hint or None)
 
     def array(self, name: str, dtype: DTypeLike) -> NDArray[Any]:
+        """Return a copy of an array."""
         require(name in self._arrays and len(self._arrays[name]) % np.dtype(dtype).itemsize == 0)
         return np.frombuffer(bytearray(self._arrays[name]), dtype)
+
+    def rows(self, name: str, layout: Layout) -> Rows:
+        """Return packed rows."""
+        return unpack(self.array(name, layout).view(np.uint8).data, layout)

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from pgclust_engine.backend import spi
-from pgclust_engine.common.arguments import Arguments
-from pgclust_engine.database.catalog import INTEGER_TYPES, Column, parse_names, table_oid, type_name
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.catalog import INTEGER_TYPES, Column, table_oid, type_name
 from pgclust_engine.database.marks import Mark, Role, read_marks, write_mark
+from pgclust_engine.database.names import parse_name, quote
+from pgclust_engine.database.session import Session
 from pgclust_engine.database.source import Source
 from pgclust_engine.database.writing import tables
 from pgclust_engine.runtime.errors import DuplicateColumn, InvalidParameter, WrongState, WrongType
 
-# For the label column and the kind column: its role, its column of pgclust.labels(), and its type when it is added.
+# For the label column and the kind column: its role, its column in a table of labels, and its type when it is added.
 _ROLES: tuple[tuple[Role, str, str], ...] = (
     ("clusters", "cluster", "pg_catalog.int4"),
     ("kinds", "kind", "pg_catalog.text"),
@@ -18,42 +19,44 @@ _ROLES: tuple[tuple[Role, str, str], ...] = (
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenColumn:
+    """A column that a run writes."""
+
     name: str
     role: Role
-    # Its column of pgclust.labels().
+    # Its column in a table of labels.
     value: str
     type: str
     exists: bool
 
     @property
     def sql(self) -> str:
-        return spi.quote(self.name)
+        return quote(self.name)
 
 
-def column_names(arguments: Arguments) -> list[str]:
-    """The label column, then any kind column."""
-    names = []
-    for argument in ["label_column", *(["kind_column"] if arguments.given("kind_column") else [])]:
-        name, *more = parse_names(arguments.text(argument), argument)
-        if more:
-            raise InvalidParameter(f'{argument} must name one column, not "{arguments.text(argument)}"')
-        names.append(name)
+def column_names(call: Call) -> list[str]:
+    """Return the name of the label column, then that of any kind column."""
+    given = ["label_column", *["kind_column"] * call.arguments.given("kind_column")]
+    names = [parse_name(call.session, call.arguments.text(argument), argument) for argument in given]
     if len(set(names)) < len(names):
         raise InvalidParameter(f'label_column and kind_column are both "{names[0]}"')
     return names
 
 
 class LabelColumns:
-    """Refuses columns that must not be written or added. `table` is None where it has yet to be created."""
+    """The columns that a run writes to a table, which is None if it has yet to be created.
 
-    def __init__(self, names: list[str], table: Source | None, overwrite: bool) -> None:
+    The constructor refuses columns that must not be written or added.
+    """
+
+    def __init__(self, session: Session, names: list[str], table: Source | None, overwrite: bool) -> None:
         present = {column.name: column for column in table.columns} if table else {}
         self.columns = [
-            Written(name, *role, exists=name in present) for name, role in zip(names, _ROLES, strict=False)
+            WrittenColumn(name, *role, exists=name in present)
+            for name, role in zip(names, _ROLES, strict=False)
         ]
-        self._table = table
-        marks = read_marks(table_oid(table.sql)) if table else {}
+        self._session, self._table = session, table
+        marks = read_marks(session, table_oid(session, table.sql)) if table else {}
         self._marks = {
             column.name: marks[column.name]
             for column in self.columns
@@ -66,7 +69,7 @@ class LabelColumns:
         self.require_empty()
         for column in self.columns:
             if column.exists:
-                _require_type(column, present[column.name])
+                _require_type(session, column, present[column.name])
             elif table is not None:
                 self._check_addition(table, column, overwrite)
 
@@ -76,13 +79,13 @@ class LabelColumns:
         return self._marks.get(self.label.name)
 
     def require_empty(self) -> None:
-        """Refuse a column of the user's that has a value. A migration adds the kind column with or after the label."""
+        """Refuse a column of the user's that has a value, or a kind column that was there before any label column."""
         for column in self._empty:
             assert self._table is not None
             if not (self.label.exists and tables.has_no_row(self._table, f"{column.sql} IS NOT NULL")):
                 raise _not_ours(f'column "{column.name}"')
 
-    def _check_addition(self, table: Source, column: Written, overwrite: bool) -> None:
+    def _check_addition(self, table: Source, column: WrittenColumn, overwrite: bool) -> None:
         if child := tables.child_with_column(table, column.name):
             if not overwrite:
                 raise _not_ours(f'column "{column.name}" of child table {child}')
@@ -96,15 +99,15 @@ class LabelColumns:
             )
 
     @property
-    def label(self) -> Written:
+    def label(self) -> WrittenColumn:
         return self.columns[0]
 
     @property
-    def absent(self) -> list[Written]:
+    def absent(self) -> list[WrittenColumn]:
         return [column for column in self.columns if not column.exists]
 
     def differ(self, table: str, labels: str) -> str:
-        """SQL: does the row of one alias lack what the row of the other, from pgclust.labels(), says?"""
+        """Return SQL for whether the row `table` has other labels than the row `labels`, from a table of labels."""
         tests = []
         for column in self.columns:
             old, new = f"{table}.{column.sql}", f"{labels}.{column.value}"
@@ -114,26 +117,30 @@ class LabelColumns:
         return f"({' OR '.join(tests)})"
 
     def assignments(self, labels: str) -> str:
+        """Return the SET list that copies the labels of the row `labels`."""
         return ", ".join(f"{column.sql} = {labels}.{column.value}" for column in self.columns)
 
-    def add_absent(self, caller: spi.Caller, table: str) -> None:
+    def add_absent(self, table: str) -> None:
+        """Add the columns that the table lacks."""
         if self.absent:
-            caller.write(f"ALTER TABLE {table} {', '.join(f'ADD {c.sql} {c.type}' for c in self.absent)}")
+            self._session.execute_as_caller(
+                f"ALTER TABLE {table} {', '.join(f'ADD {c.sql} {c.type}' for c in self.absent)}"
+            )
         self.columns = [replace(column, exists=True) for column in self.columns]
 
     def mark(self, table: str, next_number: int) -> Mark:
         """Mark the columns as cluster_table's, and return the label column's mark."""
         for column in self.columns[1:]:
-            write_mark(table, column.name, column.role)
-        return write_mark(table, self.label.name, self.label.role, next_number)
+            write_mark(self._session, table, column.name, column.role)
+        return write_mark(self._session, table, self.label.name, self.label.role, next_number)
 
 
-def _require_type(column: Written, found: Column) -> None:
+def _require_type(session: Session, column: WrittenColumn, found: Column) -> None:
     types, wanted = (
         (INTEGER_TYPES, "an integer") if column.role == "clusters" else (("text", "varchar"), "text")
     )
     if not found.is_builtin(*types):
-        raise WrongType(f'column "{column.name}" must be {wanted}, not {type_name(found)}')
+        raise WrongType(f'column "{column.name}" must be {wanted}, not {type_name(session, found)}')
 
 
 def _not_ours(column: str) -> DuplicateColumn:

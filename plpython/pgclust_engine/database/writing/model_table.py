@@ -5,22 +5,20 @@ No setting changes how JSON or bytes are dumped, so a restored model has the sam
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import closing
-from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-import plpy
 
-from pgclust_engine.backend import spi
-from pgclust_engine.backend.ctes import refuse_hidden_ctes
-from pgclust_engine.backend.host import Call
 from pgclust_engine.common.model_arrays import DamagedModel, require
-from pgclust_engine.database.reading.keys import in_bounded_runs
-from pgclust_engine.database.source import Source
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.session import Session, Value, text
+from pgclust_engine.database.source import Source, not_found_hint
 from pgclust_engine.database.writing.destination import Destination, find_table, table_sql
+from pgclust_engine.database.writing.tables import count_rows
 from pgclust_engine.kernels.arrays import Bytes
+from pgclust_engine.pipeline.keys import in_bounded_lists
+from pgclust_engine.pipeline.models.format import Entry
 from pgclust_engine.runtime.errors import UndefinedTable, WrongObjectType, WrongState
 from pgclust_engine.runtime.job import Job
 
@@ -30,13 +28,8 @@ _PIECE_BYTES = 2**22
 _OBJECT_BYTES = 100
 
 
-@dataclass(frozen=True)
-class Entry:
-    items: list[Any]
-    data: Bytes = field(default_factory=lambda: np.empty(0, np.uint8))
-
-
 def require_model(table: Source, name: str, hint: str) -> None:
+    """Refuse a table that does not have a model's columns."""
     columns = {column.name: column for column in table.columns}
     if columns.keys() != _COLUMNS.keys() or not all(
         columns[n].is_builtin(kind) for n, kind in _COLUMNS.items()
@@ -45,52 +38,54 @@ def require_model(table: Source, name: str, hint: str) -> None:
 
 
 def open_model(call: Call) -> Source:
-    name = call.arguments.text("model").strip()
-    table = find_table(call.caller, table_sql(name, "model"))
+    """Open the table that the argument `model` names."""
+    session, name = call.session, call.arguments.text("model").strip()
+    sql = table_sql(session, name, "model")
+    table = find_table(session, sql)
     if table is None:
         raise UndefinedTable(
-            f'model "{name}" does not exist', hint=call.caller.lookup_hint("Make one with cluster_fit.")
+            f'model "{name}" does not exist', hint=not_found_hint(session, "Make one with cluster_fit.")
         )
-    refuse_hidden_ctes(call.caller, f"TABLE {table_sql(name, 'model')}")
+    session.refuse_hidden_tables(f"TABLE {sql}")
     require_model(table, name, "The model is the first argument, and the rows to label are the second.")
     return table
 
 
 def write_entries(call: Call, destination: Destination, entries: Mapping[str, Entry]) -> None:
-    """An existing table is refilled, which keeps its grants and views, and lets its readers go on."""
-    caller, table = call.caller, destination.sql
+    """Store a model. An existing table is refilled, which keeps its grants and views, and lets its readers go on."""
+    session, table = call.session, destination.sql
     call.job.phase("storing the model")
     if destination.existing is None:
         columns = ", ".join(f"{name} pg_catalog.{kind} NOT NULL" for name, kind in _COLUMNS.items())
-        caller.write(f"""
+        session.execute_as_caller(f"""
             CREATE TABLE {table} ({columns}, PRIMARY KEY (pgclust_entry, piece));
             ALTER TABLE {table} ALTER bytes SET STORAGE EXTERNAL;
             COMMENT ON TABLE {table} IS 'a pgclust model, for cluster_predict()'""")
     else:
-        caller.write(f"DELETE FROM {table}")
-    _require_rows(caller, destination, 0)
+        session.execute_as_caller(f"DELETE FROM {table}")
+    _require_rows(session, destination, 0)
     written = 0
     for name, entry in entries.items():
         for piece, (items, data) in enumerate(_pieces(entry)):
             written += 1
-            caller.write(
+            session.execute_as_caller(
                 f"INSERT INTO {table} ({', '.join(_COLUMNS)}) VALUES ($1, $2, $3::pg_catalog.jsonb, $4)",
-                spi.text(name),
-                spi.Value("pg_catalog.int4", piece),
-                spi.text(items),
-                spi.Value("pg_catalog.bytea", data.tobytes()),
+                text(name),
+                Value("pg_catalog.int4", piece),
+                text(items),
+                Value("pg_catalog.bytea", data.tobytes()),
             )
-    _require_rows(caller, destination, written)
+    _require_rows(session, destination, written)
 
 
-def _require_rows(caller: spi.Caller, destination: Destination, count: int) -> None:
-    if caller.count_rows(destination.sql) != count:
+def _require_rows(session: Session, destination: Destination, count: int) -> None:
+    if count_rows(session, destination.sql) != count:
         raise WrongState(f'a policy, rule or trigger kept model "{destination.name}" from being stored')
 
 
 def _pieces(entry: Entry) -> Iterator[tuple[str, Bytes]]:
     """Each piece's items as JSON, and its bytes. There is at least one."""
-    runs = in_bounded_runs(json.dumps(item, ensure_ascii=False) for item in entry.items)
+    runs = in_bounded_lists(json.dumps(item, ensure_ascii=False) for item in entry.items)
     blocks = (
         entry.data[start : start + _PIECE_BYTES] for start in range(0, len(entry.data) or 1, _PIECE_BYTES)
     )
@@ -99,36 +94,41 @@ def _pieces(entry: Entry) -> Iterator[tuple[str, Bytes]]:
 
 
 def read_entries(table: Source, job: Job, only: str | None = None) -> dict[str, Entry]:
-    """It reads the table twice, so it needs one snapshot."""
-    rows = f"FROM {table.sql} WHERE $1 IS NULL OR pgclust_entry OPERATOR(pg_catalog.=) $1"
-    sizes = table.caller.query(
-        f"""SELECT pgclust_entry, pg_catalog.sum(pg_catalog.octet_length(bytes)) AS bytes,
+    """Read a model's entries, or `only` one of them. It takes several queries, so it needs one snapshot."""
+    sizes = table.session.query_as_caller(
+        f"""SELECT pgclust_entry, pg_catalog.count(*) AS pieces,
+                   pg_catalog.sum(pg_catalog.octet_length(bytes)) AS bytes,
                    pg_catalog.sum(pg_catalog.octet_length(items::pg_catalog.text)) AS letters,
                    pg_catalog.sum(pg_catalog.regexp_count(items::pg_catalog.text, '[[{{,:]')) AS objects
-            {rows} GROUP BY 1""",
-        spi.text(only),
+            FROM {table.sql} WHERE $1 IS NULL OR pgclust_entry OPERATOR(pg_catalog.=) $1 GROUP BY 1""",
+        text(only),
     )
     for row in sizes:
         job.reserve(
             (row["bytes"] or 0) + 2 * (row["letters"] or 0) + _OBJECT_BYTES * (row["objects"] or 0),
             "the model",
         )
-    entries = {row["pgclust_entry"]: Entry([], np.zeros(row["bytes"] or 0, np.uint8)) for row in sizes}
-    pieces, filled = dict.fromkeys(entries, 0), dict.fromkeys(entries, 0)
-    plan = f"SELECT {', '.join(_COLUMNS)} {rows} ORDER BY piece"
-    cursor = table.caller.read(lambda: plpy.cursor(spi.prepare(plan, [spi.text(only)]), [only]))
-    with closing(cursor):
-        while fetched := table.caller.read(lambda: cursor.fetch(1)):
-            name, piece, items, data = fetched[0].values()
-            require(None not in (name, items, data), "A row holds a null.")
-            require(piece == pieces.get(name), f'A piece of entry "{name}" is missing or repeated.')
-            place = entries[name].data[filled[name] : filled[name] + len(data)]
-            require(len(place) == len(data), f'Entry "{name}" changed while it was read.')
-            place[:] = np.frombuffer(data, np.uint8)
-            entries[name].items.extend(_parse_items(name, items))
-            pieces[name] += 1
-            filled[name] += len(data)
-    return entries
+    return {
+        row["pgclust_entry"]: _read_entry(table, row["pgclust_entry"], row["pieces"], row["bytes"])
+        for row in sizes
+    }
+
+
+def _read_entry(table: Source, name: str | None, pieces: int, size: int | None) -> Entry:
+    require(name is not None, "A row holds a null.")
+    entry, filled = Entry([], np.zeros(size or 0, np.uint8)), 0
+    query = f"""SELECT items, bytes FROM {table.sql}
+                WHERE pgclust_entry OPERATOR(pg_catalog.=) $1 AND piece OPERATOR(pg_catalog.=) $2 LIMIT 2"""
+    for piece in range(pieces):
+        found = table.session.query_as_caller(query, text(name), Value("pg_catalog.int4", piece))
+        require(len(found) == 1, f'A piece of entry "{name}" is missing or repeated.')
+        items, data = found[0].values()
+        require(None not in (items, data), "A row holds a null.")
+        require(filled + len(data) <= len(entry.data), f'Entry "{name}" changed while it was read.')
+        entry.data[filled : filled + len(data)] = np.frombuffer(data, np.uint8)
+        entry.items.extend(_parse_items(str(name), items))
+        filled += len(data)
+    return entry
 
 
 def _parse_items(name: str, text: str) -> list[Any]:

@@ -4,10 +4,10 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 
-from pgclust_engine.backend import spi
 from pgclust_engine.database.catalog import table_oid
 from pgclust_engine.database.plans import tables_read
 from pgclust_engine.database.reading.keys import Key
+from pgclust_engine.database.session import Value
 from pgclust_engine.database.source import Source
 
 _NAMES = """
@@ -20,7 +20,7 @@ _COLUMN_NUMBERS = """
 
 @dataclass(frozen=True)
 class Origin:
-    """Names outlast a dump and a table that is built anew, and numbers outlast a rename, so it holds both."""
+    """An output table's source. It holds both names, which outlast a dump, and numbers, which outlast a rename."""
 
     # The OID of the output table. Once that differs, the database was restored, and the other numbers mean nothing.
     output: int
@@ -34,22 +34,23 @@ class Origin:
 
     @classmethod
     def of(cls, source: Source, key: Key, output: str) -> "Origin":
-        relation, names = source.relation, [column.name for column in key.columns]
+        """Describe the source of the table `output`."""
+        session, relation, names = source.session, source.relation, key.names
         oids = [relation.oid] if relation else list(tables_read(source))
-        rows = spi.execute(_NAMES, spi.Value("oid[]", oids), spi.Value("boolean", relation is None))
+        rows = session.query(_NAMES, Value("oid[]", oids), Value("boolean", relation is None))
         return cls(
-            table_oid(output),
+            table_oid(session, output),
             {row["name"]: row["oid"] for row in rows},
             None if relation else hashlib.sha256(" ".join(source.sql.split()).encode()).hexdigest()[:16],
             names,
-            spi.scalar(_COLUMN_NUMBERS, spi.Value("oid", relation.oid), spi.Value("text[]", names))
+            session.value(_COLUMN_NUMBERS, Value("oid", relation.oid), Value("text[]", names))
             if relation
             else None,
         )
 
     @classmethod
     def from_note(cls, note: str) -> "Origin | None":
-        """None where no run has left one, or a restore has dropped the comments."""
+        """Read what `note` wrote. None where no run has left one, or a restore has dropped the comments."""
         try:
             origin = cls(**json.loads(note))
         except (ValueError, TypeError):
@@ -57,10 +58,11 @@ class Origin:
         return origin if isinstance(origin.tables, dict) else None
 
     def note(self) -> str:
+        """Write it as the text that a mark keeps."""
         return json.dumps(asdict(self), ensure_ascii=False)
 
     def reads_the_tables_of(self, other: "Origin") -> bool:
-        """Whether one reads all the tables that the other does. A query may gain or lose a join."""
+        """Tell whether one reads all the tables that the other does. A query may gain or lose a join."""
         if not (self.tables and other.tables):
             return self.tables == other.tables
         return self._is_within(other) or other._is_within(self)
@@ -70,6 +72,6 @@ class Origin:
         return all(name in other.tables or oid in renamed for name, oid in self.tables.items())
 
     def has_the_key_of(self, other: "Origin") -> bool:
-        """Whether the key has the same columns, perhaps under new names."""
+        """Tell whether the key has the same columns, perhaps under new names."""
         same_table = self.output == other.output and list(self.tables.values()) == list(other.tables.values())
         return self.key == other.key or (same_table and self.key_numbers == other.key_numbers is not None)

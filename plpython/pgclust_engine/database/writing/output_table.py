@@ -5,22 +5,20 @@ A rerun changes rows and never the table itself, so its readers go on, and its v
 
 from dataclasses import replace
 
-import plpy
-
-from pgclust_engine.backend import spi
-from pgclust_engine.backend.failures import sqlstate
-from pgclust_engine.backend.host import Call
+from pgclust_engine.database.call import Call
 from pgclust_engine.database.catalog import quoted_names, table_oid
 from pgclust_engine.database.marks import Mark, read_marks, write_mark
+from pgclust_engine.database.names import quote
 from pgclust_engine.database.reading.keys import Key
-from pgclust_engine.database.source import Source, open_relation
-from pgclust_engine.database.writing import staging as joins
-from pgclust_engine.database.writing import tables
+from pgclust_engine.database.session import unique_name
+from pgclust_engine.database.source import Source, find_relation
+from pgclust_engine.database.writing import staging, tables
 from pgclust_engine.database.writing.columns import LabelColumns, column_names
-from pgclust_engine.database.writing.destination import claim, refuse_if_read
+from pgclust_engine.database.writing.destination import Destination, claim, refuse_if_read
 from pgclust_engine.database.writing.locks import hold_writers_off
 from pgclust_engine.database.writing.origin import Origin
-from pgclust_engine.pipeline.labelling import Outcome
+from pgclust_engine.database.writing.tables import count_rows
+from pgclust_engine.pipeline.labelling import Labelling
 from pgclust_engine.runtime.errors import DuplicateTable, InvalidParameter, NoPrivilege, WrongState
 
 # The key's type has no order, a key is too long for an index, or the user has added a row twice.
@@ -31,16 +29,13 @@ _OR_DELETE = (
 
 
 class OutputTable:
-    """Making one locks the table against other runs, and refuses what must not be overwritten.
-
-    `read` is the source with any filter.
-    """
+    """The `Target` that is a table of its own. `read` is the source with any filter."""
 
     def __init__(self, call: Call, source: Source, key: Key, read: Source) -> None:
-        self._call, self._read = call, read
-        self.source, self.source_key = source, key
+        self._call, self._session, self._read = call, call.session, read
+        self._source, self._source_key = source, key
         self._overwrite = call.arguments.boolean("overwrite")
-        self._names = column_names(call.arguments)
+        self._names = column_names(call)
         if clash := {column.name for column in key.columns} & set(self._names):
             raise InvalidParameter(f'column "{min(clash)}" is part of the key, so it cannot be written')
         if key.is_address:
@@ -53,20 +48,22 @@ class OutputTable:
         self.table: Source | None = None
         self.key = key
         self._has_other_query = False
-        self.destination = claim(call, "output_table", self._check_existing)
-        self.sql = self.destination.sql
-        self.columns = LabelColumns(self._names, self.table, self._overwrite)
+        self._claimed = claim(call, "output_table", self._check_existing)
+        self.destination: Destination | None = self._claimed
+        self.sql = self._claimed.sql
+        self.columns = LabelColumns(call.session, self._names, self.table, self._overwrite)
+
+    def _marks(self, table: str) -> dict[str, Mark]:
+        return read_marks(self._session, table_oid(self._session, table))
 
     def _check_existing(self, table: Source, name: str) -> None:
         refuse_if_read(table, "output_table", name, self._read)
         if not tables.is_owned(table):
             raise NoPrivilege(f'must be owner of output_table "{name}"')
-        marks = {
-            column: mark for column, mark in read_marks(table_oid(table.sql)).items() if mark.role == "key"
-        }
+        marks = {column: mark for column, mark in self._marks(table.sql).items() if mark.role == "key"}
         earlier = next(filter(None, (Origin.from_note(mark.note) for mark in marks.values())), None)
-        origin = Origin.of(self.source, self.source_key, table.sql)
-        key = Key([column for column in table.columns if column.name in (marks or origin.key)])
+        origin = Origin.of(self._source, self._source_key, table.sql)
+        key = Key(self._session, [column for column in table.columns if column.name in (marks or origin.key)])
         renamed = earlier is not None and origin.has_the_key_of(earlier)
         if not (self._holds_key(key, renamed) and (marks or self._awaits_labels(table))):
             if not self._overwrite:
@@ -75,7 +72,7 @@ class OutputTable:
                     f'output_table "{name}" exists, and {reason}',
                     hint="Choose another name, or add overwrite => true to drop it, with all its rows and columns.",
                 )
-            self.table, self.key = None, self.source_key
+            self.table, self.key = None, self._source_key
             return
         if tables.hides_rows(table):
             raise WrongState(f'row-level security could hide rows of output_table "{name}"')
@@ -90,7 +87,7 @@ class OutputTable:
 
     def _holds_key(self, key: Key, renamed: bool) -> bool:
         """Whether some columns of an existing table can stand for the source's key."""
-        wanted = self.source_key.columns
+        wanted = self._source_key.columns
         return len(key.columns) == len(wanted) and all(
             (replace(own, name=column.name) if renamed else own) == column
             for own, column in zip(key.columns, wanted, strict=True)
@@ -100,16 +97,16 @@ class OutputTable:
         """Whether it is an empty table with the label column, as a migration makes one."""
         return any(column.name == self._names[0] for column in table.columns) and tables.has_no_row(table)
 
-    def prepare(self, outcome: Outcome) -> None:
-        """Set aside the rows to write. It runs in the snapshot of the clustering."""
-        self._outcome = outcome
+    def prepare(self, labelling: Labelling) -> None:
+        """Stage the rows to write, unless the labels alone make them up."""
+        self._labelling = labelling
         # Whole numbers in memory are the keys. Other keys, and rows outside the filter, come from the source.
-        in_memory = self.source_key.is_integer and not self._call.arguments.given("filter")
-        self._staged = None if in_memory else self._stage(outcome)
+        in_memory = self._source_key.is_integer and not self._call.arguments.given("filter")
+        self._staged = None if in_memory else self._stage(labelling)
 
-    def _stage(self, outcome: Outcome) -> joins.Staged:
-        staged = joins.stage(self.source, self.source_key, self.source_key.columns, outcome)
-        if spi.volatile(lambda: spi.scalar(f"SELECT count(kind) FROM {staged.sql}")) != outcome.rows:
+    def _stage(self, labelling: Labelling) -> staging.Staged:
+        staged = staging.stage(self._source, self._source_key, self._source_key.columns, labelling)
+        if self._session.execute(f"SELECT count(kind) FROM {staged.sql}").rows[0]["count"] != labelling.rows:
             raise WrongState(
                 "source gave other rows when it was read again",
                 hint="Store the rows of a query that is random, or that reads remote data, in a table first.",
@@ -117,51 +114,43 @@ class OutputTable:
         return staged
 
     def write(self, next_number: int) -> tuple[int, Mark]:
-        """Write the labels. Returns the number of rows written, and the label column's mark."""
-        rows = (
-            f"(SELECT cluster, kind, id AS c0 FROM {joins.LABELS})"
-            if self._staged is None
-            else self._staged.sql
-        )
-        with joins.offering(self._outcome):
+        with self._session.labels_as_table(self._labelling) as labels:
+            rows = (
+                f"(SELECT cluster, kind, id AS c0 FROM {labels})"
+                if self._staged is None
+                else self._staged.sql
+            )
             if self.table is None:
                 changed = self._create(rows)
                 mark = self.columns.mark(self.sql, next_number)
             else:
                 changed, mark = self._synchronize(self.table, rows, next_number)
         if self._staged is not None:
-            self._staged.drop()
+            self._session.execute(f"DROP TABLE {self._staged.sql}")
         self._mark_key()
         return changed, mark
 
     def _mark_key(self) -> None:
-        """The first time, the key also becomes the primary key, by which a subscriber finds the rows that change."""
-        first = read_marks(table_oid(self.sql)).get(self.key.columns[0].name)
+        """Mark the key's columns. The first time they also become the primary key, which replication needs."""
+        first = self._marks(self.sql).get(self.key.columns[0].name)
         if (first is None or first.sequence is None) and not self._add_primary_key():
             # Without either, a table that is published for replication would refuse a rerun's updates.
-            self._call.caller.write(f"ALTER TABLE {self.sql} REPLICA IDENTITY FULL")
-        note = Origin.of(self.source, self.source_key, self.sql).note()
+            self._session.execute_as_caller(f"ALTER TABLE {self.sql} REPLICA IDENTITY FULL")
+        note = Origin.of(self._source, self._source_key, self.sql).note()
         for column in self.key.columns:
-            write_mark(self.sql, column.name, "key", note=note)
+            write_mark(self._session, self.sql, column.name, "key", note=note)
 
     def _add_primary_key(self) -> bool:
         """Whether the table has one afterwards."""
         if self.table is not None and self.table.relation is not None and self.table.relation.primary_key:
             return True
-        try:
-            self._call.caller.write(
-                f"ALTER TABLE {self.sql} ADD PRIMARY KEY ({quoted_names(self.key.columns)})"
-            )
-        except plpy.SPIError as error:
-            if sqlstate(error) not in _CANNOT_BE_INDEXED:
-                raise
-            return False
-        return True
+        add = f"ALTER TABLE {self.sql} ADD PRIMARY KEY ({quoted_names(self.key.columns)})"
+        return not self._session.failure_of(lambda: self._session.execute_as_caller(add), *_CANNOT_BE_INDEXED)
 
     def _create(self, rows: str) -> int:
-        caller, keys, labels = self._call.caller, self.key.columns, self.columns.columns
-        if self.destination.existing is not None:
-            caller.write(f"DROP TABLE {self.sql}")
+        session, keys, labels = self._session, self.key.columns, self.columns.columns
+        if self._claimed.existing is not None:
+            session.execute_as_caller(f"DROP TABLE {self.sql}")
         create = f"CREATE TABLE {self.sql} ({self._column_list}) AS SELECT"
         if self._staged is None:
             # Faster than an INSERT.
@@ -170,67 +159,73 @@ class OutputTable:
         else:
             # This keeps the keys' lengths and collations.
             values = [*(column.sql() for column in keys), *(f"NULL::{column.type}" for column in labels)]
-            caller.write(
-                f"{create} {', '.join(values)} FROM {self.source.sql} s WITH NO DATA", *self.source.values
+            session.execute_as_caller(
+                f"{create} {', '.join(values)} FROM {self._source.sql} s WITH NO DATA", *self._source.values
             )
             count = self._insert(f"{rows} c")
-        self.sql = open_relation(caller, self.sql).sql
+        created = find_relation(session, self.sql)
+        assert created is not None
+        self.sql = created.sql
         return count
 
     @property
     def _column_list(self) -> str:
-        return ", ".join(map(spi.quote, [*(column.name for column in self.key.columns), *self._names]))
+        return ", ".join(map(quote, [*(column.name for column in self.key.columns), *self._names]))
 
     def _insert(self, rows: str) -> int:
-        values = [f"c.c{place}" for place in range(len(self.key.columns))]
+        values = [f"c.c{at}" for at in range(len(self.key.columns))]
         values += [f"c.{column.value}" for column in self.columns.columns]
         return self._count(
             f"INSERT INTO {self.sql} ({self._column_list}) SELECT {', '.join(values)} FROM {rows}"
         )
 
     def _differences(self, rows: str) -> str:
-        """A query of the rows to delete (no c0), to insert (no place) and to update."""
+        """A query of the rows to delete (no c0), to insert (no address) and to update."""
         return f"""
-            SELECT t.ctid AS place, c.* FROM {self.sql} t FULL JOIN {rows} c ON {joins.matches_staged(self.key)}
+            SELECT t.ctid AS address, c.* FROM {self.sql} t FULL JOIN {rows} c ON {staging.matches_staged(self.key)}
             WHERE t.ctid IS NULL OR c.c0 IS NULL OR {self.columns.differ("t", "c")}"""
 
     def _synchronize(self, table: Source, rows: str, next_number: int) -> tuple[int, Mark]:
         """One join finds the differences. Nobody else can write to the table, so its rows stay at their ctid."""
-        caller, delta = self._call.caller, f"pg_temp.{spi.unique_name('differences')}"
-        there = f"{delta} c WHERE t.ctid OPERATOR(pg_catalog.=) c.place"
+        session, delta = self._session, f"pg_temp.{unique_name('differences')}"
+        there = f"{delta} c WHERE t.ctid OPERATOR(pg_catalog.=) c.address"
 
         def find_rows() -> str:
-            caller.write(f"CREATE TEMPORARY TABLE {delta} ON COMMIT DROP AS {self._differences(rows)}")
-            spi.execute(f"ANALYZE {delta} (place, c0)")
+            session.execute_as_caller(
+                f"CREATE TEMPORARY TABLE {delta} ON COMMIT DROP AS {self._differences(rows)}"
+            )
+            session.execute(f"ANALYZE {delta} (address, c0)")
             return f"{self.sql} t, {there}"
 
-        hold_writers_off(caller, self.sql, bool(self.columns.absent), find_rows)
+        hold_writers_off(session, self.sql, bool(self.columns.absent), find_rows)
         self.columns.require_empty()
-        counts = spi.execute(f"SELECT count(*) AS due, count(*) - count(c0) AS gone FROM {delta}")[0]
+        counts = session.query(f"SELECT count(*) AS due, count(*) - count(c0) AS gone FROM {delta}")[0]
         if counts["gone"] and not self._overwrite:
             self._refuse_losing_values(table, counts["gone"])
-        self.columns.add_absent(caller, self.sql)
+        self.columns.add_absent(self.sql)
         mark = self.columns.mark(self.sql, next_number)
-        caller.write(f"DELETE FROM {self.sql} t USING {there} AND c.c0 IS NULL")
-        caller.write(
+        session.execute_as_caller(f"DELETE FROM {self.sql} t USING {there} AND c.c0 IS NULL")
+        session.execute_as_caller(
             f"UPDATE {self.sql} t SET {self.columns.assignments('c')} FROM {there} AND c.c0 IS NOT NULL"
         )
-        self._insert(f"{delta} c WHERE c.place IS NULL")
-        spi.execute(f"DROP TABLE {delta}")
-        if tables.can_divert_writes(table) and (kept := caller.count_rows(f"({self._differences(rows)}) d")):
+        self._insert(f"{delta} c WHERE c.address IS NULL")
+        session.execute(f"DROP TABLE {delta}")
+        if tables.can_divert_writes(table) and (
+            kept := count_rows(session, f"({self._differences(rows)}) d")
+        ):
             raise WrongState(f"a rule or trigger kept {kept} of {counts['due']} rows from being labelled")
         return counts["due"], mark
 
     def _refuse_losing_values(self, table: Source, gone: int) -> None:
-        """A row goes when its source row does. But another query, or no row in common, is another source."""
-        ours = {*read_marks(table_oid(self.sql)), *self._names, *(column.name for column in self.key.columns)}
+        """Refuse to delete rows with values of the user's if another query, or no row in common, suggests a mistake."""
+        ours = {*self._marks(self.sql), *self._names, *(column.name for column in self.key.columns)}
         added = [column for column in table.columns if column.name not in ours]
-        if added and (self._has_other_query or gone == self._call.caller.count_rows(self.sql)):
+        if added and (self._has_other_query or gone == count_rows(self._session, self.sql)):
             raise DuplicateTable(
-                f'output_table "{self.destination.name}" seems to hold the labels of another source',
+                f'output_table "{self._claimed.name}" seems to hold the labels of another source',
                 detail=f"This run would delete {gone} of its rows, with their values in {quoted_names(added)}.",
                 hint=_OR_DELETE,
             )
 
     def _count(self, statement: str) -> int:
-        return int(self._call.caller.write(statement).nrows())
+        return int(self._session.execute_as_caller(statement).row_count)

@@ -1,239 +1,187 @@
-"""birch() on rows that PostgreSQL keeps on disk. They pass in id order, so the result is the one in memory."""
+"""BIRCH on rows that wait on disk. They pass in id order, so the result is the one in memory."""
 
-import itertools
+import math
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from pgclust_engine.algorithms.birch import Parameters, fit_seeds, model_of
 from pgclust_engine.algorithms.birch.passes import CENSUS, Batches, Census, as_points
 from pgclust_engine.algorithms.birch.seeds import Seeds
-from pgclust_engine.backend.output import Result
-from pgclust_engine.backend.spill import Block, Spill, Store, addressed, received
 from pgclust_engine.common.contract import MEMBER, NOISE, Clustering, Dataset
 from pgclust_engine.common.numbering import cluster_numbers
-from pgclust_engine.database.reading.groups import Group
-from pgclust_engine.database.reading.reader import Reader
-from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
+from pgclust_engine.kernels.arrays import Mask
 from pgclust_engine.kernels.sorting import stable_order
-from pgclust_engine.neighbors.space import Metric, Space
-from pgclust_engine.pipeline.disk.buckets import Buckets, as_results, skipped_labels
+from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline import sizes
+from pgclust_engine.pipeline.disk.id_order import IdRanges, Streamed, as_results
 from pgclust_engine.pipeline.disk.rows import SpilledRows
+from pgclust_engine.pipeline.disk.store import Block, Spill, Store, as_blocks, as_rows, in_batches
 from pgclust_engine.pipeline.fit import Fit
 from pgclust_engine.pipeline.partitions import Part
-from pgclust_engine.pipeline.preparation import Input
-from pgclust_engine.pipeline.reading import Identities
-from pgclust_engine.pipeline.scaling import Scaling
-from pgclust_engine.pipeline.tiles.records import (
-    LABEL,
-    Records,
-    ids_of,
-    in_pieces,
-    joined,
-    partitions_of,
-    records,
-    select,
-    space_of,
-    weights_of,
-)
+from pgclust_engine.pipeline.preparation import Preparation
+from pgclust_engine.pipeline.rows import LABELLED, Layout, Rows, labelled_rows, runs_of, unpack
+from pgclust_engine.pipeline.schema import Schema
 from pgclust_engine.runtime.job import Job
-from pgclust_engine.tasks.cluster import Streamed
 
-LABELLED = np.dtype([*LABEL.descr, ("distance", "<f8")])
-SAMPLED_PER_BUCKET = 64
-_MAX_PIECE_ROWS, _MAX_PIECE_BYTES = 2**20, 2**25
-# Of a piece, while it is joined, sorted and prepared.
-_COPIES = 6
+# Labelled rows, with the distance to their centre.
+WITH_DISTANCE: Layout = np.dtype([*LABELLED.descr, ("distance", "<f8")])
+SAMPLED_PER_RANGE = 64
 _PARTITION_BYTES = 2048
 
 
-class Found(NamedTuple):
-    """One partition's clusters."""
+def working_memory(count: int, partitions: int, schema: Schema, parameters: Parameters, limit: int) -> float:
+    """Return the most that BIRCH in memory takes beside so many rows.
 
-    group: Group
-    seeds: Seeds
-    census: Census
-
-
-def piece_rows(dtype: np.dtype[np.void], job: Job) -> int:
-    """How many rows to work on at a time. It reserves their memory, and leaves most for the tree."""
-    fitting = job.budget.free // 4 // (_COPIES * dtype.itemsize + 96)
-    rows = max(min(fitting, _MAX_PIECE_ROWS, _MAX_PIECE_BYTES // dtype.itemsize), 1)
-    job.reserve(rows * _COPIES * dtype.itemsize, "a piece of the rows")
-    return rows
-
-
-def piece_of(rows: Records, spherical: bool, job: Job) -> Dataset:
-    with job.scope():
-        space = space_of(rows, Metric.cosine if spherical else Metric.euclidean, np.inf)
-        return as_points(Dataset(space, weights=weights_of(rows), ids=ids_of(rows)), job)
-
-
-def with_labels(piece: Dataset, seeds: Seeds, first_label: int, job: Job) -> Records:
-    if not len(piece):
-        return np.empty(0, LABELLED)
-    labels, distances = seeds.label(piece.matrix(job), job)
-    members = labels >= 0
-    labels, kinds = np.where(members, labels + first_label, -1), np.where(members, MEMBER, NOISE)
-    return records(LABELLED, len(labels), id=piece.ids, label=labels, kind=kinds, distance=distances)
-
-
-def fit_of(
-    reader: Reader,
-    found: list[Found],
-    scaling: Scaling | None,
-    means: Matrix | None,
-    constants: dict[Group, Floats],
-) -> Fit:
-    """A fit without its rows: enough for its tables and its model. The arrays have a row for each of `found`."""
-    job, nothing, parts, first_label = reader.call.job, np.empty(0, np.int64), [], 0
-    for number, (_, seeds, census) in enumerate(found):
-        tables = {"centres": partial(census.table, seeds)}
-        clustering = Clustering(nothing, tables=tables, model=partial(model_of, seeds))
-        parts.append(Part(number, clustering, 0, first_label, len(seeds.centres)))
-        first_label += len(seeds.centres)
-    groups = [partition.group for partition in found]
-    filled = {} if means is None else dict(zip(groups, means, strict=True))
-    data = Dataset(Space(np.empty((0, 0)), reader.metric))
-    fit = Fit(
-        Input(reader, data, Identities(nothing, None), None, groups, {}, scaling, filled, constants), parts
+    On disk the same tree would find three quarters of the `limit` at most, so it counts for no more than that.
+    """
+    dims = schema.dims or 0
+    entries = min(count, parameters.settings.room(dims))
+    # The rows as float8, on the unit sphere or in other units, then their labels.
+    return (
+        count * (8 * dims + 156)
+        + partitions * _PARTITION_BYTES
+        + min(entries * 200 * (dims + 4), 0.75 * limit)
     )
 
+
+def as_batch(rows: Rows, metric: Metric, job: Job) -> Dataset:
+    """Show prepared rows to BIRCH's passes."""
+    with job.scope():
+        return as_points(Dataset(rows.space(metric), weights=rows.weights, ids=rows.ids), job)
+
+
+def label_batch(rows: Rows, metric: Metric, seeds: Seeds, first_label: int, job: Job) -> Rows:
+    """Label prepared rows by their nearest centre."""
+    if not len(rows):
+        return unpack(b"", WITH_DISTANCE)
+    labels, distances = seeds.label(as_batch(rows, metric, job).matrix(job), job)
+    members = labels >= 0
+    labels, kinds = np.where(members, labels + first_label, -1), np.where(members, MEMBER, NOISE)
+    return labelled_rows(rows.ids, labels, kinds, distance=distances)
+
+
+def fit_of(preparation: Preparation, found: list[tuple[Seeds, Census]], job: Job) -> Fit:
+    """Make a fit without rows from each partition's centres and their sums: enough for its table and its model."""
+    parts, first_label = [], 0
+    for seeds, census in found:
+        no_rows = Clustering(np.empty(0, np.int64))
+        parts.append(Part(no_rows, 0, first_label, len(seeds.centres), census.table(seeds), model_of(seeds)))
+        first_label += len(seeds.centres)
     job.phase("numbering")
     job.reserve(first_label * (CENSUS.itemsize + 64), "the cluster numbers")
-    sums = joined((partition.census.sums for partition in found), CENSUS)
+    sums = np.concatenate([np.empty(0, CENSUS), *(census.sums for _, census in found)])
     used = np.flatnonzero(sums["rows"])
     # Each cluster stands as one row: its first, with the weight of all.
     used = used[stable_order(sums["first_id"][used], job)]
-    fit.numbers = cluster_numbers(used, sums["weight"][used], job, first_label)
-    return fit
+    return Fit(preparation, parts, cluster_numbers(used, sums["weight"][used], job, first_label))
 
 
-def streamed_birch(rows: SpilledRows, store: Store, parameters: Parameters) -> Streamed:
-    reader, job = rows.reader, rows.reader.call.job
-    spherical = reader.metric is Metric.cosine
-    ordered = _Ordered(rows, store)
-    found: dict[int, Found] = {}
-    present = np.flatnonzero(ordered.counts)
-    for done, (code, pieces) in enumerate(ordered.partitions()):
-        as_piece = partial(piece_of, spherical=spherical, job=job)
-        passes = Batches(lambda: map(as_piece, pieces()), float(ordered.heaviest[code]), job)  # noqa: B023
+def cluster_on_disk(rows: SpilledRows, store: Store, parameters: Parameters, job: Job) -> Streamed:
+    """Sort the rows by id, find each partition's centres in passes over it, and label the rows in a last pass."""
+    preparation, metric = rows.learn(), rows.schema.metric
+    ordered = _OrderedRows(rows, store, job)
+    present, found = np.flatnonzero(ordered.counts), []
+    for partition, batches in ordered.partitions():
         job.reserve(_PARTITION_BYTES, "the partitions")
-        seeds = fit_seeds(passes, rows.dims, parameters, spherical, job)
-        found[code] = Found(rows.partitions[code], seeds, passes.census)
-        job.check(done / len(present))
-    scaling = rows.scaling and Scaling(rows.scaling.mean[present], rows.scaling.deviation[present])
-    means = None if rows.means is None else rows.means[present]
-    fit = fit_of(reader, list(found.values()), scaling, means, _constants(rows, ordered.counts))
-    first_labels = {code: part.first_label for code, part in zip(found, fit.parts, strict=True)}
+        passes = Batches(partial(_as_batches, batches, metric, job), float(ordered.heaviest[partition]), job)
+        found.append((fit_seeds(passes, rows.dims, parameters, metric is Metric.cosine, job), passes.census))
+        job.check(len(found) / len(present))
+    fit = fit_of(preparation.of_partitions(present), found, job)
 
-    def labels() -> Iterator[Records]:
-        for piece in ordered.every_row():
-            labelled, usable = skipped_labels(ids_of(piece), LABELLED), np.flatnonzero(_usable(piece))
-            for code, places in _by_value(partitions_of(piece)[usable], job):
-                own = piece_of(select(piece, usable[places]), spherical, job)
-                labelled[usable[places]] = with_labels(own, found[code].seeds, first_labels[code], job)
-            yield labelled
-
-    def results() -> Iterator[Result]:
+    def labelled() -> Iterator[Rows]:
         job.phase("labelling")
-        return as_results(labels(), fit.numbers, None if reader.key.is_number else rows.key_lists())
+        for batch in ordered.every_row():
+            labels, usable = labelled_rows(batch.ids, distance=math.nan), np.flatnonzero(_usable(batch))
+            for number, members in runs_of(np.searchsorted(present, batch.partitions[usable]), job):
+                own = batch.select(usable[members])
+                own = label_batch(own, metric, found[number][0], fit.parts[number].first_label, job)
+                for name, values in own.columns.items():
+                    labels[name][usable[members]] = values
+            yield labels
 
-    return Streamed(fit, results)
-
-
-def _constants(rows: SpilledRows, counts: Ints) -> dict[Group, Floats]:
-    """Partitions that had rows to measure, and have none to cluster."""
-    if rows.scaling is None:
-        return {}
-    emptied = (counts == 0) & np.isfinite(rows.scaling.mean).all(axis=1)
-    return {rows.partitions[code]: rows.scaling.mean[code] for code in np.flatnonzero(emptied).tolist()}
-
-
-def _usable(rows: Records) -> Mask:
-    return np.asarray(~np.isnan(rows["features"][:, :1]).all(axis=1))
+    return Streamed(as_results(labelled(), fit.numbers, rows.keys()), fit)
 
 
-def _by_value(values: Ints, job: Job) -> Iterator[tuple[int, Ints]]:
-    """Each distinct value, from the least, and its places in order."""
-    order = stable_order(values, job)
-    starts = np.flatnonzero(np.diff(values[order], prepend=-1)).tolist()
-    for start, end in itertools.pairwise([*starts, len(values)]):
-        yield int(values[order[start]]), order[start:end]
+def _as_batches(batches: Callable[[], Iterable[Rows]], metric: Metric, job: Job) -> Iterator[Dataset]:
+    return (as_batch(rows, metric, job) for rows in batches())
 
 
-class _Ordered:
+def _usable(rows: Rows) -> Mask:
+    return np.asarray(~np.isnan(rows.features[:, :1]).all(axis=1))
+
+
+class _OrderedRows:
     """The prepared rows in id order. Those that are skipped have NaN for features."""
 
-    def __init__(self, rows: SpilledRows, store: Store) -> None:
-        self._job = job = rows.reader.call.job
-        self._store, self._dtype, self._count = store, rows.dtype, rows.count
+    def __init__(self, rows: SpilledRows, store: Store, job: Job) -> None:
+        self._store, self._layout, self._count, self._job = store, rows.layout, rows.count, job
         rows.drop_sample()
-        self._size = piece_rows(rows.dtype, job)
-        job.host.debug(f"the rows pass in pieces of {self._size}")
+        self._size = sizes.reserve_birch_batch(job, rows.layout)
+        job.host.debug(f"the rows pass in batches of {self._size}")
         # Of each partition's usable rows.
-        self.counts, self.heaviest = np.zeros(len(rows.partitions), np.int64), np.zeros(len(rows.partitions))
+        partitions = len(rows.preparation.groups)
+        self.counts, self.heaviest = np.zeros(partitions, np.int64), np.zeros(partitions)
         job.phase("sorting")
-        sampled = min(SAMPLED_PER_BUCKET, self._size)
-        buckets = Buckets(rows.sample_ids(sampled / self._size), sampled, rows.reader.key, rows.name, job)
+        sampled = min(SAMPLED_PER_RANGE, self._size)
+        ranges = IdRanges(rows.sample_ids(sampled / self._size, self._size), sampled, rows.schema, job)
 
         def distribute() -> Generator[Block, None, None]:
-            for usable, skipped in rows.batches(self._size):
-                np.add.at(self.counts, partitions_of(usable), 1)
-                if (weights := weights_of(usable)) is not None:
-                    np.maximum.at(self.heaviest, partitions_of(usable), weights)
-                yield from buckets.blocks(usable)
-                yield from buckets.blocks(records(rows.dtype, len(skipped), id=skipped, features=np.nan))
+            for batch, usable in rows.batches(self._size):
+                np.add.at(self.counts, batch.partitions[usable], 1)
+                if batch.weights is not None:
+                    np.maximum.at(self.heaviest, batch.partitions[usable], batch.weights[usable])
+                batch.features[~usable] = math.nan
+                yield from ranges.blocks(batch)
 
-        by_bucket = store.spill(distribute(), sort=True)
+        by_range = store.spill(distribute(), sort=True)
         rows.release()
-        self._spill = self._keep(buckets.read([by_bucket], rows.dtype))
-        by_bucket.close()
+        self._spill = self._keep(ranges.read([by_range], rows.layout))
+        by_range.close()
 
-    def _keep(self, pieces: Iterable[Records]) -> Spill:
-        return self._store.spill((block for rows in pieces for block in addressed(0, 0, rows)), sort=False)
+    def _keep(self, batches: Iterable[Rows]) -> Spill:
+        return self._store.spill((block for rows in batches for block in as_blocks(0, 0, rows)), sort=False)
 
-    def _replay(self, spill: Spill, count: int) -> Iterator[Records]:
-        blocks = (np.frombuffer(payload, self._dtype) for _, _, payload in spill.replay())
-        for number, rows in enumerate(in_pieces(blocks, self._size)):
+    def _replay(self, spill: Spill, count: int) -> Iterator[Rows]:
+        blocks = (data for _, _, data in spill.replay())
+        for number, rows in enumerate(in_batches(blocks, self._layout, self._size)):
             self._job.check(number * self._size / count)
             yield rows
 
-    def every_row(self) -> Iterator[Records]:
+    def every_row(self) -> Iterator[Rows]:
         return self._replay(self._spill, self._count)
 
-    def _usable_rows(self) -> Iterator[Records]:
+    def _usable_rows(self) -> Iterator[Rows]:
         for rows in self.every_row():
             if (usable := _usable(rows)).any():
-                yield rows if usable.all() else select(rows, usable)
+                yield rows if usable.all() else rows.select(usable)
 
-    def partitions(self) -> Iterator[tuple[int, Callable[[], Iterable[Records]]]]:
+    def partitions(self) -> Iterator[tuple[int, Callable[[], Iterable[Rows]]]]:
         """Each partition that has usable rows, and a way to pass over them until the next is taken."""
         present = np.flatnonzero(self.counts)
         if len(present) <= 1:
-            yield from ((code, self._usable_rows) for code in present.tolist())
+            yield from ((partition, self._usable_rows) for partition in present.tolist())
             return
-        # A large partition has a bin to itself. Small ones share a bin of about one piece.
+        # A large partition has an address to itself. Small ones share one, up to about a batch.
         large = self.counts > self._size // 2
         filled = np.cumsum(self.counts) // max(self._size // 2, 1)
-        bins = np.cumsum(large | np.roll(large, 1) | (np.diff(filled, prepend=0) > 0), dtype=np.int64)
+        addresses = np.cumsum(large | np.roll(large, 1) | (np.diff(filled, prepend=0) > 0), dtype=np.int64)
 
         def distribute() -> Generator[Block, None, None]:
             for rows in self._usable_rows():
-                for number, places in _by_value(bins[partitions_of(rows)], self._job):
-                    yield from addressed(number, 0, select(rows, places))
+                for address, members in runs_of(addresses[rows.partitions], self._job):
+                    yield from as_blocks(address, 0, rows.select(members))
 
-        by_bin = self._store.spill(distribute(), sort=True)
-        for number, places in _by_value(bins[present], self._job):
-            pieces, first = received(by_bin, number, 0, self._dtype), int(present[places[0]])
+        by_address = self._store.spill(distribute(), sort=True)
+        for address, sharing in runs_of(addresses[present], self._job):
+            blocks, first = by_address.read(address, 0), int(present[sharing[0]])
             if large[first]:
-                own = self._keep(pieces)
+                own = self._store.spill(((0, 0, data) for data in blocks), sort=False)
                 yield first, partial(self._replay, own, int(self.counts[first]))
                 own.close()
             else:
-                rows = joined(pieces, self._dtype)
-                for code, members in _by_value(partitions_of(rows), self._job):
-                    yield code, partial(iter, [select(rows, members)])
-        by_bin.close()
+                rows = as_rows(blocks, self._layout)
+                for partition, members in runs_of(rows.partitions, self._job):
+                    yield partition, partial(iter, [rows.select(members)])
+        by_address.close()

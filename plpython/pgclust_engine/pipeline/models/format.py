@@ -11,7 +11,7 @@ An array entry lists the type and shape of each array, or null for none, and hol
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,16 +21,10 @@ from pgclust_engine.algorithms import find_algorithm
 from pgclust_engine.common import model_arrays
 from pgclust_engine.common.contract import Algorithm, Model
 from pgclust_engine.common.model_arrays import DamagedModel, require
-from pgclust_engine.database.catalog import quoted_names
-from pgclust_engine.database.reading.features import MAX_DIMS
-from pgclust_engine.database.reading.geometry import Spatial
-from pgclust_engine.database.reading.groups import Group
-from pgclust_engine.database.reading.reader import PARTITION, Fitted
-from pgclust_engine.database.writing.model_table import Entry
-from pgclust_engine.kernels.arrays import Matrix
+from pgclust_engine.kernels.arrays import Bytes, Matrix
 from pgclust_engine.pipeline.fit import Fit
-from pgclust_engine.pipeline.preparation import Input
 from pgclust_engine.pipeline.scaling import Scaling
+from pgclust_engine.pipeline.schema import MAX_DIMS, Group
 from pgclust_engine.runtime.errors import NotSupported
 from pgclust_engine.runtime.job import Job
 
@@ -39,91 +33,85 @@ HEADER = "header"
 
 _OWN = "model."
 _TYPES = {"float8": np.dtype("<f8"), "int8": np.dtype("<i8")}
-# The source may be a query, and its values may be secret. A model needs neither.
-_NOT_STORED = ("source", "params")
 _MAX_AXES = 8
 # What Python takes to hold an array, or its type and shape.
 _ARRAY_BYTES = 256
 
 
 @dataclass(frozen=True)
+class Entry:
+    """A named part of a model: a JSON list, and some bytes."""
+
+    items: list[Any]
+    data: Bytes = field(default_factory=lambda: np.empty(0, np.uint8))
+
+
+@dataclass(frozen=True)
+class FittedColumns:
+    """How a model's rows were read, so that new rows are read alike."""
+
+    srid: int | None
+    # The type of the time column and of each partition column, where the model says.
+    time_type: str | None
+    partition_types: Sequence[str]
+    # Whether the caller listed the features the other way round than the model's arguments do.
+    latitude_first: bool
+
+
+@dataclass(frozen=True)
 class StoredModel:
-    name: str
+    """A model as it was read, with its entries checked. Each algorithm checks its own arrays."""
+
     algorithm: Algorithm[Any]
     # As the algorithm's SQL function passes them, with the features and the metric resolved.
     arguments: dict[str, Any]
     # None where no row told.
     dims: int | None
-    reading: Fitted
-    latitude_first: bool
+    columns: FittedColumns
     # The first `fitted` have clusters. The rest have only their scaling.
     partitions: list[Group]
     fitted: int
     scaling: Scaling | None
-    fill: Matrix | None
+    means: Matrix | None
     fits: list[Model]
 
 
-def encode(fitted: Fit) -> dict[str, Entry]:
-    given, reader = fitted.given, fitted.given.reader
-    call, features = reader.call, reader.features
-    assert features is not None
-    call.job.phase("building the model")
-    arguments = {name: value for name, value in call.arguments.values.items() if name not in _NOT_STORED}
-    arguments["features"] = quoted_names(features.columns)
-    arguments["metric"] = reader.metric.name
-    if reader.key.columns and not reader.is_keyless:
-        arguments["id_column"] = quoted_names(reader.key.columns)
-    else:
-        arguments["id_column"] = None
-    grouping = reader.groupings.get(PARTITION)
+def encode(
+    fit: Fit, algorithm: str, arguments: dict[str, Any], columns: FittedColumns, job: Job
+) -> dict[str, Entry]:
+    """Turn a fit into the entries of a model."""
+    job.phase("building the model")
+    preparation = fit.preparation
     header = {
         "format": FORMAT,
-        "algorithm": call.task,
+        "algorithm": algorithm,
         "arguments": arguments,
-        "dimensions": features.dims,
-        "srid": features.srid if isinstance(features, Spatial) else None,
-        # Whether the caller listed the features the other way round than `arguments` does.
-        "latitude_first": reader.listed_features != features.columns,
-        "time_type": reader.time.type if reader.time else None,
-        "partition_types": [column.type for column in grouping.columns] if grouping else [],
+        "dimensions": preparation.schema.dims,
+        **asdict(columns),
         # The column that `cluster_table` wrote with the same numbers: its name, and the identity of its mark.
         "labelled": None,
         "mark": None,
     }
-    partitions = given.partitions if fitted.parts else []
-    entries = {HEADER: Entry([header]), "partitions": Entry(partitions)}
-    if given.constants:
-        entries["unfitted"] = Entry(list(given.constants))
-    if features.dims and (partitions or given.constants):
-        arrays = _preparation(given, partitions, features.dims)
-        entries |= {name: _pack([array], call.job) for name, array in arrays.items()}
+    # An algorithm that takes partitions has one part for all of them.
+    fitted = len(fit.prepared.data.bounds) - 1 if fit.prepared and fit.parts else len(fit.parts)
+    entries = {HEADER: Entry([header]), "partitions": Entry(preparation.groups[:fitted])}
+    if unfitted := preparation.groups[fitted:]:
+        entries["unfitted"] = Entry(unfitted)
+    if preparation.groups and preparation.scaling is not None:
+        entries |= {name: _pack([array], job) for name, array in preparation.scaling._asdict().items()}
+    if preparation.groups and preparation.means is not None:
+        # Infinity is as missing as NaN, and passes the checkers.
+        entries["fill"] = _pack([np.where(np.isnan(preparation.means), math.inf, preparation.means)], job)
 
     fits: list[Model] = []
-    for part in fitted.parts:
-        if part.clustering.model is None:
-            raise NotSupported(f"{call.task} has no model with these arguments")
-        model = part.clustering.model()
-        call.job.reserve(model["labels"].nbytes + _ARRAY_BYTES * len(model), "the model")
-        fits.append(
-            {**model, "labels": fitted.numbers_of(part, model["labels"].astype(np.int64, copy=False))}
-        )
-        call.job.check()
+    for part in fit.parts:
+        if (model := part.model) is None:
+            raise NotSupported(f"{algorithm} has no model with these arguments")
+        job.reserve(model["labels"].nbytes + _ARRAY_BYTES * len(model), "the model")
+        fits.append({**model, "labels": fit.numbers_of(part, model["labels"].astype(np.int64, copy=False))})
+        job.check()
     names = dict.fromkeys(name for model in fits for name in model)
-    return entries | {_OWN + name: _pack([model.get(name) for model in fits], call.job) for name in names}
-
-
-def _preparation(given: Input, partitions: list[Group], dims: int) -> dict[str, Matrix]:
-    arrays: dict[str, Matrix] = {}
-    constants = np.reshape(list(given.constants.values()), (-1, dims))
-    if given.scaling is not None:
-        arrays["mean"] = np.vstack([given.scaling.mean, constants])
-        arrays["deviation"] = np.vstack([given.scaling.deviation, np.ones_like(constants)])
-    if given.reader.missing == "mean":
-        fill = np.vstack([*(given.means[group] for group in partitions), constants])
-        # Infinity is as missing as NaN, and passes the checkers.
-        arrays["fill"] = np.where(np.isnan(fill), math.inf, fill)
-    return arrays
+    return entries | {_OWN + name: _pack([model.get(name) for model in fits], job) for name in names}
 
 
 def _pack(arrays: Sequence[NDArray[Any] | None], job: Job) -> Entry:
@@ -143,6 +131,7 @@ def _pack(arrays: Sequence[NDArray[Any] | None], job: Job) -> Entry:
 
 
 def read_header(entries: dict[str, Entry]) -> dict[str, Any]:
+    """Return a model's header, unless it is of a later format."""
     items = entries[HEADER].items if HEADER in entries else []
     require(len(items) == 1 and isinstance(items[0], dict), "The header is missing.")
     header: dict[str, Any] = items[0]
@@ -156,6 +145,7 @@ def read_header(entries: dict[str, Entry]) -> dict[str, Any]:
 
 
 def decode(entries: dict[str, Entry], job: Job) -> StoredModel:
+    """Read a model from its entries. Users can edit those, so each is checked."""
     header = read_header(entries)
     name, arguments, dims, srid = (
         header.get(key) for key in ("algorithm", "arguments", "dimensions", "srid")
@@ -196,20 +186,8 @@ def decode(entries: dict[str, Entry], job: Job) -> StoredModel:
     # Entries that a model may lack.
     types, latitude_first = header.get("partition_types", []), header.get("latitude_first") is True
     require(isinstance(types, list), "The header's partition types are not a list.")
-    reading = Fitted(srid, header.get("time_type"), types)
-    return StoredModel(
-        name,
-        algorithm,
-        arguments,
-        dims,
-        reading,
-        latitude_first,
-        partitions,
-        fitted,
-        scaling,
-        fill,
-        list(fits),
-    )
+    columns = FittedColumns(srid, header.get("time_type"), types, latitude_first)
+    return StoredModel(algorithm, arguments, dims, columns, partitions, fitted, scaling, fill, list(fits))
 
 
 def _unpack(entries: dict[str, Entry], name: str, count: int, job: Job) -> list[NDArray[Any] | None]:

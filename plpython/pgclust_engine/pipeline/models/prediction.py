@@ -1,172 +1,134 @@
-"""Labelling one batch of new rows, prepared as the fit's rows were."""
+"""Labelling new rows with a stored model, a batch at a time, so that they may be more than fit in memory."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pgclust_engine.backend.output import Result
 from pgclust_engine.common import model_arrays
 from pgclust_engine.common.contract import NOISE, SKIPPED, Clustering, Dataset
-from pgclust_engine.database.reading.geometry import Spatial
-from pgclust_engine.database.reading.keys import KeyTexts
-from pgclust_engine.database.reading.partition_match import PartitionMatch
-from pgclust_engine.database.reading.reader import PARTITION, Chunk, Reader
-from pgclust_engine.kernels.arrays import Floats, Ints, Mask
-from pgclust_engine.kernels.sorting import stable_order, take
-from pgclust_engine.neighbors.space import Metric, Space
-from pgclust_engine.pipeline.missing import Gaps
+from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
+from pgclust_engine.kernels.sorting import stable_order
+from pgclust_engine.pipeline import sizes
+from pgclust_engine.pipeline.dataset import as_dataset
 from pgclust_engine.pipeline.models.format import StoredModel
 from pgclust_engine.pipeline.partitions import kinds_of
-from pgclust_engine.pipeline.reading import Identities
-from pgclust_engine.pipeline.scaling import apply_scaling
+from pgclust_engine.pipeline.preparation import Preparation, SkippedRows, usable_rows
+from pgclust_engine.pipeline.reading import RowSource
+from pgclust_engine.pipeline.results import Result
+from pgclust_engine.pipeline.rows import Rows, concatenate
+from pgclust_engine.pipeline.scaling import Scaling
+from pgclust_engine.pipeline.schema import Schema
 from pgclust_engine.runtime.errors import InvalidParameter
+from pgclust_engine.runtime.job import Job
 
-_STEP = 1 << 19
 
-
-@dataclass(frozen=True)
-class _Prepared:
+class _OpenFit(NamedTuple):
     predict: Callable[[Dataset], Clustering]
     # The cluster number of each label that `predict` gives.
     numbers: Ints
 
 
 class Prediction:
-    def __init__(self, model: StoredModel, parameters: Any, reader: Reader) -> None:
-        self._model = model
-        self._parameters = parameters
-        self._reader = reader
-        self._job = reader.call.job
-        self._partitions = PartitionMatch(model.partitions, reader)
-        self._prepared: dict[int, _Prepared] = {}
-        self.gaps = Gaps(reader)
+    """Prepares new rows as the fit's rows were, and labels them."""
 
-    def label(self, chunks: Sequence[Chunk]) -> Result:
-        """In the order of the rows. A partition that the model has not seen is noise."""
-        job, reader = self._job, self._reader
-        identities = _identities(chunks)
-        features = self._features(chunks)
-        weights, times = _joined([c.weights for c in chunks]), _joined([c.times for c in chunks])
-        codes = _joined([chunk.groups.get(PARTITION) for chunk in chunks])
-        partition = self._partitions.of(np.zeros(len(identities), np.int64) if codes is None else codes)
+    def __init__(self, model: StoredModel, parameters: Any, source: RowSource, job: Job) -> None:
+        self._model, self._parameters, self._source, self._job = model, parameters, source, job
+        self._skipped = SkippedRows(job)
+        self._open: dict[int, _OpenFit] = {}
+        # A last row of NaN serves partition -1, which the model has not seen.
+        self._means = None if model.means is None or source.schema.missing != "mean" else _padded(model.means)
+        self._scaling = model.scaling and Scaling(*map(_padded, model.scaling))
 
-        if self._model.fill is not None and reader.missing == "mean":
-            rows, axes = np.nonzero(~np.isfinite(features) & (partition >= 0)[:, None])
-            features[rows, axes] = self._model.fill[partition[rows], axes]
-        usable = self.gaps.usable(features, weights, times, lambda row: f"row with {identities.name(row)}")
-        rows = np.flatnonzero(usable & (partition >= 0))
-        rows = rows if codes is None else rows[stable_order(partition[rows], job)]
-        features = take(features, rows, job)
-        if self._model.scaling is not None and len(rows):
-            features, rows = self._standardize(features, rows, partition, usable, identities)
-        fitted = np.searchsorted(partition[rows], self._model.fitted)
-        features, rows = features[:fitted], rows[:fitted]
+    def results(self, batches: Iterable[Rows]) -> Iterator[Result]:
+        """Label batches whose partitions are the model's, or -1 for noise. It warns of skipped rows at the end."""
+        waiting: list[Rows] = []
+        count = text_bytes = 0
+        for rows in batches:
+            waiting.append(rows)
+            count += len(rows)
+            text_bytes += sum(map(sys.getsizeof, rows.keys.lists)) if rows.keys else 0
+            if count and count >= sizes.prediction_rows(self._job, rows.dims, text_bytes // count):
+                yield self._label(waiting, count, text_bytes)
+                waiting, count, text_bytes = [], 0, 0
+        if count:
+            yield self._label(waiting, count, text_bytes)
+        self._source.rounding.refuse()
+        self._skipped.warn()
 
-        result = Result(
-            identities, np.full(len(usable), -1), np.where(usable, NOISE, SKIPPED).astype(np.uint8), {}
-        )
-        if len(rows) == 0:
-            return result
-        weights, times = (None if values is None else values[rows] for values in (weights, times))
-        space = Space(features, reader.metric, times if reader.time_eps < math.inf else None, reader.time_eps)
-        starts = self._starts(partition[rows])[: self._model.fitted + 1]
-        names = reader.features.names() if reader.features else ()
-        data = Dataset(space, names, weights, starts if len(starts) > 2 else None, times=times)
-        return self._predict(data, rows, result)
+    def _label(self, batches: list[Rows], count: int, text_bytes: int) -> Result:
+        job, model, schema = self._job, self._model, self._source.schema
+        self._require_like_the_fit(schema)
+        dims = schema.dims or model.dims or 0
+        with job.reserve(count * sizes.prediction_row_bytes(dims) + text_bytes, "a batch of rows"):
+            rows = concatenate([batch.widened(dims) for batch in batches])
+            usable = Preparation(schema, model.partitions, self._means, self._scaling).apply(
+                rows, job, self._skipped
+            )
+            kinds = np.where(usable, NOISE, SKIPPED).astype(np.uint8)
+            result = Result(rows.ids, np.full(count, -1), kinds, keys=rows.keys)
+            usable &= (rows.partitions >= 0) & (rows.partitions < model.fitted)
+            if self._scaling is not None:
+                # A row too many deviations out for a float is far from every cluster.
+                usable &= usable_rows(rows, False, job)
+            positions = np.flatnonzero(usable)
+            if len(positions) == 0:
+                return result
+            if len(model.partitions) > 1:
+                positions = positions[stable_order(rows.partitions[positions], job)]
+            rows.reorder(positions, job)
+            starts = np.searchsorted(rows.partitions, np.arange(model.fitted + 1))
+            return self._predict(as_dataset(rows, starts, self._source), positions, result)
 
-    def _features(self, chunks: Sequence[Chunk]) -> NDArray[Any]:
-        features, model = self._reader.features, self._model
-        assert features is not None
-        if None not in (features.dims, model.dims) and features.dims != model.dims:
-            raise InvalidParameter(f"the model has {model.dims} features, but the source has {features.dims}")
-        srid = model.reading.srid
-        if isinstance(features, Spatial) and features.srid and srid and features.srid != srid:
+    def _require_like_the_fit(self, schema: Schema) -> None:
+        dims, srid = self._model.dims, self._model.columns.srid
+        if None not in (schema.dims, dims) and schema.dims != dims:
+            raise InvalidParameter(f"the model has {dims} features, but the source has {schema.dims}")
+        if schema.srid and srid and schema.srid != srid:
             raise InvalidParameter(
-                f'column "{features.column.name}" has SRID {features.srid}, but the model has SRID {srid}',
+                f'column "{schema.column_of(0).name}" has SRID {schema.srid}, but the model has SRID {srid}',
                 hint="Use ST_Transform in the source query.",
             )
-        # Rows that are all NULL give no length.
-        dims = features.dims or model.dims or 0
-        return np.concatenate(
-            [
-                chunk.features
-                if chunk.features.shape[1]
-                else np.full((len(chunk.ids), dims), math.nan, features.dtype)
-                for chunk in chunks
-            ]
-        )
 
-    def _starts(self, partition: Ints) -> Ints:
-        return np.searchsorted(partition, np.arange(len(self._model.partitions) + 1))
-
-    def _standardize(
-        self, features: NDArray[Any], rows: Ints, partition: Ints, usable: Mask, identities: Identities
-    ) -> tuple[NDArray[Any], Ints]:
-        """The scaled features of those `rows` that can still be labelled, and these rows."""
-        assert self._model.scaling is not None
-        features = features.astype(np.float64, copy=False)
-        with np.errstate(over="ignore"):
-            apply_scaling(features, self._model.scaling, self._starts(partition[rows]), self._job)
-        kept = np.ones(len(rows), np.bool_)
-        if self._reader.metric is Metric.cosine:
-            self.gaps.exclude_zero_vectors(
-                kept, features, 0, lambda row: f"row with {identities.name(rows[row])}"
-            )
-            usable[rows[~kept]] = False
-        # A row too many deviations out for a float is far from every cluster.
-        kept &= np.isfinite(features).all(axis=1)
-        return (features, rows) if kept.all() else (features[kept], rows[kept])
-
-    def _predict(self, data: Dataset, rows: Ints, result: Result) -> Result:
+    def _predict(self, data: Dataset, positions: Ints, result: Result) -> Result:
+        """Fill in the result of the rows of `data`, which stand at `positions` in it."""
         measures: dict[str, Floats] = {}
         bounds, whole = data.bounds, self._model.algorithm.takes_partitions
         for number in [0] if whole else np.flatnonzero(np.diff(bounds)).tolist():
             given = data if whole else data.partition(number)
-            places = rows if whole else rows[bounds[number] : bounds[number + 1]]
-            prepared = self._prepared.get(number) or self._prepare(number, given)
+            own = positions if whole else positions[bounds[number] : bounds[number + 1]]
+            fit = self._open.get(number) or self._open_fit(number, given)
             with self._job.scope():
-                answer = prepared.predict(given)
-            result.clusters[places] = clusters = prepared.numbers[answer.labels]
+                answer = fit.predict(given)
+            result.clusters[own] = clusters = fit.numbers[answer.labels]
             # An edited model may give a core row no cluster.
-            result.kinds[places] = np.where(clusters < 0, NOISE, kinds_of(answer))
+            result.kinds[own] = np.where(clusters < 0, NOISE, kinds_of(answer))
             for name, values in answer.measures.items():
                 if name not in measures:
-                    measures[name] = np.full(len(result.clusters), math.nan)
-                measures[name][places] = values
+                    measures[name] = np.full(len(result.ids), math.nan)
+                measures[name][own] = values
             self._job.check()
-        return Result(result.identities, result.clusters, result.kinds, measures)
+        return replace(result, measures=measures)
 
-    def _prepare(self, number: int, first_rows: Dataset) -> _Prepared:
-        model = self._model.fits[number]
+    def _open_fit(self, number: int, first_rows: Dataset) -> _OpenFit:
+        job, model = self._job, self._model.fits[number]
         stored = model_arrays.labels(model)
-        self._job.reserve(16 * len(stored) + 1024, "the model")
+        job.reserve(16 * len(stored) + 1024, "the model")
         # Numbers that last from run to run grow without bound, and algorithms expect small labels.
         numbers, labels = np.array([-1]), np.empty_like(stored)
-        for start in range(0, len(stored), _STEP):
-            numbers = np.union1d(numbers, stored[start : start + _STEP])
-            self._job.check()
-        for start in range(0, len(stored), _STEP):
-            labels[start : start + _STEP] = np.searchsorted(numbers, stored[start : start + _STEP]) - 1
-            self._job.check()
+        for rows in job.slices(len(stored)):
+            numbers = np.union1d(numbers, stored[rows])
+        for rows in job.slices(len(stored)):
+            labels[rows] = np.searchsorted(numbers, stored[rows]) - 1
         predict = self._model.algorithm.predictor(
-            {**model, "labels": labels}, first_rows, self._parameters, self._job
+            {**model, "labels": labels}, first_rows, self._parameters, job
         )
-        self._prepared[number] = _Prepared(predict, np.roll(numbers, -1))
-        return self._prepared[number]
+        self._open[number] = _OpenFit(predict, np.roll(numbers, -1))
+        return self._open[number]
 
 
-def _joined(arrays: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:
-    present = [array for array in arrays if array is not None]
-    return np.concatenate(present) if present else None
-
-
-def _identities(chunks: Sequence[Chunk]) -> Identities:
-    keys = KeyTexts()
-    for chunk in chunks:
-        if chunk.keys is not None:
-            keys.append(chunk.keys, len(chunk.ids))
-    return Identities(np.concatenate([chunk.ids for chunk in chunks]), keys if keys.lists else None)
+def _padded(values: Matrix) -> Matrix:
+    return np.vstack([values, np.full(values.shape[1], math.nan)])

@@ -1,4 +1,4 @@
-"""The two rounds of one tile: cluster it with its halo, then join its rim to the other tiles' core rows."""
+"""The two rounds of one tile: cluster it with its halo, then join its boundary to the other tiles' core rows."""
 
 import math
 from collections.abc import Iterable
@@ -15,18 +15,8 @@ from pgclust_engine.neighbors.density import Density, DensityQuery, weight_units
 from pgclust_engine.neighbors.grid import grid_density, suits_grid
 from pgclust_engine.neighbors.kdtree import build_tree, nearest
 from pgclust_engine.neighbors.tree_density import add_weight_within, tree_density
-from pgclust_engine.pipeline.tiles.layout import Layout, Neighbourhood
-from pgclust_engine.pipeline.tiles.records import (
-    LABEL,
-    Records,
-    joined,
-    partition_starts,
-    partitions_of,
-    records,
-    select,
-    sorted_by,
-    weights_of,
-)
+from pgclust_engine.pipeline.rows import PARTITION, Layout, Rows, concatenate, labelled_rows
+from pgclust_engine.pipeline.tiles.tiling import Neighbourhood, Tiling
 from pgclust_engine.runtime.job import Job
 
 # With more, nearly every row is near another tile.
@@ -34,12 +24,12 @@ MAX_TILED_DIMS = 8
 BRIEF_ROWS = 2048
 
 
-def rim_type(row_type: np.dtype[np.void]) -> np.dtype[np.void]:
-    """A row near another tile, with the id and the component of the nearest core row found so far."""
-    return np.dtype([*row_type.descr, ("core", "?"), ("label", "<i8"), ("nearest", "<i8"), ("gap", "<f8")])
+def boundary_layout(layout: Layout) -> Layout:
+    """Return the layout of boundary rows, which also have the label and the id of the nearest core row so far."""
+    return np.dtype([*layout.descr, ("core", "?"), ("label", "<i8"), ("nearest", "<i8"), ("distance", "<f8")])
 
 
-class Tally(NamedTuple):
+class ComponentTotals(NamedTuple):
     """The weight, the rows and the smallest id of each component."""
 
     weight: Floats
@@ -48,82 +38,81 @@ class Tally(NamedTuple):
     partition: Ints
 
     @classmethod
-    def empty(cls, count: int) -> "Tally":
+    def empty(cls, count: int) -> "ComponentTotals":
+        """Make the totals of `count` components without rows."""
         return cls(
             np.zeros(count), np.zeros(count, np.int64), np.full(count, 2**63 - 1), np.zeros(count, np.int64)
         )
 
-    def add(self, rows: Records, labels: Ints) -> None:
-        clustered, weights = labels >= 0, weights_of(rows)
+    def add(self, rows: Rows, labels: Ints) -> None:
+        """Count rows towards their components."""
+        clustered, weights = labels >= 0, rows.weights
         labels = labels[clustered]
         np.add.at(self.weight, labels, 1.0 if weights is None else weights[clustered])
         np.add.at(self.rows, labels, 1)
-        np.minimum.at(self.first_id, labels, rows["id"][clustered])
-        self.partition[labels] = partitions_of(rows)[clustered]
+        np.minimum.at(self.first_id, labels, rows.ids[clustered])
+        self.partition[labels] = rows.partitions[clustered]
 
 
 class Clustered(NamedTuple):
+    """A tile after the first round."""
+
     # The rows whose component no other tile can change. Components are numbered from zero.
-    labels: Records
-    tally: Tally
-    rim: Records
+    labels: Rows
+    totals: ComponentTotals
+    boundary: Rows
 
 
 def cluster_tile(
-    own: Records, halo: Iterable[Records], layout: Layout, tile: int, neighbourhood: Neighbourhood, job: Job
+    own: Rows, halo: Iterable[Rows], tiling: Tiling, tile: int, neighbourhood: Neighbourhood, job: Job
 ) -> Clustered:
-    """`halo` comes in pieces, and is left unread once every row of the rim is core."""
+    """Cluster a tile's own rows. The `halo` tells which boundary rows are core, and is left unread once all are."""
     own = _in_order(own, job)
-    # A row of the rim has its own tile's neighbours in the band.
-    band = np.flatnonzero(layout.near_others(tile, own, 2))
-    rim = band[layout.near_others(tile, select(own, band), 1)]
+    # A boundary row's neighbours in its own tile lie in this band.
+    band = np.flatnonzero(tiling.near_others(tile, own, 2))
+    boundary = band[tiling.near_others(tile, own.select(band), 1)]
     known_core = np.zeros(len(own), np.bool_)
-    known_core[rim] = _are_core(select(own, rim), select(own, band), halo, neighbourhood, job)
+    known_core[boundary] = _are_core(own.select(boundary), own.select(band), halo, neighbourhood, job)
 
     density = _density(own, neighbourhood, known_core, job)
     used = np.zeros(len(own) + 1, np.bool_)
     used[density.component] = True
     labels = np.where(density.component >= 0, (np.cumsum(used) - 1)[density.component], -1)
 
-    rim_rows = select(own, rim)
-    columns = {name: rim_rows[name] for name in own.dtype.names or ()}
-    state = records(rim_type(own.dtype), len(rim), **columns, core=density.core[rim], gap=math.inf)
-    state["label"] = np.where(density.core[rim], labels[rim], -1)
+    state, is_core = own.select(boundary), density.core[boundary]
+    state["core"], state["label"] = is_core, np.where(is_core, labels[boundary], -1)
+    state["nearest"], state["distance"] = np.zeros(len(state), np.int64), np.full(len(state), math.inf)
     cores = band[density.core[band]]
-    _approach(state, select(own, cores), labels[cores], neighbourhood, job)
+    _approach(state, own.select(cores), labels[cores], neighbourhood, job)
 
     settled = np.ones(len(own), np.bool_)
-    settled[rim] = density.core[rim]
-    tally = Tally.empty(int(np.count_nonzero(used[:-1])))
-    tally.add(own, np.where(settled, labels, -1))
-    kinds = np.where(density.core, np.uint8(CORE), _kinds(labels))
-    return Clustered(
-        select(records(LABEL, len(own), id=own["id"], label=labels, kind=kinds), settled), tally, state
-    )
+    settled[boundary] = density.core[boundary]
+    totals = ComponentTotals.empty(int(np.count_nonzero(used[:-1])))
+    totals.add(own, np.where(settled, labels, -1))
+    kinds = np.where(density.core, np.uint8(CORE), np.where(labels >= 0, np.uint8(BORDER), np.uint8(NOISE)))
+    return Clustered(labelled_rows(own.ids, labels, kinds).select(settled), totals, state)
 
 
 def join_tile(
-    rim: Records,
-    foreign_cores: Iterable[Records],
+    boundary: Rows,
+    foreign_cores: Iterable[Rows],
     parent: Ints,
     neighbourhood: Neighbourhood,
     job: Job,
-) -> Records:
-    """Unite the components that touch. Returns the rim's rows that are not core, with their final label."""
-    own_cores, others = select(rim, rim["core"]), select(rim, ~rim["core"])
+) -> Rows:
+    """Unite the components that touch. Returns the boundary rows that are not core, with their final label."""
+    own_cores, others = boundary.select(boundary["core"]), boundary.select(~boundary["core"])
     everything_is_core = Neighbourhood(
         neighbourhood.metric, neighbourhood.eps, neighbourhood.time_eps, 0, False
     )
-    for piece in foreign_cores:
-        _approach(others, piece := _in_order(piece, job), piece["label"], neighbourhood, job)
-        if len(own_cores) and not job.run(_all_united, parent, np.append(own_cores["label"], piece["label"])):
-            both = sorted_by(joined([own_cores, piece], rim.dtype), "partition", job)
+    for batch in foreign_cores:
+        _approach(others, batch := _in_order(batch, job), batch["label"], neighbourhood, job)
+        if len(own_cores) and not job.run(_all_united, parent, np.append(own_cores["label"], batch["label"])):
+            both = concatenate([own_cores, batch]).sorted_by(PARTITION, job)
             component = _density(both, everything_is_core, None, job).component
             representative = np.empty(len(both), np.int64)
             representative[component] = both["label"]
-            job.split(
-                union_pairs, len(both), 2**18, parent, np.array(both["label"]), representative[component]
-            )
+            job.split(union_pairs, len(both), 2**18, parent, both["label"], representative[component])
     return others
 
 
@@ -135,26 +124,18 @@ def _all_united(stop: Stop, parent: Ints, labels: Ints) -> bool:
     return united
 
 
-def rim_labels(rows: Records) -> Records:
-    return records(LABEL, len(rows), id=rows["id"], label=rows["label"], kind=_kinds(rows["label"]))
+def _in_order(rows: Rows, job: Job) -> Rows:
+    return rows.sorted_by("id", job).sorted_by(PARTITION, job)
 
 
-def _kinds(labels: Ints) -> np.ndarray:
-    return np.where(labels >= 0, np.uint8(BORDER), np.uint8(NOISE))
-
-
-def _in_order(rows: Records, job: Job) -> Records:
-    return sorted_by(sorted_by(rows, "id", job), "partition", job)
-
-
-def _density(rows: Records, neighbourhood: Neighbourhood, known_core: Mask | None, job: Job) -> Density:
+def _density(rows: Rows, neighbourhood: Neighbourhood, known_core: Mask | None, job: Job) -> Density:
     if len(rows) == 0:
         return Density(np.empty(0, np.bool_), np.empty(0, np.int64))
     query = DensityQuery(
         neighbourhood.space(rows),
-        partition_starts(partitions_of(rows)),
+        rows.partition_starts(),
         neighbourhood.eps,
-        weight_units(weights_of(rows) if neighbourhood.min_points else None, neighbourhood.min_points),
+        weight_units(rows.weights if neighbourhood.min_points else None, neighbourhood.min_points),
         neighbourhood.borders,
         neighbourhood.rho,
         known_core,
@@ -163,37 +144,37 @@ def _density(rows: Records, neighbourhood: Neighbourhood, known_core: Mask | Non
         return (grid_density if suits_grid(query.space) else tree_density)(query, job)
 
 
-class _Search:
+class _TreeSearch:
     """A tree of some rows, in partition order, and those of the queries whose partition it has."""
 
-    def __init__(self, rows: Records, queries: Records, neighbourhood: Neighbourhood, job: Job) -> None:
-        space, partition = neighbourhood.space(rows), partitions_of(rows)
-        starts = partition_starts(partition)
+    def __init__(self, rows: Rows, queries: Rows, neighbourhood: Neighbourhood, job: Job) -> None:
+        space, partition = neighbourhood.space(rows), rows.partitions
+        starts = rows.partition_starts()
         self.spec = space.distance_spec(neighbourhood.eps)
         self.tree = build_tree(space.coords(job), self.spec, job, starts=starts, eps=neighbourhood.eps)
         self.coords = neighbourhood.space(queries).coords(job)
-        present, wanted = partition[starts[:-1]], partitions_of(queries)
+        present, wanted = partition[starts[:-1]], queries.partitions
         roots = np.searchsorted(present, wanted).clip(max=len(present) - 1)
         self.queries = np.flatnonzero(present[roots] == wanted)
         self.roots = roots[self.queries]
 
 
 def _are_core(
-    rim: Records, band: Records, halo: Iterable[Records], neighbourhood: Neighbourhood, job: Job
+    boundary: Rows, band: Rows, halo: Iterable[Rows], neighbourhood: Neighbourhood, job: Job
 ) -> Mask:
-    totals = np.zeros(len(rim), np.int64)
-    need = weight_units(weights_of(band), neighbourhood.min_points).need
-    waiting = np.arange(len(rim))
-    for piece in chain([band], halo) if len(rim) else ():
+    totals = np.zeros(len(boundary), np.int64)
+    need = weight_units(band.weights, neighbourhood.min_points).need
+    waiting = np.arange(len(boundary))
+    for batch in chain([band], halo) if len(boundary) else ():
         with job.scope():
-            piece = sorted_by(piece, "partition", job)
-            search = _Search(piece, select(rim, waiting), neighbourhood, job)
+            batch = batch.sorted_by(PARTITION, job)
+            search = _TreeSearch(batch, boundary.select(waiting), neighbourhood, job)
             found = totals[waiting]
-            mass = weight_units(weights_of(piece), neighbourhood.min_points)
+            units = weight_units(batch.weights, neighbourhood.min_points)
             add_weight_within(
                 search.tree,
                 search.spec,
-                mass,
+                units,
                 neighbourhood.eps,
                 search.coords,
                 search.queries,
@@ -208,14 +189,14 @@ def _are_core(
     return totals >= need
 
 
-def _approach(rim: Records, cores: Records, labels: Ints, neighbourhood: Neighbourhood, job: Job) -> None:
-    """Let the rim's rows that are not core take a nearer one of `cores`, or an equally near one of smaller id."""
-    waiting = np.flatnonzero(~rim["core"])
+def _approach(boundary: Rows, cores: Rows, labels: Ints, neighbourhood: Neighbourhood, job: Job) -> None:
+    """Let the boundary rows that are not core take a nearer one of `cores`, or an equally near one of smaller id."""
+    waiting = np.flatnonzero(~boundary["core"])
     if not (neighbourhood.borders and len(waiting) and len(cores)):
         return
     with job.scope():
-        search = _Search(cores, select(rim, waiting), neighbourhood, job)
-        found, gaps = nearest(
+        search = _TreeSearch(cores, boundary.select(waiting), neighbourhood, job)
+        found, distances = nearest(
             search.tree,
             search.spec,
             search.coords,
@@ -224,9 +205,10 @@ def _approach(rim: Records, cores: Records, labels: Ints, neighbourhood: Neighbo
             rows=search.queries,
             roots=search.roots,
         )
-    rows, ids = waiting[search.queries], cores["id"][found]
+    rows, ids = waiting[search.queries], cores.ids[found]
     better = (found >= 0) & (
-        (gaps < rim["gap"][rows]) | ((gaps == rim["gap"][rows]) & (ids < rim["nearest"][rows]))
+        (distances < boundary["distance"][rows])
+        | ((distances == boundary["distance"][rows]) & (ids < boundary["nearest"][rows]))
     )
-    for name, values in (("gap", gaps), ("nearest", ids), ("label", labels[found])):
-        rim[name][rows[better]] = values[better]
+    for name, values in (("distance", distances), ("nearest", ids), ("label", labels[found])):
+        boundary[name][rows[better]] = values[better]

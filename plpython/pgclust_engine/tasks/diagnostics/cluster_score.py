@@ -1,22 +1,31 @@
 """How good the clusters of a labelled source are: by their distances, and against known labels."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from pgclust_engine.backend.host import Call
 from pgclust_engine.common.diagnostics.flags import label_sizes, summable
 from pgclust_engine.common.diagnostics.rand_index import adjusted_rand_index
 from pgclust_engine.common.diagnostics.silhouette import silhouette
-from pgclust_engine.database.reading.reader import Reader
-from pgclust_engine.pipeline.fit import group_text
-from pgclust_engine.pipeline.preparation import load
+from pgclust_engine.common.signature import (
+    SOURCE,
+    Argument,
+    Signature,
+    common_arguments,
+)
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.reading.plan import plan_reading
+from pgclust_engine.database.source import source_of
+from pgclust_engine.pipeline.fit import Record
+from pgclust_engine.pipeline.schema import group_text
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.tasks.diagnostics.given_labels import read_labels
+from pgclust_engine.tasks.in_memory import load
+from pgclust_engine.tasks.task import Task
 
 
-def records(call: Call) -> list[dict[str, Any]]:
+def cluster_score(call: Call) -> list[Record]:
+    """Return a row of scores for each partition."""
     arguments, job = call.arguments, call.job
     arguments.text("label_column")
     has_features, has_truth = arguments.given("features"), arguments.given("truth_column")
@@ -29,18 +38,26 @@ def records(call: Call) -> list[dict[str, Any]]:
     seed = arguments.seed()
     arguments.options.reject_unknown()
     groupings = {"label": "label_column", "truth": "truth_column"}
-    given = load(Reader(call, groupings=groupings, with_features=has_features))
-    if len(given.data) == 0:
+    reader, prepared = load(
+        plan_reading(
+            call, source_of(call), without_key="no ids", group_by=groupings, with_features=has_features
+        )
+    )
+    if len(prepared.data) == 0:
         return []
-    labels = read_labels(given, "label").codes
-    truth = read_labels(given, "truth").codes if has_truth else None
+    labels = read_labels(reader, prepared, "label").codes
+    truth = read_labels(reader, prepared, "truth").codes if has_truth else None
 
-    job.reserve(24 * len(labels) + 1024 * len(given.partitions), "the scores")
+    groups = prepared.preparation.groups[: len(prepared.data.bounds) - 1]
+    job.reserve(24 * len(labels) + 1024 * len(groups), "the scores")
     scores = []
-    for partition, group in enumerate(given.partitions):
-        data, rows = given.data.partition(partition), slice(*given.data.bounds[partition : partition + 2])
+    for partition, group in enumerate(groups):
+        data, rows = (
+            prepared.data.partition(partition),
+            slice(*prepared.data.bounds[partition : partition + 2]),
+        )
         own = labels[rows]
-        if given.data.starts is not None:
+        if prepared.data.starts is not None:
             # Small numbers, so that a partition's work does not grow with the others' labels.
             own = np.unique(np.append(own, -1), return_inverse=True)[1][:-1] - 1
         with job.scope():
@@ -59,3 +76,23 @@ def records(call: Call) -> list[dict[str, Any]]:
             }
         )
     return scores
+
+
+SIGNATURES = [
+    Signature(
+        "cluster_score",
+        "the silhouette of a labelled source and, against known labels, its adjusted Rand index",
+        (
+            SOURCE,
+            Argument("features", "text"),
+            Argument("label_column", "text", "cluster"),
+            Argument("truth_column", "text"),
+            Argument("noise_label", "text"),
+            Argument("sample_size", "integer"),
+            *common_arguments(seed=True),
+        ),
+        "rows bigint, clusters bigint, noise_share float8, silhouette float8, silhouette_rows bigint, "
+        "adjusted_rand_index float8, partition text",
+    )
+]
+TASK = Task(SIGNATURES, records=cluster_score)

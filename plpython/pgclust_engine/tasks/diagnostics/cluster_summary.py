@@ -2,53 +2,70 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from datetime import datetime, timedelta
 
 import numpy as np
 
-from pgclust_engine.backend.host import Call
 from pgclust_engine.common.diagnostics.summary import Summary, summarize
+from pgclust_engine.common.signature import (
+    FEATURES,
+    SOURCE,
+    Argument,
+    Signature,
+    common_arguments,
+)
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.reading.reader import Reader
+from pgclust_engine.database.source import source_of
 from pgclust_engine.kernels.arrays import Ints
-from pgclust_engine.pipeline.fit import group_text
-from pgclust_engine.pipeline.preparation import Input, load
+from pgclust_engine.pipeline.dataset import Prepared
+from pgclust_engine.pipeline.fit import Record
+from pgclust_engine.pipeline.schema import group_text
 from pgclust_engine.tasks.diagnostics.given_labels import read_labels
+from pgclust_engine.tasks.in_memory import load
+from pgclust_engine.tasks.task import Task
 
+_DAY, _JULIAN_2000 = 86_400_000_000, 2_451_545
 _BIGINT = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
-def records(call: Call) -> Iterator[dict[str, Any]]:
+def cluster_summary(call: Call) -> Iterator[Record]:
+    """Summarize the clusters that a label column gives."""
     call.arguments.text("label_column")
     call.arguments.options.reject_unknown()
-    given = load(Reader(call, groupings={"label": "label_column"}))
-    if len(given.data) == 0:
+    reader, prepared = load(
+        plan_reading(call, source_of(call), without_key="no ids", group_by={"label": "label_column"})
+    )
+    if len(prepared.data) == 0:
         return iter(())
-    labels = read_labels(given, "label")
-    summary = summarize(given.data, labels.codes, call.job)
+    labels = read_labels(reader, prepared, "label")
+    summary = summarize(prepared.data, labels.codes, call.job)
     if unproven := int(np.count_nonzero(~summary.medoids.proven)):
         call.job.notice(
             f"the medoid of {unproven} large cluster{'s' * (unproven > 1)} is approximate",
             detail="It is the best of the rows that were tried, beginning with those nearest to the centroid.",
         )
-    return summary_records(given, summary, summary.order, labels.texts)
+    return summary_records(reader, prepared, summary, summary.order, labels.texts)
 
 
 def summary_records(
-    given: Input, summary: Summary, entries: Ints, texts: list[str | None]
-) -> Iterator[dict[str, Any]]:
-    """`texts` names the labels. The iterator runs no SQL."""
-    given.reader.call.job.reserve(200 * len(entries), "the medoids' ids")
+    reader: Reader, prepared: Prepared, summary: Summary, entries: Ints, texts: list[str | None]
+) -> Iterator[Record]:
+    """Return some entries of a summary as records. `texts` names the labels. The iterator runs no SQL."""
+    reader.job.reserve(200 * len(entries), "the medoids' ids")
     medoids, features = summary.medoids, summary.features
-    found = iter(given.identify(medoids.rows[entries]))
-    identity = "medoid_id" if given.identities.keys is None else "medoid_key"
-    zoned = given.reader.time is not None and given.reader.time.type == "timestamptz"
+    found = iter(prepared.identify(medoids.rows[entries], reader.job))
+    identity = "medoid_id" if prepared.rows.keys is None else "medoid_key"
+    zoned = reader.plan.time is not None and reader.plan.time.type == "timestamptz"
+    scaling, groups = prepared.preparation.scaling, prepared.preparation.groups
 
-    def record(entry: int) -> dict[str, Any]:
+    def record(entry: int) -> Record:
         label, partition = summary.label[entry], summary.partition[entry]
         text = None if label < 0 else texts[label]
         positions = np.array([features.mean[entry], features.low[entry], features.high[entry]])
-        if given.scaling:
-            positions = positions * given.scaling.deviation[partition] + given.scaling.mean[partition]
+        if scaling:
+            positions = positions * scaling.deviation[partition] + scaling.mean[partition]
         return {
             "cluster": _as_bigint(text),
             "label": text,
@@ -61,14 +78,58 @@ def summary_records(
             "radius": medoids.radius[entry],
             "extent_low": positions[1],
             "extent_high": positions[2],
-            "first_time": summary.times and summary.times.low[entry, 0],
-            "last_time": summary.times and summary.times.high[entry, 0],
-            "zoned": zoned,
-            "partition": group_text(given.partitions[partition]),
+            **(
+                _times(summary.times.low[entry, 0], summary.times.high[entry, 0], zoned)
+                if summary.times
+                else {}
+            ),
+            "partition": group_text(groups[partition]),
         }
 
     return map(record, entries.tolist())
 
 
+def _times(first: float, last: float, zoned: bool) -> Record:
+    """Two times in microseconds since 2000, and their span, as text that PostgreSQL reads in any DateStyle.
+
+    A date or a plain timestamp gets no zone, and so is read in the session's. A cast then gives it back.
+    """
+    texts = []
+    for time in (int(first), int(last)):
+        day, rest = divmod(time, _DAY)
+        texts.append(
+            f"J{_JULIAN_2000 + day} {(datetime.min + timedelta(microseconds=rest)).time()}" + "+00" * zoned
+        )
+    days, rest = divmod(int(last) - int(first), _DAY)
+    return {
+        "first_time": texts[0],
+        "last_time": texts[1],
+        "time_span": f"{days} days {timedelta(microseconds=rest)}",
+        # For the report.
+        "microseconds": last - first,
+    }
+
+
 def _as_bigint(text: str | None) -> int | None:
     return int(text) if text and _BIGINT.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
+
+
+SIGNATURES = [
+    Signature(
+        "cluster_summary",
+        "size, weight, centroid, medoid, extent and time span of each cluster of a labelled source, and of its "
+        "noise",
+        (
+            SOURCE,
+            FEATURES,
+            Argument("label_column", "text", "cluster"),
+            Argument("noise_label", "text"),
+            Argument("time_column", "text"),
+            *common_arguments(),
+        ),
+        "cluster bigint, label text, kind text, size bigint, weight float8, centroid float8[], medoid_id bigint, "
+        "medoid_key text, mean_distance float8, radius float8, extent_low float8[], extent_high float8[], "
+        "first_time timestamptz, last_time timestamptz, time_span interval, partition text",
+    )
+]
+TASK = Task(SIGNATURES, records=cluster_summary)

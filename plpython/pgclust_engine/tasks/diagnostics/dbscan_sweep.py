@@ -1,27 +1,38 @@
 """DBSCAN's outcome and red flags at several values of eps, from one reading of the source."""
 
 from dataclasses import replace
-from typing import Any
 
-from pgclust_engine.backend.host import Call
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.contract import Dataset
 from pgclust_engine.common.dbscan import Parameters, default_min_points, parse_min_points
 from pgclust_engine.common.diagnostics.flags import Outcome
 from pgclust_engine.common.diagnostics.sweep import sweep, telling_values
-from pgclust_engine.database.reading.reader import Reader
-from pgclust_engine.pipeline.preparation import load
+from pgclust_engine.common.signature import (
+    FEATURES,
+    SOURCE,
+    TIME,
+    Argument,
+    Signature,
+    common_arguments,
+)
+from pgclust_engine.database.call import Call
+from pgclust_engine.database.reading.plan import plan_reading
+from pgclust_engine.database.source import source_of
+from pgclust_engine.pipeline.fit import Record
 from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded
 from pgclust_engine.runtime.job import Job
+from pgclust_engine.tasks.in_memory import load
+from pgclust_engine.tasks.task import Task
 
 _MOST_VALUES = 1000
 
 
-def records(call: Call) -> list[dict[str, Any]]:
+def dbscan_sweep(call: Call) -> list[Record]:
+    """Return a row for each eps, given or chosen."""
     values, min_points = _eps_values(call.arguments), parse_min_points(call.arguments)
     borders = call.arguments.boolean("borders")
     call.arguments.options.reject_unknown()
-    data = load(Reader(call), takes_shapes=True).data
+    data = load(plan_reading(call, source_of(call), without_key="no ids"), takes_shapes=True)[1].data
     if len(data) == 0:
         return []
     min_points = min_points or default_min_points(data)
@@ -29,14 +40,14 @@ def records(call: Call) -> list[dict[str, Any]]:
     return sweep_records(data, values, Parameters(None, min_points, borders=borders), call.job)
 
 
-def sweep_records(
-    data: Dataset, values: list[float], parameters: Parameters, job: Job
-) -> list[dict[str, Any]]:
+def sweep_records(data: Dataset, values: list[float], parameters: Parameters, job: Job) -> list[Record]:
+    """Run DBSCAN at each value of eps, and describe what it finds."""
     outcomes = zip(values, sweep(data, values, parameters, job), strict=True)
     return [sweep_record(replace(parameters, eps=eps), outcome) for eps, outcome in outcomes]
 
 
-def sweep_record(parameters: Parameters, outcome: Outcome) -> dict[str, Any]:
+def sweep_record(parameters: Parameters, outcome: Outcome) -> Record:
+    """Describe what DBSCAN found with some parameters."""
     flags = "; ".join(outcome.flags()) or None
     return {"eps": parameters.eps, "min_points": parameters.min_points, "flags": flags} | outcome._asdict()
 
@@ -55,3 +66,23 @@ def _eps_values(arguments: Arguments) -> list[float]:
         raise LimitExceeded(f"eps_values may hold {_MOST_VALUES} values, not {len(listed)}")
     name = "each of eps_values"
     return sorted({Arguments({name: value}).number(name, 0) for value in listed})
+
+
+SIGNATURES = [
+    Signature(
+        "dbscan_sweep",
+        "what dbscan finds at each of several values of eps, with red flags in words",
+        (
+            SOURCE,
+            FEATURES,
+            Argument("eps_values", "float8[]"),
+            Argument("min_points", "integer"),
+            Argument("borders", "boolean", True),
+            *TIME,
+            *common_arguments(),
+        ),
+        "eps float8, min_points integer, clusters bigint, core_rows bigint, noise_share float8, largest_share "
+        "float8, flags text",
+    )
+]
+TASK = Task(SIGNATURES, records=dbscan_sweep)

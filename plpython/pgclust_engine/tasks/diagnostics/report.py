@@ -3,32 +3,35 @@
 import base64
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from pgclust_engine.algorithms import optics
-from pgclust_engine.backend.host import Call
 from pgclust_engine.common import dbscan
 from pgclust_engine.common.contract import Dataset
 from pgclust_engine.common.diagnostics.flags import outcome_of, summable
 from pgclust_engine.common.diagnostics.k_distances import k_distances, ladder, quick_size, subset
 from pgclust_engine.common.diagnostics.suggestion import Suggestion, suggest
 from pgclust_engine.common.diagnostics.summary import summarize
+from pgclust_engine.database.call import Call
 from pgclust_engine.database.reading.coordinates import axes_by_name
 from pgclust_engine.database.reading.geometry import Spatial
+from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.reading.reader import Reader
+from pgclust_engine.database.source import source_of
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Metric
-from pgclust_engine.pipeline.fit import Fit
-from pgclust_engine.pipeline.partitions import Part
-from pgclust_engine.pipeline.preparation import Input, load
+from pgclust_engine.pipeline.dataset import Prepared
+from pgclust_engine.pipeline.fit import Record, number_clusters
+from pgclust_engine.pipeline.partitions import Wanted, as_part
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
 from pgclust_engine.tasks.diagnostics.cluster_summary import summary_records
 from pgclust_engine.tasks.diagnostics.dbscan_sweep import sweep_record, sweep_records
+from pgclust_engine.tasks.in_memory import load
+from pgclust_engine.tasks.task import Task
 
 _DRAWN_ROWS, _DRAWN_VALUES = 30_000, 1_500_000
 _CURVE_ROWS = 4096
@@ -36,13 +39,14 @@ _ORDERED_ROWS, _FEWEST_ORDERED_POINTS = 20_000, 5
 _LISTED_CLUSTERS = 10
 
 
-def records(call: Call) -> list[dict[str, Any]]:
+def report(call: Call) -> list[Record]:
+    """Return one record with all parts of the report."""
     arguments, job = call.arguments, call.job
     eps = arguments.number("eps", 0) if arguments.given("eps") else None
     min_points = dbscan.parse_min_points(arguments)
     arguments.options.reject_unknown()
-    given = load(Reader(call))
-    data = given.data
+    reader, prepared = load(plan_reading(call, source_of(call), without_key="no ids"))
+    data = prepared.data
     if len(data) == 0:
         raise InvalidParameter("the source has no rows to cluster")
     # A given eps means what it means to dbscan().
@@ -57,8 +61,12 @@ def records(call: Call) -> list[dict[str, Any]]:
         swept = sweep_records(data, others, parameters, job)
     density = dbscan.find_density(data, parameters, job)
     chosen = sweep_record(parameters, outcome_of(density, summable(data.weights), job))
-    numbers = Fit(given, [Part(0, dbscan.as_clustering(density), 0, 0, len(data))]).numbers
-    clusters = take(numbers, density.component, job)
+    (result,) = number_clusters(
+        prepared, [as_part(dbscan.as_clustering(density), Wanted(), job)], job
+    ).results
+    clusters = (
+        result.clusters if prepared.positions is None else take(result.clusters, prepared.positions, job)
+    )
     return [
         {
             "rows": len(data),
@@ -67,9 +75,9 @@ def records(call: Call) -> list[dict[str, Any]]:
             "chosen": chosen,
             "sweep": sorted([*swept, chosen], key=lambda row: row["eps"]),
             "curve": {"distance": k_distances(data, min_points, sample_rows(len(data), _CURVE_ROWS), job)},
-            "scatter": _scatter(given, clusters),
+            "scatter": _scatter(reader, prepared, clusters),
             "ordering": _ordering(data, clusters, min_points, job),
-            "largest": _largest(given, clusters, job),
+            "largest": _largest(reader, prepared, clusters),
         }
     ]
 
@@ -81,18 +89,17 @@ def _swept_values(data: Dataset, suggestion: Suggestion) -> list[float]:
     return ladder(suggestion.eps_low / wider, suggestion.eps_high * wider, steps)
 
 
-def _scatter(given: Input, clusters: Ints) -> dict[str, Any]:
-    data, features = given.data, given.reader.features
-    assert features is not None
+def _scatter(reader: Reader, prepared: Prepared, clusters: Ints) -> Record:
+    data, features, scaling = prepared.data, reader.features, prepared.preparation.scaling
     dims = data.space.features.shape[1]
     rows = sample_rows(len(data), min(_DRAWN_ROWS, _DRAWN_VALUES // dims))
     space = replace(data.space, times=None).select(rows)
     points = space.features.astype(np.float64)
     if dims > 2 and data.metric is Metric.cosine:
         points = space.lay_out()[:, :dims]
-    elif dims <= 2 and given.scaling:
+    elif dims <= 2 and scaling:
         partition = np.searchsorted(data.bounds, rows, "right") - 1
-        points = points * given.scaling.deviation[partition] + given.scaling.mean[partition]
+        points = points * scaling.deviation[partition] + scaling.mean[partition]
 
     names = [column.name for column in features.columns]
     axes = axes_by_name(names)
@@ -107,7 +114,7 @@ def _scatter(given: Input, clusters: Ints) -> dict[str, Any]:
     }
 
 
-def _ordering(data: Dataset, clusters: Ints, min_points: int, job: Job) -> dict[str, Any]:
+def _ordering(data: Dataset, clusters: Ints, min_points: int, job: Job) -> Record:
     """OPTICS on the largest partition, or on a sample of it."""
     largest = int(np.diff(data.bounds).argmax())
     start, end = data.bounds[largest : largest + 2].tolist()
@@ -127,8 +134,14 @@ def _ordering(data: Dataset, clusters: Ints, min_points: int, job: Job) -> dict[
     }
 
 
-def _largest(given: Input, clusters: Ints, job: Job) -> list[dict[str, Any]]:
-    summary = summarize(given.data, np.where(clusters < _LISTED_CLUSTERS, clusters, -1), job, quick=True)
+def _largest(reader: Reader, prepared: Prepared, clusters: Ints) -> list[Record]:
+    summary = summarize(
+        prepared.data, np.where(clusters < _LISTED_CLUSTERS, clusters, -1), reader.job, quick=True
+    )
     listed = np.flatnonzero(summary.label >= 0)
     names: list[str | None] = [str(number) for number in range(_LISTED_CLUSTERS)]
-    return list(summary_records(given, summary, listed[np.argsort(summary.label[listed])], names))
+    return list(summary_records(reader, prepared, summary, listed[np.argsort(summary.label[listed])], names))
+
+
+# The client calls it through pgclust.records(), so it has no function of its own.
+TASK = Task([], records=report)

@@ -1,52 +1,22 @@
-"""dbscan() on the shards, in memory, or a tile at a time."""
+"""DBSCAN in tiles, on disk and on shards."""
 
-from functools import partial
-
-from pgclust_engine.algorithms.dbscan import ALGORITHM
-from pgclust_engine.backend.host import Call
-from pgclust_engine.backend.output import Result
-from pgclust_engine.backend.spool import Spool
 from pgclust_engine.common.dbscan import Parameters
-from pgclust_engine.database.reading.reader import Reader
-from pgclust_engine.database.shards.dbscan import sharded_results
-from pgclust_engine.pipeline import fit as clustering
-from pgclust_engine.pipeline.disk.dbscan import tiled_results
+from pgclust_engine.database.shards.dbscan import cluster_on_shards
+from pgclust_engine.pipeline.disk.dbscan import cluster_on_disk, working_memory
 from pgclust_engine.pipeline.partitions import Wanted
 from pgclust_engine.pipeline.tiles.tile import MAX_TILED_DIMS
-from pgclust_engine.tasks.cluster import run_in_memory, run_where_it_fits, spooled
-
-_TILES_NEED = (
-    f"To work in tiles, dbscan needs eps, points of up to {MAX_TILED_DIMS} dimensions, "
-    "and a method other than gist and scan."
-)
+from pgclust_engine.tasks.large.method import LargeMethod
 
 
-def labels(call: Call) -> Result | Spool:
-    parameters: Parameters = clustering.parse(ALGORITHM, call)
-
-    def in_memory(reader: Reader) -> Result | Spool:
-        return clustering.fit_in_memory(ALGORITHM, parameters, reader, Wanted()).result()
-
+def _obstacle(parameters: Parameters, wanted: Wanted) -> str | None:
+    if wanted.model:
+        return "A model of dbscan holds rows, so it is not fitted in tiles."
     if parameters.eps is None or parameters.method in ("gist", "scan"):
-        return run_in_memory(Reader(call), in_memory, _TILES_NEED)
-    return run_where_it_fits(
-        lambda: Reader(call),
-        lambda reader, shards, store: spooled(
-            partial(sharded_results, reader, shards, store, parameters), call.job
-        ),
-        in_memory,
-        lambda rows, store: spooled(partial(tiled_results, rows, store, parameters), call.job),
-        MAX_TILED_DIMS,
-    )
+        return (
+            f"To work in tiles, dbscan needs eps, points of up to {MAX_TILED_DIMS} dimensions, "
+            "and a method other than gist and scan."
+        )
+    return None
 
 
-def fit_with_labels(call: Call) -> tuple[clustering.Fit, Result]:
-    parameters: Parameters = clustering.parse(ALGORITHM, call)
-
-    def in_memory(reader: Reader) -> tuple[clustering.Fit, Result]:
-        fitted = clustering.fit_in_memory(ALGORITHM, parameters, reader, Wanted(model=True))
-        return fitted, fitted.result()
-
-    return run_in_memory(
-        Reader(call), in_memory, "A model of dbscan holds rows, so it is not fitted in tiles."
-    )
+METHOD = LargeMethod(_obstacle, working_memory, cluster_on_disk, cluster_on_shards)

@@ -5,20 +5,25 @@ from typing import Any
 
 from pgclust_engine.algorithms.birch import parse_search
 from pgclust_engine.algorithms.birch.storage import COPIES, VERSION, deserialize
-from pgclust_engine.backend.host import Call
 from pgclust_engine.common.centres.search import find_centres
 from pgclust_engine.common.numbering import cluster_numbers
+from pgclust_engine.database.call import Call
+from pgclust_engine.pipeline.fit import Record
 
 
-def records(call: Call) -> Iterable[dict[str, Any]]:
+def tree_rows(stored: bytes | None, call: Call) -> Iterable[Record]:
+    """Return the table of a tree that the argument "table" names. With "bytes", only check that so many would fit."""
+    if call.arguments.given("bytes"):
+        call.job.budget.require(COPIES * call.arguments.integer("bytes", 0), "the CF-tree")
+        return []
     arguments, job = call.arguments, call.job
     wanted = arguments.choice("table", ("entries", "clusters", "description"))
     search = parse_search(arguments) if wanted == "clusters" else None
     arguments.options.reject_unknown()
-    if call.tree is None:
+    if stored is None:
         return []
-    job.reserve(COPIES * len(call.tree), "the CF-tree")
-    tree = deserialize(call.tree)
+    job.reserve(COPIES * len(stored), "the CF-tree")
+    tree = deserialize(stored)
     job.check()
     if wanted == "description":
         sizes = {"dimensions": tree.dims, "entries": len(tree), "n": tree.weights.sum()}

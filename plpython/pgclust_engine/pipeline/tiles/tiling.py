@@ -11,7 +11,7 @@ from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
 from pgclust_engine.kernels.distance import axis_gap, radius_of
 from pgclust_engine.kernels.geodesy import TIGHTEST_RADIUS
 from pgclust_engine.neighbors.space import Metric, Space
-from pgclust_engine.pipeline.tiles.records import Records, partitions_of, space_of
+from pgclust_engine.pipeline.rows import Rows
 from pgclust_engine.runtime.job import Job
 
 _PADDING = 1 + 1e-9
@@ -21,6 +21,8 @@ _MAX_SPATIAL_DEPTH = 48
 
 @dataclass(frozen=True)
 class Neighbourhood:
+    """What makes two rows neighbours, and a row core."""
+
     metric: Metric
     eps: float
     time_eps: float
@@ -28,18 +30,21 @@ class Neighbourhood:
     borders: bool = True
     rho: float = 0.0
 
-    def space(self, rows: Records) -> Space:
-        return space_of(rows, self.metric, self.time_eps)
+    def space(self, rows: Rows) -> Space:
+        """Return rows as a neighbour search takes them."""
+        return rows.space(self.metric, self.time_eps)
 
 
-class Layout(Protocol):
-    """Both answers may include too many rows, never too few."""
+class Tiling(Protocol):
+    """A cut of space into tiles. Its answers may include too many rows, never too few."""
 
-    def near_others(self, tile: int, rows: Records, steps: int) -> Mask:
-        """Which of a tile's rows can reach a row of another tile in this many steps of eps."""
+    def __len__(self) -> int: ...
 
-    def reaching(self, tile: int, rows: Records) -> Iterator[tuple[int, Ints]]:
-        """Each other tile, with those of a tile's rows that can have a neighbour in it."""
+    def near_others(self, tile: int, rows: Rows, steps: int) -> Mask:
+        """Return which of a tile's rows can reach a row of another tile in this many steps of eps."""
+
+    def reaching(self, tile: int, rows: Rows) -> Iterator[tuple[int, Ints]]:
+        """Yield each other tile, with those of a tile's rows that can have a neighbour in it."""
 
 
 @dataclass(frozen=True)
@@ -51,18 +56,19 @@ class _Cut:
 
 
 class CutTree:
-    """Cuts along the coordinates, time and partitions, chosen from a sample so that no tile has more than `most`
-    of its rows. Rows that no cut can part are parted by their ids, and are each other's halo.
+    """A tiling by cuts along the coordinates, time and partitions, so that no tile has more than `most` sampled rows.
+
+    Rows that no such cut can separate are separated by their ids, and are each other's halo.
     """
 
-    def __init__(self, sample: Records, most: int, neighbourhood: Neighbourhood, job: Job) -> None:
+    def __init__(self, sample: Rows, most: int, neighbourhood: Neighbourhood, job: Job) -> None:
         self._neighbourhood = neighbourhood
         self._job = job
         space = neighbourhood.space(sample)
         spec = space.distance_spec(neighbourhood.eps)
-        gaps = [axis_gap(spec, radius_of(spec, neighbourhood.eps).outer) * _PADDING] * space.dims
+        margins = [axis_gap(spec, radius_of(spec, neighbourhood.eps).outer) * _PADDING] * space.dims
         times = [] if space.times is None else [neighbourhood.time_eps * _PADDING]
-        self._margins = np.array([*gaps, *times, 0, math.inf])
+        self._margins = np.array([*margins, *times, 0, math.inf])
         self._boxes: list[tuple[Floats, Floats]] = []
         open_box = np.full(len(self._margins), math.inf)
         self._root = self._grow(self._axes(sample), max(most, 1), -open_box, open_box, 0)
@@ -70,13 +76,13 @@ class CutTree:
     def __len__(self) -> int:
         return len(self._boxes)
 
-    def _axes(self, rows: Records) -> Matrix:
+    def _axes(self, rows: Rows) -> Matrix:
         """A row per axis: the coordinates, any time, the partition, and the id."""
         axes = np.empty((len(self._margins), len(rows)))
         with self._job.scope():
             axes[:-2] = self._neighbourhood.space(rows).coords(self._job).T[: len(axes) - 2]
-        axes[-2] = partitions_of(rows)
-        axes[-1] = rows["id"]
+        axes[-2] = rows.partitions
+        axes[-1] = rows.ids
         return axes
 
     def _grow(self, axes: Matrix, most: int, low: Floats, high: Floats, depth: int) -> _Cut | int:
@@ -116,15 +122,15 @@ class CutTree:
         yield from self._descend(node.below, axes, rows.compress(below), margins)
         yield from self._descend(node.above, axes, rows.compress(above), margins)
 
-    def split(self, rows: Records) -> Iterator[tuple[int, Ints]]:
-        """Each tile, with the rows that belong to it."""
+    def split(self, rows: Rows) -> Iterator[tuple[int, Ints]]:
+        """Yield each tile, with the rows that belong to it."""
         return self._descend(self._root, self._axes(rows), np.arange(len(rows)), np.zeros_like(self._margins))
 
-    def reaching(self, tile: int, rows: Records) -> Iterator[tuple[int, Ints]]:
+    def reaching(self, tile: int, rows: Rows) -> Iterator[tuple[int, Ints]]:
         found = self._descend(self._root, self._axes(rows), np.arange(len(rows)), self._margins)
         return ((other, near) for other, near in found if other != tile)
 
-    def near_others(self, tile: int, rows: Records, steps: int) -> Mask:
+    def near_others(self, tile: int, rows: Rows, steps: int) -> Mask:
         near = np.zeros(len(rows), np.bool_)
         with np.errstate(over="ignore"):
             for values, margin, low, high in zip(
@@ -151,36 +157,39 @@ def _scored_cuts(axis: int, values: Floats, wanted: int, margin: float) -> list[
 
 
 @dataclass(frozen=True)
-class Slabs:
+class FeatureRanges:
     """Tiles given by a range of one feature each, as range partitions are."""
 
     neighbourhood: Neighbourhood
     feature: int
     ranges: list[tuple[float, float]]
 
-    def _near(self, rows: Records, other: int, steps: int) -> Mask:
-        values, (low, high) = rows["features"][:, self.feature], self.ranges[other]
-        reach = self.neighbourhood.eps * steps * _PADDING
+    def __len__(self) -> int:
+        return len(self.ranges)
+
+    def _near(self, rows: Rows, other: int, steps: int) -> Mask:
+        values, (low, high) = rows.features[:, self.feature], self.ranges[other]
+        radius = self.neighbourhood.eps * steps * _PADDING
         if self.neighbourhood.metric.in_metres:
             # No path on the globe turns its normal faster than this.
-            angle = min((reach + 1e-3) / TIGHTEST_RADIUS, math.pi / 2)
-            reach = math.degrees(angle) if angle < math.pi / 2 else 180
+            angle = min((radius + 1e-3) / TIGHTEST_RADIUS, math.pi / 2)
+            radius = math.degrees(angle) if angle < math.pi / 2 else 180
             if self.feature == 0:
-                sine = math.sin(angle) / np.cos(np.radians(rows["features"][:, 1]))
+                sine = math.sin(angle) / np.cos(np.radians(rows.features[:, 1]))
                 turn = np.where(sine < 1, np.degrees(np.arcsin(sine.clip(-1, 1))), 180) * _PADDING + 1e-9
                 past = (values - low) % 360
                 return np.asarray((past <= high - low + turn) | (past >= 360 - turn))
         with np.errstate(over="ignore"):
-            return np.asarray((values + reach >= low) & (values - reach <= high))
+            return np.asarray((values + radius >= low) & (values - radius <= high))
 
-    def near_others(self, tile: int, rows: Records, steps: int) -> Mask:
+    def near_others(self, tile: int, rows: Rows, steps: int) -> Mask:
         near = np.zeros(len(rows), np.bool_)
         for other in range(len(self.ranges)):
             if other != tile:
                 near |= self._near(rows, other, steps)
         return near
 
-    def reaching(self, tile: int, rows: Records) -> Iterator[tuple[int, Ints]]:
+    def reaching(self, tile: int, rows: Rows) -> Iterator[tuple[int, Ints]]:
         for other in range(len(self.ranges)):
             if other != tile and len(near := np.flatnonzero(self._near(rows, other, 1))):
                 yield other, near
