@@ -1,39 +1,26 @@
 -- The ways into the engine. Those that only read are STABLE, so that a call has one snapshot.
--- SD is emptied when a function is replaced, which makes the next call load the upgraded engine.
--- The installer writes sql/load.in in where a body asks for it.
+-- Where a body is a call of a function in pgclust_engine.backend, the installer writes it out from sql/call.in.
 
 CREATE OR REPLACE FUNCTION pgclust.label_chunks(task text, arguments jsonb, caller_path text)
 RETURNS TABLE (ids pgclust.packed_bigints, codes pgclust.packed_bigints, keys json, first pgclust.packed_floats,
                second pgclust.packed_floats, third pgclust.packed_floats, notes json, failure jsonb)
 LANGUAGE plpython3u STABLE ROWS 100
-SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on AS $$
-if not SD:
-    @load@
-    SD["loaded"] = True
-return GD["pgclust"].label_chunks(task, arguments, caller_path)
-$$;
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on
+AS $$@call entry.label_chunks(task, arguments, caller_path)@$$;
 COMMENT ON FUNCTION pgclust.label_chunks IS 'runs a task that labels rows, and returns them packed';
 
 CREATE OR REPLACE FUNCTION pgclust.record_rows(task text, arguments jsonb, caller_path text)
 RETURNS TABLE (fields jsonb, failure jsonb)
 LANGUAGE plpython3u STABLE ROWS 100
-SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on AS $$
-if not SD:
-    @load@
-    SD["loaded"] = True
-return GD["pgclust"].record_rows(task, arguments, caller_path)
-$$;
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on
+AS $$@call entry.record_rows(task, arguments, caller_path)@$$;
 COMMENT ON FUNCTION pgclust.record_rows IS 'runs a task that returns a table of its own';
 
 CREATE OR REPLACE FUNCTION pgclust.write(task text, arguments jsonb, caller_path text)
 RETURNS TABLE (fields jsonb, failure jsonb)
 LANGUAGE plpython3u VOLATILE ROWS 1
-SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on AS $$
-if not SD:
-    @load@
-    SD["loaded"] = True
-return GD["pgclust"].record_rows(task, arguments, caller_path)
-$$;
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on
+AS $$@call entry.record_rows(task, arguments, caller_path)@$$;
 COMMENT ON FUNCTION pgclust.write IS 'runs a task that writes to the caller''s tables, and returns its summary';
 
 CREATE OR REPLACE FUNCTION pgclust.resume() RETURNS void
@@ -76,13 +63,8 @@ END;
 COMMENT ON FUNCTION pgclust.records IS 'the rows of a task, for jsonb_to_record()';
 
 CREATE OR REPLACE FUNCTION pgclust.diagnose_rows() RETURNS TABLE (fields jsonb, failure jsonb)
-LANGUAGE plpython3u STABLE SET search_path = pg_catalog, pg_temp AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.diagnose import diagnose
-    SD["call"] = diagnose
-return GD["pgclust"].serve_records("diagnose", "{}", "", SD["call"])
-$$;
+LANGUAGE plpython3u STABLE SET search_path = pg_catalog, pg_temp
+AS $$@call diagnose.diagnose()@$$;
 COMMENT ON FUNCTION pgclust.diagnose_rows IS 'the result of diagnose(), or its error';
 
 CREATE OR REPLACE FUNCTION pgclust.diagnose() RETURNS jsonb LANGUAGE sql STABLE

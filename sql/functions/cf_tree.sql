@@ -1,22 +1,12 @@
 -- The functions that run once per row have no SET clause, which would double their cost. What they execute is
 -- qualified, or goes through a function that pins the search_path.
 
-CREATE OR REPLACE FUNCTION pgclust.cf_failure() RETURNS jsonb LANGUAGE plpython3u STABLE AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.aggregates.outcomes import take_failure
-    SD["call"] = take_failure
-return SD["call"]()
-$$;
+CREATE OR REPLACE FUNCTION pgclust.cf_failure() RETURNS jsonb LANGUAGE plpython3u STABLE
+AS $$@call aggregates.outcomes.take_failure()@$$;
 COMMENT ON FUNCTION pgclust.cf_failure IS 'the error that a CF-tree function has just met, for pgclust.fail()';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_hold() RETURNS SETOF boolean LANGUAGE plpython3u AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.aggregates.states import hold
-    SD["call"] = hold
-return SD["call"]()
-$$;
+CREATE OR REPLACE FUNCTION pgclust.cf_hold() RETURNS SETOF boolean LANGUAGE plpython3u
+AS $$@call aggregates.states.hold()@$$;
 COMMENT ON FUNCTION pgclust.cf_hold IS 'keeps the states of a statement''s aggregates until its caller ends';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_open_cursor() RETURNS text LANGUAGE plpgsql AS $$
@@ -31,44 +21,24 @@ $$;
 COMMENT ON FUNCTION pgclust.cf_open_cursor IS 'opens the cursor that aggregate states live and end with';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[])
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.aggregates.cf_tree import add_point
-    SD["call"] = add_point
-return SD["call"](handle, point)
-$$;
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u
+AS $$@call aggregates.cf_tree.add_point(handle, point)@$$;
 COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[]) IS 'one row of cf_tree()';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[], threshold float8)
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.aggregates.cf_tree import add_point
-    SD["call"] = add_point
-return SD["call"](handle, point, threshold)
-$$;
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u
+AS $$@call aggregates.cf_tree.add_point(handle, point, threshold)@$$;
 COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[], float8) IS 'one row of cf_tree()';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[], threshold float8,
                                                 options jsonb)
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.aggregates.cf_tree import add_point
-    SD["call"] = add_point
-return SD["call"](handle, point, threshold, options)
-$$;
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u
+AS $$@call aggregates.cf_tree.add_point(handle, point, threshold, options)@$$;
 COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[], float8, jsonb) IS 'one row of cf_tree()';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_add_tree(handle pgclust.cf_outcome, tree @extschema@.cftree)
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.aggregates.cf_tree import add_tree
-    SD["call"] = add_tree
-return SD["call"](handle, tree)
-$$;
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u
+AS $$@call aggregates.cf_tree.add_tree(handle, tree)@$$;
 COMMENT ON FUNCTION pgclust.cf_add_tree IS 'one row of cf_merge()';
 
 -- IMMUTABLE, so that cf_predict is inlined. It returns its argument or fails.
@@ -125,13 +95,8 @@ RETURN pgclust.cf_add_tree(handle, CASE WHEN pgclust.checked_tree(tree) IS NOT N
 COMMENT ON FUNCTION pgclust.cf_merge_step IS 'checks and adds one row of cf_merge()';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_take(handle pgclust.cf_outcome, OUT tree bytea, OUT failure jsonb)
-LANGUAGE plpython3u STRICT AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.aggregates.cf_tree import finish
-    SD["call"] = finish
-return SD["call"](handle)
-$$;
+LANGUAGE plpython3u STRICT
+AS $$@call aggregates.cf_tree.finish(handle)@$$;
 COMMENT ON FUNCTION pgclust.cf_take IS 'ends an aggregate''s state, and returns its tree or its error';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_finish(handle pgclust.cf_outcome) RETURNS @extschema@.cftree LANGUAGE sql STRICT
@@ -164,13 +129,8 @@ CREATE OR REPLACE AGGREGATE @extschema@.cf_merge(tree @extschema@.cftree) (
 COMMENT ON AGGREGATE @extschema@.cf_merge(@extschema@.cftree) IS 'one CF-tree for the points of several';
 
 CREATE OR REPLACE FUNCTION pgclust.tree_rows(tree bytea, arguments jsonb) RETURNS TABLE (fields jsonb, failure jsonb)
-LANGUAGE plpython3u STABLE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.aggregates.tree_rows import tree_rows
-    SD["call"] = tree_rows
-return GD["pgclust"].serve_records("cf_entries", arguments, "", lambda call: SD["call"](tree, call))
-$$;
+LANGUAGE plpython3u STABLE ROWS 100 SET search_path = pg_catalog, pg_temp
+AS $$@call aggregates.tree_rows.tree_rows(tree, arguments)@$$;
 COMMENT ON FUNCTION pgclust.tree_rows IS 'runs the task that reads a CF-tree, which travels beside its arguments';
 
 CREATE OR REPLACE FUNCTION pgclust.tree_records(tree bytea, arguments jsonb) RETURNS SETOF jsonb
@@ -216,13 +176,8 @@ COMMENT ON FUNCTION @extschema@.cf_describe(@extschema@.cftree) IS
     'the size and the settings of a CF-tree, with the threshold that it ended at';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_nearest(digest bytea, point float8[], tree bytea)
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u IMMUTABLE AS $$
-if not SD:
-    @load@
-    from pgclust_engine.backend.aggregates.cf_predict import nearest
-    SD["call"] = nearest
-return SD["call"](digest, point, tree)
-$$;
+RETURNS pgclust.cf_outcome LANGUAGE plpython3u IMMUTABLE
+AS $$@call aggregates.cf_predict.nearest(digest, point, tree)@$$;
 COMMENT ON FUNCTION pgclust.cf_nearest IS 'the nearest entry, -2 for none, or NULL if it needs the tree itself';
 
 -- substr reads only the start of a stored tree. The whole is read just for the first row.

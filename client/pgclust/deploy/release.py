@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from textwrap import indent
 from typing import Self
 
 from pgclust.deploy import SetupError
@@ -21,6 +20,7 @@ RELOAD = "reload"
 SCRIPT_HEADER = """\\echo Use "CREATE EXTENSION pgclust" or "ALTER EXTENSION pgclust UPDATE". \\quit
 SET LOCAL search_path = pg_catalog, pg_temp;
 """
+_CALL = re.compile(r"@call (?P<module>[\w.]+)\.(?P<function>\w+)\((?P<arguments>.*)\)@")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,8 @@ class Release:
 
         return write_wrappers(_read(self.sql / "wrapper.sql.j2"))
 
-    def _with_wrappers(self, text: str) -> str:
+    def _written_out(self, text: str) -> str:
+        text = _CALL.sub(lambda call: "\n" + _read(self.sql / "call.in").format_map(call.groupdict()), text)
         return re.sub("@wrappers@", lambda _: self.wrappers(), text)
 
     def extension_files(self, engine_paths: Sequence[Path], kernel_cache: Path) -> dict[str, str]:
@@ -73,9 +74,8 @@ class Release:
         loader = _read(self.sql / "loader.sql")
         values = {"engine_paths": python_list(engine_paths), "kernel_cache": _python_literal(kernel_cache)}
         loader = re.sub("@(engine_paths|kernel_cache)@", lambda match: values[match[1]], loader)
-        load = indent(_read(self.sql / "load.in"), "    ").strip()
         topics = sorted(self.sql.glob("functions/*.sql"))
-        functions = [loader, *(self._with_wrappers(_read(topic)).replace("@load@", load) for topic in topics)]
+        functions = [loader, *(self._written_out(_read(topic)) for topic in topics)]
         versions = sorted((path.stem for path in self.migrations.glob("*.sql")), key=version_key)
         if versions[-1:] != [self.version]:
             raise SetupError(f"the last file in {self.migrations} must be {self.version}.sql")

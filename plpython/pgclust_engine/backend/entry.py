@@ -17,7 +17,8 @@ from pgclust_engine.pipeline.fit import Record
 from pgclust_engine.runtime.errors import WrongState
 from pgclust_engine.tasks.registry import find_task
 
-__all__ = ["label_chunks", "offered_blocks", "record_rows", "resume", "serve_records"]
+# SQL finds these two through GD, as they only serve a call that is running.
+__all__ = ["offered_blocks", "resume"]
 
 Row = TypeVar("Row")
 # A record as JSON, or the error that ends the result.

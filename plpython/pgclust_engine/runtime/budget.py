@@ -4,6 +4,7 @@ from pgclust_engine.runtime.errors import MemoryLimit
 
 
 def pretty_size(size: float) -> str:
+    """Write a number of bytes with a unit, rounded up."""
     for unit, unit_size in (("GB", 2**30), ("MB", 2**20)):
         if size >= 10 * unit_size:
             return f"{-(-int(size) // unit_size)} {unit}"
@@ -11,6 +12,8 @@ def pretty_size(size: float) -> str:
 
 
 class Budget:
+    """The bytes that a call may hold, and those that it does."""
+
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.held = 0
@@ -43,11 +46,13 @@ class Reservation:
         self.grow(size)
 
     def grow(self, size: float) -> None:
+        """Count more bytes, unless they do not fit."""
         self._budget.require(size, self._purpose)
         self._budget.held += int(size)
         self._size += int(size)
 
     def release(self) -> None:
+        """Give all its bytes back."""
         self._budget.held -= self._size
         self._size = 0
 

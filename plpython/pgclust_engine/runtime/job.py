@@ -16,7 +16,7 @@ from pgclust_engine.runtime.signals import signals_blocked
 P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
-Result = TypeVar("Result", covariant=True)
+Returned = TypeVar("Returned", covariant=True)
 
 # One element, which is 1 once the call is cancelled.
 Stop = NDArray[np.int64]
@@ -26,11 +26,11 @@ _ROUND_SECONDS = 0.1
 _SLICE_VALUES = 1 << 18
 
 
-class Kernel(Protocol[P, Result]):
+class Compilable(Protocol[P, Returned]):
     """A function that is compiled at its first use, and runs without the GIL."""
 
     @property
-    def compiled(self) -> Callable[P, Result]: ...
+    def compiled(self) -> Callable[P, Returned]: ...
 
 
 class Host:
@@ -53,7 +53,7 @@ class Host:
 
 
 class Job:
-    """Only the thread that made a job may use it. Close it, with `with`, so that its threads end."""
+    """A call's threads and budget. Only the thread that made it may use it, inside `with`, which ends its threads."""
 
     def __init__(self, threads: int = 1, max_memory: int = 2**31, host: Host | None = None) -> None:
         self.threads = threads
@@ -84,13 +84,14 @@ class Job:
             self.check()
 
     def phase(self, name: str) -> None:
+        """Start a phase, which progress reports name."""
         if self._overall is None:
             self.host.phase(name)
         self.check()
 
     @contextmanager
     def steps(self, phase: str, done: int, total: int) -> Iterator[None]:
-        """One of many like steps. Progress shows how many are done, not the phases inside."""
+        """Run one of many like steps. Progress shows how many are done, not the phases inside."""
         self.phase(phase)
         self._overall = done / total
         try:
@@ -108,36 +109,38 @@ class Job:
             self._brief = previous
 
     def notice(self, message: str, *, detail: str | None = None, hint: str | None = None) -> None:
-        """Each message is sent once per call, however many partitions raise it."""
+        """Send a NOTICE, once per call, however many partitions ask for it."""
         if message not in self._noticed:
             self._noticed.add(message)
             self.host.notice(message, detail, hint)
 
     def warn(self, message: str, *, detail: str | None = None, hint: str | None = None) -> None:
+        """Send a WARNING, once per call."""
         if message not in self._noticed:
             self._noticed.add(message)
             self.host.warn(message, detail, hint)
 
     def reserve(self, size: float, purpose: str) -> Reservation:
+        """Count bytes against the budget before they are allocated. `purpose` is for the error."""
         return Reservation(self.budget, size, purpose)
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        """Whatever is reserved inside is released at the end."""
+        """Release at the end whatever is reserved inside."""
         held = self.budget.held
         try:
             yield
         finally:
             self.budget.held = held
 
-    def run(self, kernel: Kernel[Concatenate[Stop, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+    def run(self, kernel: Compilable[Concatenate[Stop, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
         """Call `kernel(stop, ...)` on a worker. It must return soon after `stopped(stop)`."""
         compiled = kernel.compiled
         return self._supervise(lambda: compiled(self.stop, *args, **kwargs), 1, lambda: None)[0]
 
     def split(
         self,
-        kernel: Kernel[Concatenate[Stop, int, int, P], R],
+        kernel: Compilable[Concatenate[Stop, int, int, P], R],
         count: int,
         grain: int,
         *args: P.args,

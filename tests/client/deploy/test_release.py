@@ -15,8 +15,8 @@ def release(tmp_path):
     texts = {
         "sql/pgclust.control": "default_version = '@version@'",
         "sql/loader.sql": "LOADER=(@engine_paths@,@kernel_cache@)",
-        "sql/load.in": "b",
-        "sql/functions/b.sql": "@load@",
+        "sql/call.in": "{function}",
+        "sql/functions/b.sql": "@call a.b()@",
         "sql/functions/a.sql": "a",
         **{f"migrations/{version}.sql": f"to-{version}" for version in ("0.10.0", "0.2.0", "0.9.1")},
     }

@@ -1,18 +1,24 @@
 """Reading a stored CF-tree: cf_entries, cf_cluster and cf_describe."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from pgclust_engine.algorithms.birch import parse_search
 from pgclust_engine.algorithms.birch.storage import COPIES, VERSION, deserialize
+from pgclust_engine.backend.entry import RecordRow, serve_records
 from pgclust_engine.common.centres.search import find_centres
 from pgclust_engine.common.numbering import cluster_numbers
 from pgclust_engine.database.call import Call
 from pgclust_engine.pipeline.fit import Record
 
 
-def tree_rows(stored: bytes | None, call: Call) -> Iterable[Record]:
+def tree_rows(stored: bytes | None, arguments: str) -> Iterator[RecordRow]:
     """Return the table of a tree that the argument "table" names. With "bytes", only check that so many would fit."""
+    return serve_records("cf_entries", arguments, "", partial(_records, stored))
+
+
+def _records(stored: bytes | None, call: Call) -> Iterable[Record]:
     if call.arguments.given("bytes"):
         call.job.budget.require(COPIES * call.arguments.integer("bytes", 0), "the CF-tree")
         return []

@@ -10,7 +10,7 @@ from pgclust_engine.database.catalog import extension_schema
 from pgclust_engine.database.joins.join_plan import Condition, JoinPlan, near_on_the_right
 from pgclust_engine.database.session import Session, Value, unique_name
 from pgclust_engine.kernels.arrays import Ints, Matrix
-from pgclust_engine.kernels.distance import axis_gap, radius_of
+from pgclust_engine.kernels.metrics.distance import axis_gap, radius_of
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import stable_order
 from pgclust_engine.neighbors.kdtree import build_tree

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pgclust_engine.database.catalog import Column
 from pgclust_engine.database.reading.features import Features, RowName
 from pgclust_engine.database.session import Batch, Field, Form, Points, Session, Value
-from pgclust_engine.kernels.geodesy import EQUATORIAL_RADIUS
+from pgclust_engine.kernels.metrics.geodesy import EQUATORIAL_RADIUS
 from pgclust_engine.pipeline.reading import SHAPE
 from pgclust_engine.runtime.errors import InvalidParameter
 

@@ -12,9 +12,11 @@ from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.union_find import find, union_pairs
 from pgclust_engine.neighbors.density import Density, DensityQuery, weight_units
-from pgclust_engine.neighbors.grid import grid_density, suits_grid
+from pgclust_engine.neighbors.grid import grid_density
+from pgclust_engine.neighbors.indexes.grid import suits_grid
+from pgclust_engine.neighbors.indexes.kdtree import add_weight_within
 from pgclust_engine.neighbors.kdtree import build_tree, nearest
-from pgclust_engine.neighbors.tree_density import add_weight_within, tree_density
+from pgclust_engine.neighbors.tree_density import tree_density
 from pgclust_engine.pipeline.rows import PARTITION, Layout, Rows, concatenate, labelled_rows
 from pgclust_engine.pipeline.tiles.tiling import Neighbourhood, Tiling
 from pgclust_engine.runtime.job import Job

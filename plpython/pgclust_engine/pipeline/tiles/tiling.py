@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
-from pgclust_engine.kernels.distance import axis_gap, radius_of
-from pgclust_engine.kernels.geodesy import TIGHTEST_RADIUS
+from pgclust_engine.kernels.metrics.distance import axis_gap, radius_of
+from pgclust_engine.kernels.metrics.geodesy import TIGHTEST_RADIUS
 from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.pipeline.rows import Rows
 from pgclust_engine.runtime.job import Job
