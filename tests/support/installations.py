@@ -66,7 +66,7 @@ def describe_members(connection):
 def pgclust(*arguments, checkout=ROOT, exit_code=0, **variables):
     """Run the command line from a checkout, and return all that it printed."""
     env = {name: value for name, value in os.environ.items() if name not in ADDRESS_VARIABLES}
-    env.update({"PYTHONPATH": checkout / "client", **variables})
+    env.update({"PYTHONPATH": f"{checkout / 'client'}:{checkout / 'plpython'}", **variables})
     command = [sys.executable, "-m", "pgclust", *map(str, arguments)]
     done = subprocess.run(
         command, env=env, cwd="/", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
