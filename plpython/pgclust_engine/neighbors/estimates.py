@@ -67,8 +67,10 @@ class Estimator:
 
     def block_bounds(self, offsets: Matrix32) -> Bounds:
         """Bound the error that each row of one block brings into an estimate."""
-        values = offsets.astype(np.float64)
-        sizes = np.vecdot(values, values) if self._squares else np.abs(values).sum(axis=1)
+        if self._squares:
+            sizes = np.einsum("ij,ij->i", offsets, offsets, dtype=np.float64)
+        else:
+            sizes = np.abs(offsets).sum(axis=1, dtype=np.float64)
         # Nothing is known about a row that float32 cannot hold.
         known = sizes < _MAX_OFFSET ** (1 + self._squares)
         error = np.where(known, sizes * ((self.spec.dims + 12) * _FLOAT32_ROUNDING * 1.01), UNKNOWN)

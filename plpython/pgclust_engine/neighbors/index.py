@@ -78,8 +78,10 @@ def new_rows(space: Space, partitions: Ints | None = None) -> Queries:
 
 
 class Index(ABC):
-    """An index must answer `neighbours`. All other answers follow from that one, and it overrides those that it
-    can give faster. Answers are exact, and the same for every index; of equally near rows, the first wins.
+    """Rows arranged for questions about their neighbours.
+
+    An index must answer `neighbours`. All other answers follow from that one, and it overrides those that it can give
+    faster. They are the same for every index; of equally near rows, the first wins.
     """
 
     # Its name in `method => ...`.

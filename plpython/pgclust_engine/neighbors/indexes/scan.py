@@ -97,10 +97,13 @@ def _pairs_of(compare: Compare, block: Block) -> tuple[Ints, Ints]:
 def _exact_pairs(
     spec: DistanceSpec, radius: Radius, x: Matrix, y: Matrix, block: Block, a: Ints, b: Ints
 ) -> int:
-    found = 0
-    for i in range(len(x)):
-        for j in range(block.first[i], block.end[i]):
+    found, (names, members, first, end) = 0, block
+    for i in range(len(names)):
+        # A `range` compiles to a slower loop here.
+        j, last = first[i], end[i]
+        while j < last:
             if within(spec, radius, x, i, y, j):
-                a[found], b[found] = block.names[i], block.members[j]
+                a[found], b[found] = names[i], members[j]
                 found += 1
+            j += 1
     return found
