@@ -3,10 +3,7 @@
 from pgclust_engine.neighbors.density import Density, DensityQuery, DensityRules
 from pgclust_engine.neighbors.index import Purpose, Request
 from pgclust_engine.neighbors.indexes import build_index
-from pgclust_engine.neighbors.indexes.kdtree import add_weight_within
 from pgclust_engine.runtime.job import Job
-
-__all__ = ["add_weight_within", "tree_density"]
 
 
 def tree_density(query: DensityQuery, job: Job) -> Density:

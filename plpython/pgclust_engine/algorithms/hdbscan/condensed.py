@@ -21,7 +21,7 @@ _TIE = 1e-12
 _WIDE_GAP = 10
 
 
-class Clusters(NamedTuple):
+class CondensedClusters(NamedTuple):
     """The clusters of the tree. Cluster 0 holds all rows, and children come after their parent."""
 
     parent: Ints
@@ -39,7 +39,7 @@ class Clusters(NamedTuple):
 class CondensedTree(NamedTuple):
     """The clusters, and where each distinct row leaves them."""
 
-    clusters: Clusters
+    clusters: CondensedClusters
     # By position: the last cluster that holds it, and the least distance at which that does.
     home: Ints
     exit: Floats
@@ -72,7 +72,7 @@ def condense(
     total = 1 + int(dendrogram.large_parts.sum(where=dendrogram.large_parts > 1))
     job.reserve(80 * total, "the cluster tree")
     birth, death, densest = (np.full(total, math.inf) for _ in range(3))
-    clusters = Clusters(
+    clusters = CondensedClusters(
         np.full(total, -1), birth, death, np.full(total, weights.sum()), np.zeros(total), densest
     )
     home, exits = np.zeros(nodes, np.int64), np.full(nodes, math.inf)
@@ -136,7 +136,7 @@ def _descend(
         clusters.densest[parent] = min(clusters.densest[parent], clusters.densest[cluster])
 
 
-def select(clusters: Clusters, leaves: bool, allow_root: bool, eps: float | None, job: Job) -> Ints:
+def select(clusters: CondensedClusters, leaves: bool, allow_root: bool, eps: float | None, job: Job) -> Ints:
     """For each cluster, the selected one that holds it, or -1. With `eps`, those that exist there are selected."""
     owner = np.full(len(clusters.parent), -1)
     if eps is None:
@@ -150,7 +150,7 @@ def select(clusters: Clusters, leaves: bool, allow_root: bool, eps: float | None
 
 @kernel
 def _select(
-    stop: Stop, clusters: Clusters, leaves: bool, allow_root: bool, below: Floats, owner: Ints
+    stop: Stop, clusters: CondensedClusters, leaves: bool, allow_root: bool, below: Floats, owner: Ints
 ) -> None:
     """`below` sums the best stabilities among a cluster's descendants, and stays negative for a leaf."""
     for cluster in range(len(owner) - 1, -1, -1):
