@@ -33,7 +33,7 @@ def test_each_missing_layer_is_named_from_install_to_uninstall(host, folder, nex
     assert "CREATE EXTENSION" in problems(server.url("template1"))["extension"]
 
     [engine] = installation.folder.glob("engine-*")
-    shutil.rmtree(engine / "pgclust_engine" / "server")
+    shutil.rmtree(engine / "pgclust_engine" / "backend")
     found = problems(dsn, Release.from_checkout(next_checkout))
     assert "but this client is" in found["files"]
     assert "pgclust upgrade" in found["engine"]
