@@ -1,29 +1,29 @@
-"""The command line. Every module here without a leading underscore adds commands in `register(app)`.
+"""The command line. A command imports what is slow inside its function, so that the others start quickly."""
 
-Such a module imports what is slow inside its commands, so that the others start quickly.
-"""
-
-import importlib
-import pkgutil
 import sys
 from typing import Annotated
 
 import typer
 
+from pgclust.cli import bench, demo, doctor, install, label, report, server, sql
 from pgclust.deploy import SetupError
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(
-        help="Clustering that runs inside PostgreSQL.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-    )
+    """Assemble the commands, in the order in which the help lists them."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_options)
-    for module in pkgutil.iter_modules(__path__):
-        if not module.name.startswith("_"):
-            importlib.import_module(f"{__name__}.{module.name}").register(app)
+    app.command()(bench.bench)
+    app.command()(demo.demo)
+    app.command()(doctor.doctor)
+    app.command()(install.install)
+    app.command()(install.upgrade)
+    app.command()(install.uninstall)
+    app.command()(label.label)
+    app.command()(report.report)
+    app.command(context_settings=server.PASSED_ON, add_help_option=False)(server.psql)
+    app.command()(sql.sql)
+    app.add_typer(server.group, name="server")
     return app
 
 

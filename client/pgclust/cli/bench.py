@@ -13,10 +13,6 @@ from pgclust.deploy import SetupError
 PIPE_WIDTH = 160
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(bench)
-
-
 def _sweep_option(text: str, least: int | None = None) -> Any:
     return typer.Option(help=text, min=least, rich_help_panel="The sweep over rows and eps")
 

@@ -1,11 +1,5 @@
 """`pgclust demo`."""
 
-import typer
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(demo)
-
 
 def demo() -> None:
     """Set up the private server, find where the world's airfields crowd together, and write a report."""

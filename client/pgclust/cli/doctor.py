@@ -8,10 +8,6 @@ from pgclust.cli._connection import Dsn, names_a_server, resolve_dsn
 from pgclust.deploy import SetupError
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(doctor)
-
-
 def doctor(
     dsn: Dsn = None,
     user: Annotated[str, typer.Option(help="The system user to connect as if root is refused.")] = "postgres",

@@ -24,11 +24,6 @@ User = Annotated[
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and print the plan, but change nothing.")]
 
 
-def register(app: typer.Typer) -> None:
-    for command in install, upgrade, uninstall:
-        app.command()(command)
-
-
 def install(
     dsn: Annotated[str | None, typer.Option(help="Also create the extension in this database.")] = None,
     schema: Annotated[

@@ -28,10 +28,6 @@ class Status(IntEnum):
     INTERRUPTED = 130
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(label)
-
-
 def label(
     table: Annotated[str, typer.Argument(help="The table, named as in SQL.")],
     features: Annotated[str, typer.Argument(help="Its columns, as in 'x, y'.")],

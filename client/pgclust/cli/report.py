@@ -10,10 +10,6 @@ import typer
 from pgclust.cli._connection import Dsn, resolve_dsn
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(report)
-
-
 def _as_in_sql(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="As for dbscan()")
 

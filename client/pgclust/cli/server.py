@@ -13,29 +13,24 @@ if TYPE_CHECKING:
 
 # What pg_ctl and init scripts answer for a stopped server.
 NOT_RUNNING = 3
+PASSED_ON = {"allow_extra_args": True, "ignore_unknown_options": True, "allow_interspersed_args": False}
+
+group = typer.Typer(help="Control the private server. PGCLUST_HOME moves its folder.", no_args_is_help=True)
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(
-        help="Control the private server. PGCLUST_HOME moves its folder.", no_args_is_help=True
-    )
-    for command in start, stop, status, url:
-        group.command()(command)
-    app.add_typer(group, name="server")
-    passed_on = {"allow_extra_args": True, "ignore_unknown_options": True, "allow_interspersed_args": False}
-    app.command(context_settings=passed_on, add_help_option=False)(psql)
-
-
+@group.command()
 def start() -> None:
     """Set the server up if need be, start it and bring its extension up to date."""
     print(f"running at {_server().start()}")
 
 
+@group.command()
 def stop() -> None:
     """Stop the server. Its tables are kept."""
     print("stopped" if _server().stop() else "not running")
 
 
+@group.command()
 def status() -> None:
     """Tell whether the server runs. The exit code is 3 if it does not."""
     server = _server()
@@ -45,6 +40,7 @@ def status() -> None:
     print(f"running at {server.url}\nfolder: {server.home}\nlog: {server.cluster.log}")
 
 
+@group.command()
 def url() -> None:
     """Print only the server's libpq URI, starting the server if need be."""
     print(_server().start())

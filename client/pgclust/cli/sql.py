@@ -1,11 +1,5 @@
 """`pgclust sql`."""
 
-import typer
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(sql)
-
 
 def sql() -> None:
     """Print the SQL of the clustering functions. @extschema@ stands for the extension's schema."""
