@@ -14,7 +14,7 @@ COLUMN_ARGUMENT = re.compile(r"features|partition_by|\w+_column", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Written:
+class SqlNames:
     """Names that are already in SQL's syntax, as on the command line, and so are not quoted again."""
 
     text: str
@@ -42,7 +42,7 @@ def quote(name: object) -> str:
 
 def table_name(table: object, schemas: SchemaMap) -> str:
     """The quoted name of a table given as `name`, `(schema, name)`, or a SQLAlchemy table or mapped class."""
-    if isinstance(table, Written):
+    if isinstance(table, SqlNames):
         return table.text
     if from_sqlalchemy(table) and not isinstance(table, str):
         from pgclust.api.selects import table_parts
@@ -53,7 +53,7 @@ def table_name(table: object, schemas: SchemaMap) -> str:
 
 def column_names(columns: Any) -> str:
     """The quoted, comma-separated names of one or more strings or SQLAlchemy columns. A bare `*` stays."""
-    if isinstance(columns, Written):
+    if isinstance(columns, SqlNames):
         return columns.text
     if isinstance(columns, str) and columns == "*":
         return "*"

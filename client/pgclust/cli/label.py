@@ -55,7 +55,7 @@ def label(
 
     Exit codes: 0 done, 1 refused, 2 bad usage, 3 no connection, 4 worth trying again, 130 interrupted.
     """
-    from pgclust.api.arguments import Written, holds_names
+    from pgclust.api.arguments import SqlNames, holds_names
 
     chosen = {
         "eps": eps,
@@ -71,8 +71,8 @@ def label(
         "overwrite": overwrite or None,
     }
     arguments: dict[str, Any] = {
-        "table": Written(table),
-        "features": Written(features),
+        "table": SqlNames(table),
+        "features": SqlNames(features),
         "algorithm": algorithm,
     }
     for name, value in [*chosen.items(), *map(_parse_option, option or ())]:
@@ -80,7 +80,7 @@ def label(
             continue
         if name in arguments:
             raise typer.BadParameter(f"{name} is given twice", param_hint="--option")
-        arguments[name] = Written(str(value)) if holds_names(name) else value
+        arguments[name] = SqlNames(str(value)) if holds_names(name) else value
 
     # Supervisors stop a job with SIGTERM, which would otherwise leave the query running on the server.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
