@@ -4,6 +4,8 @@ from typing import Any
 
 import psycopg
 
+Connection = psycopg.Connection[tuple[Any, ...]]
+
 _DEFAULTS: dict[str, Any] = {
     "autocommit": True,
     "fallback_application_name": "pgclust",
@@ -14,6 +16,6 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
-def open_connection(dsn: str, **parameters: Any) -> psycopg.Connection[tuple[Any, ...]]:
+def open_connection(dsn: str, **parameters: Any) -> Connection:
     """A connection in autocommit that leaves nothing in its session. `parameters` go to `psycopg.connect`."""
     return psycopg.connect(dsn, **_DEFAULTS | parameters)

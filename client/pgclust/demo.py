@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.syntax import Syntax
 from rich.table import Table
 
-from pgclust.connecting import open_connection
+from pgclust.connecting import Connection, open_connection
 from pgclust.deploy import databases
 from pgclust.deploy.private import PrivateServer
 from pgclust.deploy.progress import step
@@ -61,7 +61,7 @@ def run() -> None:
     console.print(NEXT_STEPS)
 
 
-def _load_airports(connection: databases.Connection) -> None:
+def _load_airports(connection: Connection) -> None:
     """A table from an earlier run stays as the user left it."""
     if databases.value(connection, "SELECT to_regclass('demo_airports')"):
         return

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from psycopg import sql
 
 from pgclust.bench.agreement import ClusterLabels
 from pgclust.bench.database import wire
@@ -53,15 +52,14 @@ def scikit_learn(bench: Bench, points: NDArray[Any], eps: float, min_points: int
 def _round_trip(dsn: str, table: Table, coordinates: list[str], eps: float, min_points: int) -> Timing:
     from dbscan import DBSCAN
 
-    columns = [(sql.SQL("id"), np.int64), *((sql.SQL(text), np.float64) for text in coordinates)]
-    labels = sql.Identifier("pg_temp", "labels")
+    columns: dict[str, type[np.generic]] = {"id": np.int64, **dict.fromkeys(coordinates, np.float64)}
 
     def run() -> tuple[wire.Column, wire.Column, wire.Column]:
-        ids, *features = wire.export(connection, sql.SQL(table.name), columns)
+        ids, *features = wire.export(connection, table.name, columns)
         cluster, core = DBSCAN(np.column_stack(features), eps, min_samples=min_points)
         with connection.transaction():
             connection.execute("CREATE TEMP TABLE labels (id bigint, cluster integer) ON COMMIT DROP")
-            wire.copy_in(connection, labels, [[ids, cluster.astype(np.int32)]])
+            wire.copy_in(connection, "pg_temp.labels", [[ids, cluster.astype(np.int32)]])
         return ids, cluster, core
 
     with connect(dsn) as connection:

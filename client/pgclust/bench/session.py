@@ -17,7 +17,7 @@ from pgclust.bench.database import memory, wire
 from pgclust.bench.database.scratch import Layout, ScratchSchema, Table
 from pgclust.bench.datasets import Datasets, PointSet, PolygonSet
 from pgclust.bench.results import Timing
-from pgclust.connecting import open_connection
+from pgclust.connecting import Connection, open_connection
 from pgclust.deploy import SetupError
 
 REPEATS = 3
@@ -71,7 +71,7 @@ def repeat(
     return Timing("", tuple(runs), value=value)
 
 
-def connect(dsn: str, settings: Settings | None = None) -> wire.Connection:
+def connect(dsn: str, settings: Settings | None = None) -> Connection:
     """A new connection in autocommit that sees the extensions, whichever schemas they are in."""
     connection = open_connection(dsn)
     # A pooler makes up its own process id.
@@ -200,9 +200,7 @@ class Bench:
 
     def by_id(self, source: str, **columns: type[np.generic]) -> list[NDArray[Any]]:
         """Fetch columns of a FROM item as arrays, in the order of its `id`. They must hold no NULL."""
-        kinds: dict[str, type[np.generic]] = {"id": np.int64, **columns}
-        wanted = [(sql.Identifier(name), kind) for name, kind in kinds.items()]
-        ids, *arrays = wire.export(self.connection, sql.SQL(source), wanted)
+        ids, *arrays = wire.export(self.connection, source, {"id": np.int64, **columns})
         order = np.argsort(ids, kind="stable")
         return [array[order] for array in arrays]
 

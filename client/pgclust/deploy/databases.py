@@ -10,12 +10,10 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
-from pgclust.connecting import open_connection
+from pgclust.connecting import Connection, open_connection
 from pgclust.deploy import SetupError
 from pgclust.deploy.account import Account
 from pgclust.deploy.release import RELOAD, python_list, version_key
-
-Connection = psycopg.Connection[tuple[Any, ...]]
 
 
 @dataclass(frozen=True)

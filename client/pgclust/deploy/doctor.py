@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import psycopg
 
-from pgclust.deploy.databases import Connection, Server, installed_version, value
+from pgclust.connecting import Connection
+from pgclust.deploy.databases import Server, installed_version, value
 from pgclust.deploy.installation import OLDEST_POSTGRESQL, how_to_get
 from pgclust.deploy.packages import NUMBA_SERIES
 from pgclust.deploy.release import Release, version_key

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from pgclust.bench.database.wire import Connection
+from pgclust.connecting import Connection
 
 SAMPLE_SECONDS = 0.01
 START_TOLERANCE_SECONDS = 2

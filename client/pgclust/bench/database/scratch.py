@@ -13,6 +13,7 @@ from psycopg import sql
 from pgclust.bench.database import wire
 from pgclust.bench.datasets import PointSet, PolygonSet
 from pgclust.bench.errors import BenchError, Skip
+from pgclust.connecting import Connection
 
 Layout = Literal["columns", "point", "geometry", "vector", "array"]
 
@@ -53,7 +54,7 @@ class Table:
 class ScratchSchema:
     """Makes and fills a run's tables. With `keep`, they are left for the next run."""
 
-    def __init__(self, connection: wire.Connection, keep: bool) -> None:
+    def __init__(self, connection: Connection, keep: bool) -> None:
         self._connection = connection
         self._keep = keep
         self.schema = KEPT_SCHEMA if keep else f"{KEPT_SCHEMA}_{secrets.token_hex(4)}"
@@ -114,8 +115,8 @@ class ScratchSchema:
         """A table of the polygons, filled unless it already is."""
         self.require("postgis")
 
-        def fill(name: sql.SQL) -> None:
-            with self._connection.cursor().copy(sql.SQL("COPY {} FROM STDIN (FREEZE)").format(name)) as copy:
+        def fill(name: str) -> None:
+            with self._connection.cursor().copy(f"COPY {name} FROM STDIN (FREEZE)") as copy:
                 for row in enumerate(data.wkt):
                     copy.write_row(row)
 
@@ -128,7 +129,7 @@ class ScratchSchema:
         features: dict[str, str],
         others: dict[str, str],
         index: bool,
-        fill: Callable[[sql.SQL], None],
+        fill: Callable[[str], None],
     ) -> Table:
         digest = hashlib.sha256(repr((contents, features, others, index)).encode()).hexdigest()[:10]
         quoted = {column: sql.Identifier(column).as_string() for column in features | others}
@@ -142,7 +143,7 @@ class ScratchSchema:
             self._connection.execute(
                 f"CREATE UNLOGGED TABLE {table} (id bigint, {definitions}) WITH (autovacuum_enabled = off)"
             )
-            fill(sql.SQL(table.name))
+            fill(table.name)
             self._connection.execute(f"ALTER TABLE {table} ADD PRIMARY KEY (id)")
             if index:
                 self._connection.execute(f"CREATE INDEX ON {table} USING gist ({table.features})")

@@ -5,9 +5,11 @@ import re
 import numpy as np
 from psycopg import sql
 
+from pgclust.api.arguments import quote
 from pgclust.bench.database import wire
 from pgclust.bench.datasets import Points
 from pgclust.bench.errors import BenchError
+from pgclust.connecting import Connection
 
 AS_ARRAY = {
     "point": "ARRAY[{0}[0], {0}[1]]",
@@ -24,7 +26,7 @@ COLUMNS = """
     WHERE attrelid = %s::regclass AND attnum > 0 ORDER BY attnum"""
 
 
-def _coordinates(connection: wire.Connection, table: str, features: str) -> sql.Composable:
+def _coordinates(connection: Connection, table: str, features: str) -> str:
     columns = {name: facts for name, *facts in connection.execute(COLUMNS, [table])}
     if features.strip() == "*":
         names = [name for name, (_, category, is_key) in columns.items() if category == "N" and not is_key]
@@ -38,35 +40,29 @@ def _coordinates(connection: wire.Connection, table: str, features: str) -> sql.
         if name not in columns:
             raise BenchError(f'column "{name}" of {table} does not exist')
     if names and all(columns[name][1] == "N" for name in names):
-        return sql.SQL("ARRAY[{}]::float8[]").format(sql.SQL(", ").join(map(sql.Identifier, names)))
+        return f"ARRAY[{', '.join(map(quote, names))}]::float8[]"
     if len(names) == 1:
         kind, category, _ = columns[names[0]]
         if template := "{0}::float8[]" if category == "A" else AS_ARRAY.get(kind):
-            return sql.SQL(template).format(sql.Identifier(names[0]))
+            return template.format(quote(names[0]))
     raise BenchError(
         f'features "{features}" must be numeric columns, or one array, point, cube, vector or geometry'
     )
 
 
-def read_sample(connection: wire.Connection, table: str, features: str, limit: int | None) -> Points:
+def read_sample(connection: Connection, table: str, features: str, limit: int | None) -> Points:
     """Read at most `limit` complete rows, in a random order so that every prefix is a sample too."""
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SELECT setseed(0)")
         ((quoted,),) = connection.execute("SELECT %s::regclass::text", [table])
-        rows = sql.SQL("(SELECT {} AS v FROM {}) AS source WHERE cardinality(v) > 0").format(
-            _coordinates(connection, table, features), sql.SQL(quoted)
-        )
-        ((fewest, most),) = connection.execute(
-            sql.SQL("SELECT min(cardinality(v)), max(cardinality(v)) FROM {}").format(rows)
-        )
+        coordinates = _coordinates(connection, table, features)
+        rows = f"(SELECT {coordinates} AS v FROM {quoted}) AS source WHERE cardinality(v) > 0"
+        ((fewest, most),) = connection.execute(f"SELECT min(cardinality(v)), max(cardinality(v)) FROM {rows}")
         if fewest != most:
             raise BenchError(f"the rows of {table} have from {fewest} to {most} dimensions")
-        values = sql.SQL(
-            "(SELECT unnest(v) AS value FROM (SELECT v FROM {} ORDER BY random() LIMIT {}) AS s) AS u"
-        )
-        (flat,) = wire.export(
-            connection, values.format(rows, limit), [(sql.SQL("coalesce(value, 'NaN')"), np.float64)]
-        )
+        sample = f"SELECT v FROM {rows} ORDER BY random() LIMIT {sql.quote(limit)}"
+        values = f"(SELECT unnest(v) AS value FROM ({sample}) AS s) AS u"
+        (flat,) = wire.export(connection, values, {"coalesce(value, 'NaN')": np.float64})
     points = flat.reshape(-1, most or 1)
     complete: Points = points[np.isfinite(points).all(axis=1)]
     if not len(complete):

@@ -1,15 +1,14 @@
 """Whole NumPy columns to and from PostgreSQL's binary formats, with no Python work per row."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import psycopg
 from numpy.typing import NDArray
-from psycopg import sql
+
+from pgclust.connecting import Connection
 
 Column = NDArray[Any]
-Connection = psycopg.Connection[tuple[Any, ...]]
 
 COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 COPY_TRAILER = b"\xff\xff"
@@ -57,10 +56,9 @@ def as_array(points: Column) -> Column:
     return _records(rows, header, ((elements.dtype, (dimensions,)), elements))
 
 
-def copy_in(connection: Connection, table: sql.Composable, batches: Iterable[Sequence[Column]]) -> None:
+def copy_in(connection: Connection, table: str, batches: Iterable[Sequence[Column]]) -> None:
     """Fill a table by binary COPY. FREEZE requires that the current transaction created it."""
-    statement = sql.SQL("COPY {} FROM STDIN (FORMAT binary, FREEZE)").format(table)
-    with connection.cursor().copy(statement) as copy:
+    with connection.cursor().copy(f"COPY {table} FROM STDIN (FORMAT binary, FREEZE)") as copy:
         copy.write(COPY_HEADER)
         for columns in batches:
             fields = [
@@ -70,18 +68,15 @@ def copy_in(connection: Connection, table: sql.Composable, batches: Iterable[Seq
         copy.write(COPY_TRAILER)
 
 
-def export(
-    connection: Connection, source: sql.Composable, columns: Sequence[tuple[sql.Composable, type[np.generic]]]
-) -> list[Column]:
+def export(connection: Connection, source: str, columns: Mapping[str, type[np.generic]]) -> list[Column]:
     """Fetch expressions that are never NULL, each as one binary array. COPY would be read row by row."""
-    arrays = sql.SQL(", ").join(
-        sql.SQL("array_send(array_agg(({})::{}))").format(expression, sql.SQL(sql_type(np.dtype(kind))))
-        for expression, kind in columns
+    arrays = ", ".join(
+        f"array_send(array_agg(({expression})::{sql_type(np.dtype(kind))}))"
+        for expression, kind in columns.items()
     )
-    query = sql.SQL("SELECT {} FROM {}").format(arrays, source)
-    (packed,) = connection.execute(query, binary=True).fetchall()
+    (packed,) = connection.execute(f"SELECT {arrays} FROM {source}", binary=True).fetchall()
     exported = []
-    for data, (_, kind) in zip(packed, columns, strict=True):
+    for data, kind in zip(packed, columns.values(), strict=True):
         element = [("length", ">i4"), ("value", np.dtype(kind).newbyteorder(">"))]
         elements = np.frombuffer(memoryview(data or b"")[ARRAY_HEADER_BYTES:], element)
         exported.append(elements["value"].astype(kind))
