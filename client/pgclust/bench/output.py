@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from rich.table import Column, Table
@@ -76,37 +75,23 @@ def _markdown(environment: Mapping[str, object], results: Sequence[CaseResult]) 
     return "\n".join(lines) + "\n"
 
 
-def _timing_record(timing: Timing | None) -> dict[str, object] | None:
-    names = ("label", "seconds", "runs", "peak_bytes", "first_call")
-    return {name: getattr(timing, name) for name in names} if timing else None
-
-
-def _record(result: CaseResult) -> dict[str, object]:
-    rows = [
-        {
-            **vars(row),
-            "ours": _timing_record(row.ours),
-            "theirs": _timing_record(row.theirs),
-            "positions": [asdict(position) for position in row.positions],
+def _record(value: object) -> dict[str, object]:
+    """The JSON object for a case's result or for a part of it."""
+    if isinstance(value, CaseResult):
+        case = {name: getattr(value.case, name) for name in ("suite", "name", "title")}
+        return {**case, "seconds": value.seconds, "rows": value.rows}
+    if isinstance(value, Timing):
+        return {
+            name: getattr(value, name) for name in ("label", "seconds", "runs", "peak_bytes", "first_call")
         }
-        for row in result.rows
-    ]
-    case = result.case
-    return {
-        "suite": case.suite,
-        "name": case.name,
-        "title": case.title,
-        "seconds": result.seconds,
-        "rows": rows,
-    }
+    return vars(value)
 
 
 def write(folder: Path, environment: Mapping[str, object], results: Sequence[CaseResult]) -> list[Path]:
     """Write bench.md, bench.json and, when a case has curves, bench.png."""
     table, record, picture = (folder / f"bench.{suffix}" for suffix in ("md", "json", "png"))
     table.write_text(_markdown(environment, results))
-    cases = [_record(result) for result in results]
-    record.write_text(json.dumps({"environment": environment, "cases": cases}, indent=1))
+    record.write_text(json.dumps({"environment": environment, "cases": results}, indent=1, default=_record))
     placed = [row for result in results for row in result.rows if row.positions]
     if not placed:
         picture.unlink(missing_ok=True)

@@ -162,6 +162,11 @@ class Bench:
             )
         return replace(self._timed[key], label=label or function)
 
+    def at_size(self, rows: int, function: str, **arguments: Any) -> Timing:
+        """Time an algorithm on this many rows of Blobs, at the same density for every size."""
+        table = self.table(self.data.blobs(rows, same_density=True))
+        return self.algorithm(function, table, label=f"{function}, {table.rows:,} rows", **arguments)
+
     def sql(
         self,
         label: str,
@@ -185,9 +190,9 @@ class Bench:
                 return cursor.fetchone() if cursor.description else None
 
             first_call = repeat(lambda: connection.execute(warm_up), once=True).seconds if warm_up else None
-            with memory.watch(connection) as peak:
+            with memory.watch(connection) as samples:
                 timing = repeat(run, once, (lambda: connection.execute(before)) if before else None, patience)
-        return replace(timing, label=label, peak_bytes=peak.bytes, first_call=first_call)
+        return replace(timing, label=label, peak_bytes=max(samples, default=None), first_call=first_call)
 
     def cold(self, label: str, query: str) -> Timing:
         """Time a statement as the first of a new connection, several times over."""

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 
 import psutil
 
@@ -11,13 +10,6 @@ from pgclust.connecting import Connection
 
 SAMPLE_SECONDS = 0.01
 START_TOLERANCE_SECONDS = 2
-
-
-@dataclass
-class PeakMemory:
-    """The highest sample so far, or None where the backend cannot be watched."""
-
-    bytes: int | None = None
 
 
 def _local_backend(connection: Connection) -> psutil.Process | None:
@@ -34,12 +26,15 @@ def _local_backend(connection: Connection) -> psutil.Process | None:
 
 
 @contextmanager
-def watch(connection: Connection) -> Iterator[PeakMemory]:
-    """Sample the backend's resident memory, less shared buffers and mapped files, while the block runs."""
-    peak = PeakMemory()
+def watch(connection: Connection) -> Iterator[list[int]]:
+    """Sample the backend's resident memory, less shared buffers and mapped files, while the block runs.
+
+    The list of samples, in bytes, stays empty where the backend cannot be watched.
+    """
+    samples: list[int] = []
     process = _local_backend(connection)
     if process is None or not psutil.LINUX:
-        yield peak
+        yield samples
         return
     done = threading.Event()
 
@@ -49,12 +44,12 @@ def watch(connection: Connection) -> Iterator[PeakMemory]:
             while not finished:
                 finished = done.wait(SAMPLE_SECONDS)
                 memory = process.memory_info()
-                peak.bytes = max(peak.bytes or 0, memory.rss - memory.shared)
+                samples.append(memory.rss - memory.shared)
 
     sampler = threading.Thread(target=sample)
     sampler.start()
     try:
-        yield peak
+        yield samples
     finally:
         done.set()
         sampler.join()

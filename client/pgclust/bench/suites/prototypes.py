@@ -34,10 +34,7 @@ def against_scikit_learn(bench: Bench) -> Rows:
 @case("neural-gas-growth", "neural_gas, Blobs 1 M against 100,000 at the same density", function="neural_gas")
 def growth(bench: Bench, function: str) -> Rows:
     def timed(rows: int) -> Timing:
-        table = bench.table(bench.data.blobs(rows, same_density=True))
-        label = f"{function}, {table.rows:,} rows"
-        if function == "clarans":
-            return bench.algorithm(function, table, label=label, k=rows // ROWS_PER_BLOB)
-        return bench.algorithm(function, table, label=label)
+        arguments = {"k": rows // ROWS_PER_BLOB} if function == "clarans" else {}
+        return bench.at_size(rows, function, **arguments)
 
     yield at_most(timed(1_000_000), timed(100_000), 15)
