@@ -141,7 +141,7 @@ def _plan(server: "Server | None", pg_config: Path | None, user: str | None) -> 
     from pgclust.deploy.release import Release
 
     found = target.of_server(server, pg_config, user) if server else target.without_server(pg_config, user)
-    plan = Plan.make(found[0], Release.current(), found[1])
+    plan = Plan(found[0], Release.current(), found[1])
     print(plan.describe(), flush=True)
     return plan
 

@@ -38,11 +38,8 @@ class Cluster:
             self.account.own(staging)
             options = ["--auth-local=trust", "--auth-host=scram-sha-256", "--locale=C.UTF-8", "-E", "UTF8"]
             self.account.run([self.bin / "initdb", "-D", staging, "-U", SUPERUSER, "--no-sync", *options])
-            settings = staging / "postgresql.conf"
-            defaults = settings.read_text()
-            settings.write_text(
-                f"{defaults}\ninclude_if_exists 'pgclust.conf'\n# Your own settings go below.\n"
-            )
+            with open(staging / "postgresql.conf", "a") as settings:
+                settings.write("\ninclude_if_exists 'pgclust.conf'\n# Your own settings go below.\n")
 
     def flush(self) -> None:
         """Make a new data folder durable, which a throwaway one need not be."""

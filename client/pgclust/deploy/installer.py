@@ -7,33 +7,22 @@ folder in its functions. So a database keeps working until it is updated, whatev
 import os
 import shutil
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from pgclust.deploy import SetupError, packages
 from pgclust.deploy.account import Account
 from pgclust.deploy.engine import compile_kernels, kernels_are_lazy, place_engine
 from pgclust.deploy.files import LOCK_FILE, exclusive, remove, replace_files
-from pgclust.deploy.installation import Installation, Python
+from pgclust.deploy.installation import Installation
 from pgclust.deploy.release import CONTROL_FILE, SCRIPT_HEADER, Release, version_key
 
 _BYTES_FOR_ENGINE_AND_KERNELS = 100 * 2**20
 
 
-@dataclass(frozen=True)
 class Plan:
-    installation: Installation
-    release: Release
-    account: Account
-    python: Python
-    engine: Path
-    packages: Path
-    fetches_packages: bool
-    files: dict[str, str]
+    """What installing a release into an installation would do."""
 
-    @classmethod
-    def make(cls, installation: Installation, release: Release, account: Account) -> Self:
+    def __init__(self, installation: Installation, release: Release, account: Account) -> None:
         """Check all that can be checked, and change nothing."""
         installation.check()
         _check_writable(installation)
@@ -45,19 +34,17 @@ class Plan:
         if installed and version_key(installed) > version_key(release.version):
             raise SetupError(f"pgclust {installed} is installed, which is newer than this {release.version}")
 
-        python = installation.python(account)
-        engine = installation.folder / f"engine-{release.name}"
-        libraries = installation.folder / packages.folder_name(python)
-        fetches = not packages.are_usable(libraries, python, account)
-        _check_space(
-            _nearest_folder(installation), _BYTES_FOR_ENGINE_AND_KERNELS + fetches * packages.BYTES_NEEDED
-        )
-        files = release.extension_files([engine, libraries], installation.kernels)
-        return cls(installation, release, account, python, engine, libraries, fetches, files)
-
-    @property
-    def engine_paths(self) -> list[Path]:
-        return [self.engine, self.packages]
+        self.installation = installation
+        self.account = account
+        self.release = release
+        self.python = installation.python(account)
+        self.engine = installation.folder / f"engine-{release.name}"
+        self.packages = installation.folder / packages.folder_name(self.python)
+        self.engine_paths = [self.engine, self.packages]
+        self.fetches_packages = not packages.are_usable(self.packages, self.python, account)
+        needed = _BYTES_FOR_ENGINE_AND_KERNELS + self.fetches_packages * packages.BYTES_NEEDED
+        _check_space(_nearest_folder(installation), needed)
+        self.files = release.extension_files(self.engine_paths, installation.kernels)
 
     def describe(self) -> str:
         rows = {

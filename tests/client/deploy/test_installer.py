@@ -103,13 +103,13 @@ def test_a_failed_install_leaves_the_old_one_as_it_was(host, next_checkout, tmp_
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     later = Release.from_checkout(next_checkout)
-    plan = installer.Plan.make(installation, later, ACCOUNT)
+    plan = installer.Plan(installation, later, ACCOUNT)
     monkeypatch.setattr(os, "fsync", fill_disk)
     with pytest.raises(OSError, match="No space"):
         plan.apply()
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=5 * 2**20))
     with pytest.raises(SetupError, match="has 5 MB free"):
-        installer.Plan.make(installation, later, ACCOUNT)
+        installer.Plan(installation, later, ACCOUNT)
 
     assert set(contents(installation)) == set(before)
     with server.connect() as connection:
