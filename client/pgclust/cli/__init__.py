@@ -28,6 +28,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    """Run the command line, and show an expected failure as a message without a traceback."""
     try:
         build_app()(prog_name="pgclust")
     except Exception as error:

@@ -15,6 +15,7 @@ Dsn = Annotated[
 
 
 def names_a_server(dsn: str | None) -> bool:
+    """Whether `--dsn` or one of libpq's variables chooses a server."""
     return dsn is not None or any(os.environ.get(name) for name in ADDRESS_VARIABLES)
 
 

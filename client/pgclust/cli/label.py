@@ -21,6 +21,8 @@ PASSING_SQLSTATES = {"40001", "40P01", "55P03", "57014"}
 
 
 class Status(IntEnum):
+    """The command's exit codes."""
+
     DONE = 0
     REFUSED = 1
     NO_CONNECTION = 3

@@ -16,12 +16,15 @@ Command = Sequence[str | Path]
 
 @dataclass(frozen=True)
 class Account:
+    """A user of this machine, as whom programs can be run."""
+
     name: str
     uid: int
     gid: int
 
     @classmethod
     def named(cls, name: str) -> Self:
+        """Look a user up by name."""
         try:
             entry = pwd.getpwnam(name)
         except KeyError:
@@ -30,6 +33,7 @@ class Account:
 
     @classmethod
     def current(cls) -> Self:
+        """The user that this process acts as."""
         try:
             name = pwd.getpwuid(os.geteuid()).pw_name
         except KeyError:
@@ -77,6 +81,7 @@ class Account:
         )
 
     def run(self, command: Command, env: Mapping[str, str] | None = None, stdin: str = "") -> str:
+        """Run a program as this user and return its output. A failure raises `SetupError`."""
         with self.spawn(command, env) as process:
             output = process.communicate(stdin)[0]
         if process.returncode:
@@ -84,5 +89,6 @@ class Account:
         return output
 
     def can_enter(self, folder: Path) -> bool:
+        """Whether this user may enter the folder."""
         with self.spawn(["/bin/sh", "-c", 'test -x "$0"', folder]) as process:
             return process.wait() == 0

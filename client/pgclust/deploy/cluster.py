@@ -18,6 +18,8 @@ _REJECTING = 1  # an exit code of pg_isready
 
 @dataclass(frozen=True)
 class Cluster:
+    """Creates, starts and stops the server of one data folder."""
+
     bin: Path
     data: Path
     sockets: Path
@@ -26,9 +28,11 @@ class Cluster:
 
     @property
     def log(self) -> Path:
+        """The server's log file."""
         return self.data / "server.log"
 
     def url(self, database: str = "postgres", user: str = SUPERUSER) -> str:
+        """The libpq URI of a database, through the server's socket."""
         user, database, host = quote(user, safe=""), quote(database, safe=""), quote(str(self.sockets))
         return f"postgresql://{user}@/{database}?host={host}&port={self.port}"
 
@@ -62,6 +66,7 @@ class Cluster:
             time.sleep(0.1)
 
     def start(self, settings: Mapping[str, str]) -> None:
+        """Write the settings, start the server, and wait until it accepts connections."""
         self.sockets.mkdir(mode=0o700, exist_ok=True)
         self._check_socket_folder()
         self.account.own(self.sockets)
@@ -79,6 +84,7 @@ class Cluster:
             raise SetupError("\n".join([f"the server did not start; {self.log} ends with:", *last])) from None
 
     def stop(self, mode: str = "fast") -> None:
+        """Stop the server, in one of pg_ctl's shutdown modes."""
         self._control("stop", "--mode", mode)
 
     def _control(self, *arguments: str) -> None:

@@ -18,6 +18,8 @@ from pgclust.deploy.release import RELOAD, python_list, version_key
 
 @dataclass(frozen=True)
 class Server:
+    """A running server's address, and the system user to connect as if root is refused."""
+
     dsn: str
     system_user: str | None = None
 
@@ -39,6 +41,7 @@ class Server:
             raise
 
     def databases(self) -> list[str]:
+        """List the databases that may hold the extension."""
         # template0 never changes, and a limit of -2 marks a database whose DROP was interrupted.
         query = (
             "SELECT datname FROM pg_database WHERE datname <> 'template0' AND datconnlimit <> -2 ORDER BY 1"
@@ -54,11 +57,13 @@ def value(connection: Connection, query: str, *parameters: object) -> Any:
 
 
 def installed_version(connection: Connection) -> str | None:
+    """The extension's version in this database, or None."""
     version: str | None = value(connection, "SELECT extversion FROM pg_extension WHERE extname = 'pgclust'")
     return version
 
 
 def create_extension(connection: Connection, name: str = "pgclust", schema: str = "public") -> None:
+    """Create an extension and those that it needs, unless the database has it."""
     statement = sql.SQL("CREATE EXTENSION IF NOT EXISTS {} SCHEMA {} CASCADE")
     connection.execute(statement.format(sql.Identifier(name), sql.Identifier(schema)))
 
@@ -76,6 +81,7 @@ def update_extension(connection: Connection, version: str) -> None:
 
 
 def loads_engine_from(connection: Connection, engine_paths: Sequence[Path]) -> bool:
+    """Whether this database's functions load the engine from these folders."""
     query = """
         SELECT true FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
         WHERE n.nspname = 'pgclust' AND strpos(p.prosrc, %s::text) > 0"""

@@ -21,6 +21,7 @@ runpy.run_module("pgclust_engine.precompile", run_name="__main__", alter_sys=Tru
 
 
 def kernels_are_lazy() -> bool:
+    """Whether PGCLUST_LAZY_KERNELS leaves each kernel to be compiled at its first call."""
     return os.environ.get("PGCLUST_LAZY_KERNELS") == "1"
 
 
@@ -39,6 +40,7 @@ def place_engine(release: Release, folder: Path, python: Path) -> None:
 
 
 def compile_kernels(python: Path, engine_paths: Sequence[Path], cache: Path, account: Account) -> None:
+    """Compile all kernels into the cache as the server's user, and show the progress."""
     other_lines = []
     command: list[str | Path] = [python, "-u", "-c", _PRECOMPILE, cache, *engine_paths]
     with step("Compiling the kernels (once; this takes a few minutes)") as report:

@@ -66,4 +66,5 @@ def remove(path: Path) -> None:
 
 
 def holds(marker: Path, text: str) -> bool:
+    """Whether the file exists and has exactly this text."""
     return marker.is_file() and marker.read_text() == text

@@ -32,6 +32,8 @@ $$;
 
 @dataclass(frozen=True)
 class Python:
+    """The interpreter that PL/Python loads."""
+
     executable: Path
     version: str
     abi: str
@@ -39,6 +41,8 @@ class Python:
 
 @dataclass(frozen=True)
 class Installation:
+    """The major version and folders of one PostgreSQL installation."""
+
     major: int
     bin: Path
     libraries: Path
@@ -46,6 +50,7 @@ class Installation:
 
     @classmethod
     def find(cls, pg_config: Path | None) -> Self:
+        """Ask a pg_config, by default the one on PATH, for its installation."""
         program = shutil.which(pg_config.expanduser() if pg_config else "pg_config")
         if program is None:
             raise SetupError(
@@ -66,9 +71,11 @@ class Installation:
 
     @property
     def kernels(self) -> Path:
+        """The folder of compiled kernels."""
         return self.folder / "kernels"
 
     def installed_version(self) -> str | None:
+        """The version of pgclust that the control file offers, or None."""
         control = self.extensions / CONTROL_FILE
         found = re.search(r"default_version\s*=\s*'(.*)'", control.read_text()) if control.exists() else None
         return found[1] if found else None
@@ -84,6 +91,7 @@ class Installation:
         return folders
 
     def check(self) -> None:
+        """Refuse an installation that is too old, or lacks the server, PL/Python or cube."""
         if self.major < OLDEST_POSTGRESQL:
             raise SetupError(
                 f"pgclust needs PostgreSQL {OLDEST_POSTGRESQL} or later, and this is {self.major}"
@@ -124,6 +132,7 @@ class Installation:
 
 
 def how_to_get(extension: str, major: int) -> str:
+    """Tell which system package provides an extension."""
     debian, red_hat = {
         "plpython3u": (f"postgresql-plpython3-{major}", f"postgresql{major}-plpython3"),
         "cube": (f"postgresql-{major}", f"postgresql{major}-contrib"),

@@ -47,6 +47,7 @@ class Plan:
         self.files = release.extension_files(self.engine_paths, installation.kernels)
 
     def describe(self) -> str:
+        """The plan as a table for the terminal."""
         rows = {
             "pgclust": self.release.version,
             "server": f"PostgreSQL {self.installation.major} in {self.installation.bin}",
@@ -95,6 +96,7 @@ def installed_paths(installation: Installation) -> list[Path]:
 
 
 def uninstall(installation: Installation) -> None:
+    """Remove pgclust's files from the installation."""
     _check_writable(installation)
     with exclusive(installation.folder):
         for path in installed_paths(installation):

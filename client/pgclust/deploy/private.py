@@ -20,6 +20,7 @@ _LONGEST_SOCKET_FOLDER = 88
 
 
 def default_home() -> Path:
+    """The private server's folder: PGCLUST_HOME, else the usual place for this user's data."""
     if chosen := os.environ.get("PGCLUST_HOME"):
         return Path(chosen).expanduser()
     if os.geteuid() == 0:  # the server's user cannot enter root's home
@@ -28,10 +29,13 @@ def default_home() -> Path:
 
 
 def extension_search_path(share: Path) -> dict[str, str]:
+    """The setting that makes a server look for extensions in `share` first."""
     return {"extension_control_path": f"{share}:$system"}
 
 
 class PrivateServer:
+    """Sets up, starts, updates and stops the server in one folder."""
+
     def __init__(self, home: Path | None = None) -> None:
         self.home = (home or default_home()).resolve()
         self.release = Release.current()

@@ -15,6 +15,7 @@ USUAL_SERVER_USER = "postgres"
 
 
 def without_server(pg_config: Path | None, user: str | None) -> tuple[Installation, Account]:
+    """Find the installation and the server's user from the options alone."""
     installation = Installation.find(pg_config)
     if user is None and os.geteuid() != 0:
         return installation, Account.current()
@@ -50,6 +51,7 @@ def of_server(server: Server, pg_config: Path | None, user: str | None) -> tuple
 
 
 def check_unused(installation: Installation, servers: Sequence[Server]) -> None:
+    """Refuse if a database uses pgclust, or if a cluster that was not named runs from the installation."""
     unchecked, users = installation.running_data_folders(), []
     for server in servers:
         with server.connect() as connection:
