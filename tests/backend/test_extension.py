@@ -213,6 +213,22 @@ def test_a_cancel_takes_effect_at_once_and_the_session_goes_on(slow_table, serve
     assert connection.execute("SELECT FROM pg_class WHERE relname LIKE 'pgclust_copy%'").fetchall() == []
 
 
+def test_a_cancel_that_arrives_while_a_notice_is_sent_is_a_cancel(db, server):
+    columns = ", ".join(f"1 AS {'long_name_' * 5}{number}" for number in range(500))
+    db.execute(f"CREATE TABLE t AS SELECT 1 AS id, {columns}")
+    # Each call lists the features in a NOTICE. Nobody reads them, so the backend comes to wait in one.
+    db.pgconn.send_query(b"SELECT count(*) FROM generate_series(1, 999) n, kmeans('t', '*', 1, seed => n)")
+    cancel = (
+        "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE pid = %s AND wait_event = 'ClientWrite'"
+    )
+    with server.connect() as watcher:
+        while not watcher.execute(cancel, [db.info.backend_pid]).fetchall():
+            time.sleep(0.02)
+    db.pgconn.nonblocking = 0
+    results = list(iter(db.pgconn.get_result, None))
+    assert results[-1].error_field(psycopg.pq.DiagnosticField.SQLSTATE) == b"57014"
+
+
 def test_statement_timeout(slow_table):
     with refused(slow_table, "57014", "statement timeout"):
         slow_table.execute("SET LOCAL statement_timeout = '700ms'")

@@ -73,6 +73,14 @@ def test_too_many_rows_are_an_answer_where_there_is_another_way_and_else_an_erro
         read_rows(source, job)
 
 
+def test_a_source_that_tells_its_size_is_not_read_until_the_memory_is_full():
+    source, counts = ArraySource(np.zeros((10_000, 2))), []
+    source.done = 97 / 10_000
+    with Job(max_memory=400_000) as job:
+        assert read_rows(source, job, lambda count: counts.append(count) or 30 * count) is None
+    assert len(counts) == 1
+
+
 @pytest.mark.parametrize(
     ("point", "weight", "error", "message"),
     [

@@ -73,6 +73,11 @@ def test_a_database_that_is_not_in_utf8(server, encoding, letter):
             assert connection.execute(f"SELECT key, cluster FROM {call} ORDER BY 1").fetchall() == expected
         centres = f"SELECT partition FROM kmeans_centres({given}, 1, partition_by => 'g')"
         assert connection.execute(centres).fetchall() == [(letter,)]
+        # After calls that ended well and badly, other PL/Python functions have Python's own error handler.
+        with refused(connection, "42703", "does not exist"):
+            labels(connection, letter, "nothing", 1)
+        with pytest.raises(psycopg.errors.ExternalRoutineException, match="UnicodeDecodeError"):
+            connection.execute("DO $$bytes([255]).decode()$$ LANGUAGE plpython3u")
         assert letter in str(connection.execute(f"SELECT * FROM clique_clusters({given}, 2, 0.2)").fetchone())
         chosen = f"SELECT * FROM {letter} WHERE g = ''{letter}'' AND id <> $1"
         count = f"SELECT count(*) FROM dbscan('{chosen}', '{long}', 1, params => '{{{letter}10}}')"

@@ -1,7 +1,6 @@
 """Weights, DBSCAN's question to an index and its answer, and the self-join that a database offers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,7 +9,6 @@ from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
 from pgclust_engine.kernels.jit import inline
 from pgclust_engine.kernels.metrics.distance import DistanceSpec, Radius, within
 from pgclust_engine.kernels.sorting import take
-from pgclust_engine.neighbors.space import Space
 from pgclust_engine.runtime.job import Job
 
 Pairs = Iterator[tuple[Ints, Ints]]
@@ -77,19 +75,6 @@ class DensityRules(NamedTuple):
     # Core rows up to eps * (1 + rho) apart may be joined.
     rho: float = 0.0
     # Rows that are core because of neighbours outside the index.
-    known_core: Mask | None = None
-
-
-@dataclass(frozen=True)
-class DensityQuery:
-    """The argument of `grid_density` and `tree_density`: the rows, their partitions, eps and the `DensityRules`."""
-
-    space: Space
-    starts: Ints
-    eps: float
-    weights: WeightUnits
-    borders: bool = True
-    rho: float = 0.0
     known_core: Mask | None = None
 
 

@@ -102,8 +102,12 @@ def _collect(
         # All rows so far, as they grow wider once one tells the length of an array.
         need = count * batch.layout.itemsize - array_bytes
         texts = _text_bytes(batch)
-        if working_memory and need + texts + working_memory(count) > job.budget.free:
-            return None
+        # A table that is far too large shows it at once. Its later pages may be somewhat emptier.
+        coming = max(int(0.8 * count / (source.done or 1)) - count, 0)
+        if working_memory:
+            more = need + texts + coming * batch.layout.itemsize + working_memory(count + coming)
+            if more > job.budget.free:
+                return None
         if count > MAX_ROWS:
             raise LimitExceeded(
                 f"the source has more than the limit of {MAX_ROWS} rows in memory",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,12 +12,9 @@ from pgclust_engine.common.contract import BORDER, CORE, NOISE
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.union_find import find, union_pairs
-from pgclust_engine.neighbors.density import Density, DensityQuery, weight_units
-from pgclust_engine.neighbors.grid import grid_density
-from pgclust_engine.neighbors.indexes.grid import suits_grid
-from pgclust_engine.neighbors.indexes.kdtree import add_weight_within
-from pgclust_engine.neighbors.kdtree import build_tree, nearest
-from pgclust_engine.neighbors.tree_density import tree_density
+from pgclust_engine.neighbors.density import Density, DensityRules, weight_units
+from pgclust_engine.neighbors.index import Index, Purpose, Queries, Request
+from pgclust_engine.neighbors.indexes import build_index
 from pgclust_engine.pipeline.rows import PARTITION, Layout, Rows, concatenate, labelled_rows
 from pgclust_engine.pipeline.tiles.tiling import Neighbourhood, Tiling
 from pgclust_engine.runtime.job import Job
@@ -96,17 +94,11 @@ def cluster_tile(
 
 
 def join_tile(
-    boundary: Rows,
-    foreign_cores: Iterable[Rows],
-    parent: Ints,
-    neighbourhood: Neighbourhood,
-    job: Job,
+    boundary: Rows, foreign_cores: Iterable[Rows], parent: Ints, neighbourhood: Neighbourhood, job: Job
 ) -> Rows:
     """Unite the components that touch. Returns the boundary rows that are not core, with their final label."""
     own_cores, others = boundary.select(boundary["core"]), boundary.select(~boundary["core"])
-    everything_is_core = Neighbourhood(
-        neighbourhood.metric, neighbourhood.eps, neighbourhood.time_eps, 0, False
-    )
+    everything_is_core = replace(neighbourhood, min_points=0, borders=False, rho=0.0)
     for batch in foreign_cores:
         _approach(others, batch := _in_order(batch, job), batch["label"], neighbourhood, job)
         if len(own_cores) and not job.run(_all_united, parent, np.append(own_cores["label"], batch["label"])):
@@ -133,32 +125,24 @@ def _in_order(rows: Rows, job: Job) -> Rows:
 def _density(rows: Rows, neighbourhood: Neighbourhood, known_core: Mask | None, job: Job) -> Density:
     if len(rows) == 0:
         return Density(np.empty(0, np.bool_), np.empty(0, np.int64))
-    query = DensityQuery(
-        neighbourhood.space(rows),
-        rows.partition_starts(),
-        neighbourhood.eps,
-        weight_units(rows.weights if neighbourhood.min_points else None, neighbourhood.min_points),
-        neighbourhood.borders,
-        neighbourhood.rho,
-        known_core,
-    )
+    weights = weight_units(rows.weights if neighbourhood.min_points else None, neighbourhood.min_points)
+    rules = DensityRules(weights, neighbourhood.borders, neighbourhood.rho, known_core)
     with job.scope(), job.brief(len(rows) <= BRIEF_ROWS):
-        return (grid_density if suits_grid(query.space) else tree_density)(query, job)
+        return _index(rows, Purpose.density, neighbourhood, job).density(rules)
 
 
-class _TreeSearch:
-    """A tree of some rows, in partition order, and those of the queries whose partition it has."""
+def _index(rows: Rows, purpose: Purpose, neighbourhood: Neighbourhood, job: Job) -> Index:
+    """An index of rows that are in partition order."""
+    request = Request(neighbourhood.space(rows), purpose, neighbourhood.eps, rows.partition_starts())
+    return build_index(request, job)
 
-    def __init__(self, rows: Rows, queries: Rows, neighbourhood: Neighbourhood, job: Job) -> None:
-        space, partition = neighbourhood.space(rows), rows.partitions
-        starts = rows.partition_starts()
-        self.spec = space.distance_spec(neighbourhood.eps)
-        self.tree = build_tree(space.coords(job), self.spec, job, starts=starts, eps=neighbourhood.eps)
-        self.coords = neighbourhood.space(queries).coords(job)
-        present, wanted = partition[starts[:-1]], queries.partitions
-        roots = np.searchsorted(present, wanted).clip(max=len(present) - 1)
-        self.queries = np.flatnonzero(present[roots] == wanted)
-        self.roots = roots[self.queries]
+
+def _queries(asking: Rows, indexed: Rows, neighbourhood: Neighbourhood) -> Queries:
+    """Those of the asking rows whose partition the index has."""
+    present, wanted = indexed.partitions[indexed.partition_starts()[:-1]], asking.partitions
+    numbers = np.searchsorted(present, wanted).clip(max=len(present) - 1)
+    rows = np.flatnonzero(present[numbers] == wanted)
+    return Queries(neighbourhood.space(asking), rows, numbers[rows])
 
 
 def _are_core(
@@ -170,20 +154,9 @@ def _are_core(
     for batch in chain([band], halo) if len(boundary) else ():
         with job.scope():
             batch = batch.sorted_by(PARTITION, job)
-            search = _TreeSearch(batch, boundary.select(waiting), neighbourhood, job)
-            found = totals[waiting]
-            units = weight_units(batch.weights, neighbourhood.min_points)
-            add_weight_within(
-                search.tree,
-                search.spec,
-                units,
-                neighbourhood.eps,
-                search.coords,
-                search.queries,
-                search.roots,
-                found,
-                job,
-            )
+            queries, found = _queries(boundary.select(waiting), batch, neighbourhood), totals[waiting]
+            weights = weight_units(batch.weights, neighbourhood.min_points)
+            _index(batch, Purpose.range, neighbourhood, job).add_weight_within(weights, queries, found)
             totals[waiting] = found
         waiting = waiting[found < need]
         if len(waiting) == 0:
@@ -196,18 +169,10 @@ def _approach(boundary: Rows, cores: Rows, labels: Ints, neighbourhood: Neighbou
     waiting = np.flatnonzero(~boundary["core"])
     if not (neighbourhood.borders and len(waiting) and len(cores)):
         return
+    queries = _queries(boundary.select(waiting), cores, neighbourhood)
     with job.scope():
-        search = _TreeSearch(cores, boundary.select(waiting), neighbourhood, job)
-        found, distances = nearest(
-            search.tree,
-            search.spec,
-            search.coords,
-            job,
-            radius=neighbourhood.eps,
-            rows=search.queries,
-            roots=search.roots,
-        )
-    rows, ids = waiting[search.queries], cores.ids[found]
+        found, distances = _index(cores, Purpose.range, neighbourhood, job).nearest(queries)
+    rows, ids = waiting[queries.rows], cores.ids[found]
     better = (found >= 0) & (
         (distances < boundary["distance"][rows])
         | ((distances == boundary["distance"][rows]) & (ids < boundary["nearest"][rows]))
