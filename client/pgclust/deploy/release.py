@@ -25,6 +25,8 @@ _CALL = re.compile(r"@call (?P<module>[\w.]+)\.(?P<function>\w+)\((?P<arguments>
 
 @dataclass(frozen=True)
 class Release:
+    """A version, and the folders of its engine and its SQL."""
+
     version: str
     engine: Path
     sql: Path
@@ -32,6 +34,7 @@ class Release:
 
     @classmethod
     def from_checkout(cls, root: Path) -> Self:
+        """Describe the release in a checkout."""
         version = tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
         return cls(version, root / "plpython" / "pgclust_engine", root / "sql", root / "migrations")
 
@@ -91,10 +94,12 @@ class Release:
 
 
 def version_key(version: str) -> tuple[int, ...]:
+    """Return what sorts versions by their numbers."""
     return tuple(map(int, re.findall(r"\d+", version)))
 
 
 def python_list(paths: Sequence[Path]) -> str:
+    """Write paths as a Python list, for the loader."""
     return f"[{', '.join(map(_python_literal, paths))}]"
 
 

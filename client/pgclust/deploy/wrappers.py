@@ -5,7 +5,6 @@ from psycopg import sql
 
 from pgclust_engine.common.signature import Signature
 from pgclust_engine.tasks.registry import all_tasks
-from pgclust_engine.tasks.task import fixed_values
 
 # The columns in which pgclust.labels() returns measures.
 _MEASURES = ("first", "second", "third")
@@ -33,12 +32,12 @@ def _values(function: Signature, writes: bool) -> dict[str, str]:
     """SQL for all that the function passes to the engine."""
     values = {
         name: f"pgclust.checked_list({name}, '{name}')" if kind.endswith("[]") else name
-        for name, kind, *_ in function.arguments
+        for name, kind, _ in function.arguments
     }
     if writes:
         # Here the options hold an algorithm's arguments. They travel as text, so that a number keeps every digit.
         values["options"] = "pgclust.checked_options(options)::text"
-    return values | {name: sql.quote(value) for name, value in fixed_values(function).items()}
+    return values | {name: sql.quote(value) for name, value in function.fixed.items()}
 
 
 def _label_columns(function: Signature) -> list[str]:

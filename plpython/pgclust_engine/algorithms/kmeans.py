@@ -12,7 +12,7 @@ from pgclust_engine.common.centres.nearest import centre_table, nearest_centres,
 from pgclust_engine.common.centres.search import MAX_K, MAX_STARTS, Search, find_centres
 from pgclust_engine.common.centres.units import METRICS, points_of
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.job import Job
 
@@ -57,29 +57,17 @@ def predict(model: Model, data: Dataset, search: Search, job: Job) -> Clustering
     return Clustering(labels[found], measures={"distance": distances})
 
 
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("k", "integer"),
-    Argument("starts", "integer", 3),
-    Argument("max_iterations", "integer", 300),
-    Argument("tolerance", "float8", 1e-5),
-    *common_arguments(seed=True),
+_FUNCTION = algorithm_function(
+    "kmeans",
+    "k-means: k clusters, each of the rows that are nearest to its centre",
+    "k integer = NULL, starts integer = 3, max_iterations integer = 300, tolerance float8 = 1e-5",
+    columns="distance float8",
+    seed=True,
 )
-SIGNATURES = [
-    Signature(
-        "kmeans",
-        "k-means: k clusters, each of the rows that are nearest to its centre",
-        _ARGUMENTS,
-        f"{LABELS}, distance float8",
-    ),
-    Signature(
-        "kmeans_centres",
-        "the centres of the clusters that kmeans() finds with the same arguments",
-        _ARGUMENTS,
-        "cluster integer, centre float8[], n bigint, weight float8, radius float8, partition text",
-        table="centres",
-        order_by="cluster",
-    ),
-]
-ALGORITHM = Algorithm(SIGNATURES, parse, cluster, predict, METRICS)
+_CENTRES = _FUNCTION.further(
+    "centres",
+    "the centres of the clusters that kmeans() finds with the same arguments",
+    "cluster integer, centre float8[], n bigint, weight float8, radius float8",
+    order_by="cluster",
+)
+ALGORITHM = Algorithm([_FUNCTION, _CENTRES], parse, cluster, predict, METRICS)

@@ -14,15 +14,7 @@ from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
 from pgclust_engine.common.hierarchy.reachability import reachability_graph
 from pgclust_engine.common.hierarchy.spanning_tree import cut, spanning_forest
-from pgclust_engine.common.signature import (
-    FEATURES,
-    LABELS,
-    SOURCE,
-    TIME,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import TIME, algorithm_function
 from pgclust_engine.kernels.arrays import Floats
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.runtime.errors import InvalidParameter, NotSupported, NullValue
@@ -97,20 +89,10 @@ _ADVICE = Advice(
     all_noise="Raise distance or lower min_points.",
     one_cluster="Lower distance, or raise min_points so that no thin bridge joins clusters.",
 )
-SIGNATURES = [
-    Signature(
-        "single_linkage",
-        "single linkage, cut at a distance or into k clusters; with min_points, Wishart's variant",
-        (
-            SOURCE,
-            FEATURES,
-            Argument("distance", "float8"),
-            Argument("k", "integer"),
-            Argument("min_points", "integer"),
-            *TIME,
-            *common_arguments(),
-        ),
-        f"{LABELS}, cut_distance float8",
-    )
-]
-ALGORITHM = Algorithm(SIGNATURES, parse, cluster, takes_shapes=True, advice=_ADVICE)
+_FUNCTION = algorithm_function(
+    "single_linkage",
+    "single linkage, cut at a distance or into k clusters; with min_points, Wishart's variant",
+    f"distance float8 = NULL, k integer = NULL, min_points integer = NULL, {TIME}",
+    columns="cut_distance float8",
+)
+ALGORITHM = Algorithm([_FUNCTION], parse, cluster, takes_shapes=True, advice=_ADVICE)

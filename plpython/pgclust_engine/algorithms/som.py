@@ -16,7 +16,7 @@ from pgclust_engine.common.centres.network import MAX_UNITS, Network, Training, 
 from pgclust_engine.common.centres.search import Search, find_centres
 from pgclust_engine.common.centres.units import METRICS, directions
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Matrix
 from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded
 from pgclust_engine.runtime.job import Job
@@ -154,40 +154,24 @@ def _edges(width: int, height: int) -> IntMatrix:
     return np.vstack([np.column_stack([across, across + 1]), np.column_stack([down, down + width])])
 
 
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("width", "integer"),
-    Argument("height", "integer"),
-    Argument("k", "integer"),
-    Argument("epochs", "integer", 30),
-    Argument("radius", "float8", 0.3),
-    *common_arguments(seed=True),
+_FUNCTION = algorithm_function(
+    "som",
+    "a self-organizing map: a line or grid of units fitted to the rows; each unit, or each of k groups, is a cluster",
+    "width integer = NULL, height integer = NULL, k integer = NULL, epochs integer = 30, radius float8 = 0.3",
+    columns="unit integer, distance float8",
+    seed=True,
 )
-SIGNATURES = [
-    Signature(
-        "som",
-        "a self-organizing map: a line or grid of units fitted to the rows; each unit, or each of k groups, is a "
-        "cluster",
-        _ARGUMENTS,
-        f"{LABELS}, unit integer, distance float8",
-    ),
-    Signature(
-        "som_units",
-        "the units of the map that som() fits with the same arguments",
-        _ARGUMENTS,
-        "unit integer, cluster integer, grid_x integer, grid_y integer, centre float8[], n bigint, weight float8,"
-        " spacing float8, partition text",
-        table="units",
-        order_by="partition, unit",
-    ),
-    Signature(
-        "som_edges",
-        "the pairs of adjacent units of the map that som() fits with the same arguments",
-        _ARGUMENTS,
-        "unit_a integer, unit_b integer, length float8, partition text",
-        table="edges",
-        order_by="partition, unit_a, unit_b",
-    ),
-]
-ALGORITHM = Algorithm(SIGNATURES, parse, cluster, predict, METRICS)
+_UNITS = _FUNCTION.further(
+    "units",
+    "the units of the map that som() fits with the same arguments",
+    "unit integer, cluster integer, grid_x integer, grid_y integer, centre float8[], n bigint, weight float8, "
+    "spacing float8",
+    order_by="partition, unit",
+)
+_EDGES = _FUNCTION.further(
+    "edges",
+    "the pairs of adjacent units of the map that som() fits with the same arguments",
+    "unit_a integer, unit_b integer, length float8",
+    order_by="partition, unit_a, unit_b",
+)
+ALGORITHM = Algorithm([_FUNCTION, _UNITS, _EDGES], parse, cluster, predict, METRICS)

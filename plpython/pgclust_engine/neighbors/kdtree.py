@@ -11,7 +11,7 @@ from pgclust_engine.kernels.jit import helper, inline, kernel
 from pgclust_engine.kernels.metrics.distance import (
     COSINE,
     DistanceSpec,
-    axis_gap,
+    axis_difference,
     boxed_columns,
     distance_from_proxy,
     least_distance,
@@ -66,7 +66,7 @@ def build_tree(
     coords = take(coords, index, job)
     starts = np.array([0, len(index)]) if starts is None else starts
     # A time difference of time_eps weighs as much as a distance of eps. Without eps, time is cut first.
-    side = math.inf if eps is None else axis_gap(spec, outer_proxy(spec, eps))
+    side = math.inf if eps is None else axis_difference(spec, outer_proxy(spec, eps))
     time_weight = min(max(side / max(spec.time_eps, 0.5), 1e-300), 1e250)
 
     start, end, parent = starts[:-1].copy(), starts[1:].copy(), np.full(len(starts) - 1, -1)

@@ -4,14 +4,7 @@ import time
 from contextlib import suppress
 
 from pgclust_engine.algorithms import find_algorithm
-from pgclust_engine.common.signature import (
-    FEATURES,
-    OPTIONS,
-    PARAMS,
-    SOURCE,
-    Argument,
-    Signature,
-)
+from pgclust_engine.common.signature import Signature
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.shards.remote import find_shards, reporting_losses
@@ -68,20 +61,11 @@ def _way_out(model: Source, job: Job) -> str:
     return "Add replace => true."
 
 
-SIGNATURES = [
-    Signature(
-        "cluster_fit",
-        "clusters the source and stores the model in a table; options holds the algorithm's arguments",
-        (
-            Argument("model", "text", is_required=True),
-            SOURCE,
-            FEATURES,
-            Argument("algorithm", "text", "dbscan"),
-            OPTIONS,
-            Argument("replace", "boolean", False),
-            PARAMS,
-        ),
-        "rows bigint, clusters integer, noise bigint, skipped bigint, seconds float8",
-    )
-]
-TASK = Task(SIGNATURES, records=cluster_fit, writes=True)
+_FUNCTION = Signature(
+    "cluster_fit",
+    "clusters the source and stores the model in a table; options holds the algorithm's arguments",
+    "model text, source text, features text, algorithm text = 'dbscan', options jsonb = '{}', "
+    "replace boolean = false, params text[] = NULL",
+    "rows bigint, clusters integer, noise bigint, skipped bigint, seconds float8",
+)
+TASK = Task([_FUNCTION], records=cluster_fit, writes=True)

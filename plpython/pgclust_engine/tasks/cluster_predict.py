@@ -5,14 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from pgclust_engine.common.arguments import Arguments
-from pgclust_engine.common.signature import (
-    LABELS,
-    OPTIONS,
-    PARAMS,
-    SOURCE,
-    Argument,
-    Signature,
-)
+from pgclust_engine.common.signature import LABELS, Signature
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.reading.new_rows import reading_arguments
 from pgclust_engine.database.reading.partition_match import in_model_partitions
@@ -59,28 +52,19 @@ def _only_points(batches: Iterable[Rows], reader: Reader) -> Iterator[Rows]:
         raise no_model_of_shapes()
 
 
-_ARGUMENTS = (
-    Argument("model", "text", is_required=True),
-    SOURCE,
-    Argument("features", "text"),
-    Argument("id_column", "text"),
-    PARAMS,
-    OPTIONS,
+_FUNCTION = Signature(
+    "cluster_predict",
+    "labels rows with the clusters of a stored model",
+    "model text, source text, features text = NULL, id_column text = NULL, params text[] = NULL, "
+    "options jsonb = '{}'",
+    LABELS,
+    fixed={"measures": False},
 )
-SIGNATURES = [
-    Signature(
-        "cluster_predict",
-        "labels rows with the clusters of a stored model",
-        _ARGUMENTS,
-        LABELS,
-        fixed={"measures": False},
-    ),
-    Signature(
-        "cluster_predict_measures",
-        "cluster_predict with the algorithm's own columns, such as a distance or a probability, as a JSON object",
-        _ARGUMENTS,
-        f"{LABELS}, measures jsonb",
-        fixed={"measures": True},
-    ),
-]
-TASK = Task(SIGNATURES, labels=cluster_predict)
+_WITH_MEASURES = Signature(
+    "cluster_predict_measures",
+    "cluster_predict with the algorithm's own columns, such as a distance or a probability, as a JSON object",
+    _FUNCTION.declared,
+    f"{LABELS}, measures jsonb",
+    fixed={"measures": True},
+)
+TASK = Task([_FUNCTION, _WITH_MEASURES], labels=cluster_predict)

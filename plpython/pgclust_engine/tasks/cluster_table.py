@@ -6,14 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from pgclust_engine.algorithms import find_algorithm
-from pgclust_engine.common.signature import (
-    FEATURES,
-    OPTIONS,
-    PARAMS,
-    SOURCE,
-    Argument,
-    Signature,
-)
+from pgclust_engine.common.signature import Signature
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.reading.filters import filtered
 from pgclust_engine.database.reading.plan import ReadPlan, plan_reading
@@ -167,24 +160,12 @@ def _label_column(target: Target) -> str:
     return f"{target.sql}.{target.columns.label.sql}"
 
 
-SIGNATURES = [
-    Signature(
-        "cluster_table",
-        "writes cluster labels to a column of the table, or to a table of their own; numbers last from run to run",
-        (
-            SOURCE,
-            FEATURES,
-            Argument("algorithm", "text", "dbscan"),
-            OPTIONS,
-            Argument("label_column", "text", "cluster"),
-            Argument("kind_column", "text"),
-            Argument("output_table", "text"),
-            Argument("model", "text"),
-            Argument("filter", "text"),
-            PARAMS,
-            Argument("overwrite", "boolean", False),
-        ),
-        "rows bigint, clusters integer, noise bigint, skipped bigint, changed bigint, seconds float8",
-    )
-]
-TASK = Task(SIGNATURES, records=cluster_table, writes=True)
+_FUNCTION = Signature(
+    "cluster_table",
+    "writes cluster labels to a column of the table, or to a table of their own; numbers last from run to run",
+    "source text, features text, algorithm text = 'dbscan', options jsonb = '{}', label_column text = 'cluster', "
+    "kind_column text = NULL, output_table text = NULL, model text = NULL, filter text = NULL, "
+    "params text[] = NULL, overwrite boolean = false",
+    "rows bigint, clusters integer, noise bigint, skipped bigint, changed bigint, seconds float8",
+)
+TASK = Task([_FUNCTION], records=cluster_table, writes=True)

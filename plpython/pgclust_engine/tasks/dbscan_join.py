@@ -6,13 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pgclust_engine.common.dbscan import as_clustering, min_points_for, parse_min_points
-from pgclust_engine.common.signature import (
-    LABELS,
-    SOURCE,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import LABELS, Signature, common_arguments
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.catalog import NUMBER_TYPES, Column, type_name
 from pgclust_engine.database.joins.handles import UNKNOWN_ROW, Handles
@@ -105,18 +99,11 @@ def _distinct(pairs: Source, sides: tuple[Key, Key], handles: Handles) -> str:
               WHERE a OPERATOR(pg_catalog.<>) b) p"""
 
 
-SIGNATURES = [
-    Signature(
-        "dbscan_join",
-        "DBSCAN where a query of id pairs says which rows are neighbours",
-        (
-            SOURCE,
-            Argument("pairs", "text", is_required=True),
-            Argument("min_points", "integer"),
-            Argument("borders", "boolean", True),
-            *common_arguments(metric=False, standardize=False),
-        ),
-        LABELS,
-    )
-]
-TASK = Task(SIGNATURES, labels=dbscan_join)
+_FUNCTION = Signature(
+    "dbscan_join",
+    "DBSCAN where a query of id pairs says which rows are neighbours",
+    "source text, pairs text, min_points integer = NULL, borders boolean = true, "
+    f"{common_arguments(metric=False, standardize=False)}",
+    LABELS,
+)
+TASK = Task([_FUNCTION], labels=dbscan_join)

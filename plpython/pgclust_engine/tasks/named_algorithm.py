@@ -29,7 +29,7 @@ def algorithm_call(call: Call) -> Call:
 
     values: dict[str, Any] = {name: arguments.text(name) for name in ("source", "features")}
     declared = [own for own in algorithm.signatures[0].arguments if own.name not in (*values, "options")]
-    for name, kind, default, _ in declared:
+    for name, kind, default in declared:
         if isinstance(given.pop(name, None), int | float) and kind == "interval":
             raise InvalidParameter(f'option "{name}" needs a unit', hint='For example, "7 days".')
         values[name] = default if exact.get(name) is None else _coerce(call.session, name, exact[name], kind)

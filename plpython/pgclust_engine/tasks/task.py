@@ -1,10 +1,10 @@
 """What stands behind one SQL function, or a few that share their work."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from pgclust_engine.common.signature import Default, Signature
+from pgclust_engine.common.signature import Signature
 from pgclust_engine.database.call import Call
 from pgclust_engine.pipeline.fit import Record
 from pgclust_engine.pipeline.results import Result
@@ -31,8 +31,3 @@ class Task:
         given = call.arguments.values.items()
         labelling = [function for function in self.signatures if function.returns_labels]
         return next((function for function in labelling if function.fixed.items() <= given), labelling[0])
-
-
-def fixed_values(function: Signature) -> Mapping[str, Default]:
-    """Return the values that a function passes beside its arguments."""
-    return {**function.fixed, "table": function.table} if function.table else function.fixed

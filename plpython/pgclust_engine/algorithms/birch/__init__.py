@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgclust_engine.algorithms.birch.passes import CENSUS, OneBatch, Passes, as_points
+from pgclust_engine.algorithms.birch.passes import SEED_TOTALS, OneBatch, Passes, as_points
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds, find_seeds
 from pgclust_engine.algorithms.birch.summary import DEFAULT_ENTRIES, MAX_ENTRIES, Settings, parse_settings
 from pgclust_engine.algorithms.birch.tree import CFTree
@@ -19,7 +19,7 @@ from pgclust_engine.common.centres.nearest import stored_centres
 from pgclust_engine.common.centres.search import MAX_K, MAX_STARTS, Search
 from pgclust_engine.common.centres.units import METRICS, points_of
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
@@ -112,17 +112,17 @@ def fit_seeds(rows: Passes, dims: int, parameters: Parameters, spherical: bool, 
             return Seeds(np.empty((0, dims)), np.empty(0), spherical)
         seeds = seeds_of(tree, parameters, spherical, job)
         del tree
-    job.reserve(2 * seeds.centres.nbytes + 2 * CENSUS.itemsize * len(seeds.centres), "the centres")
+    job.reserve(2 * seeds.centres.nbytes + 2 * SEED_TOTALS.itemsize * len(seeds.centres), "the centres")
     job.phase("refining")
     for _ in range(parameters.passes):
         refinement = Refinement(seeds)
         rows.refine(refinement)
         seeds = refinement.seeds()
     # Seeds without a row go, so that no stored centre is without a cluster.
-    used = rows.survey(seeds)
+    used = rows.count_rows(seeds)
     if used.any() and not used.all():
         seeds = replace(seeds, centres=seeds.centres[used], limits=seeds.limits[used])
-        rows.survey(seeds)
+        rows.count_rows(seeds)
     return seeds
 
 
@@ -147,31 +147,18 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     return Clustering(np.where(found >= 0, labels[found], -1), measures={"distance": distances})
 
 
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("k", "integer"),
-    Argument("threshold", "float8"),
-    Argument("branching", "integer"),
-    Argument("max_entries", "integer"),
-    Argument("outliers", "boolean", False),
-    Argument("refine", "integer", 1),
-    *common_arguments(seed=True),
+_FUNCTION = algorithm_function(
+    "birch",
+    "BIRCH: condenses the rows into a CF-tree, and groups its entries into k clusters",
+    "k integer = NULL, threshold float8 = NULL, branching integer = NULL, max_entries integer = NULL, "
+    "outliers boolean = false, refine integer = 1",
+    columns="distance float8",
+    seed=True,
 )
-SIGNATURES = [
-    Signature(
-        "birch",
-        "BIRCH: condenses the rows into a CF-tree, and groups its entries into k clusters",
-        _ARGUMENTS,
-        f"{LABELS}, distance float8",
-    ),
-    Signature(
-        "birch_centres",
-        "the centres of the clusters that birch() finds with the same arguments",
-        _ARGUMENTS,
-        "cluster integer, centre float8[], n bigint, weight float8, radius float8, partition text",
-        table="centres",
-        order_by="cluster",
-    ),
-]
-ALGORITHM = Algorithm(SIGNATURES, parse, cluster, predict, METRICS)
+_CENTRES = _FUNCTION.further(
+    "centres",
+    "the centres of the clusters that birch() finds with the same arguments",
+    "cluster integer, centre float8[], n bigint, weight float8, radius float8",
+    order_by="cluster",
+)
+ALGORITHM = Algorithm([_FUNCTION, _CENTRES], parse, cluster, predict, METRICS)

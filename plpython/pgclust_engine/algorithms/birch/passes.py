@@ -15,7 +15,7 @@ from pgclust_engine.kernels.arrays import Floats, Ints, Mask
 from pgclust_engine.neighbors.space import Space
 from pgclust_engine.runtime.job import Job
 
-CENSUS = np.dtype(
+SEED_TOTALS = np.dtype(
     [
         ("rows", "<i8"),
         ("first_id", "<i8"),
@@ -34,11 +34,11 @@ def as_points(data: Dataset, job: Job) -> Dataset:
     return replace(data, space=Space(points_of(data, job)))
 
 
-class Census:
+class SeedTotals:
     """Sums over each seed's rows. How the rows are cut into batches changes nothing."""
 
     def __init__(self, seeds: int) -> None:
-        self.sums = np.zeros(seeds, CENSUS)
+        self.sums = np.zeros(seeds, SEED_TOTALS)
         self.sums["first_id"], self.sums["exponent"] = np.iinfo(np.int64).max, _LEAST_EXPONENT
 
     def add(self, data: Dataset, shares: Floats | None, labels: Ints, distances: Floats, job: Job) -> None:
@@ -97,7 +97,7 @@ class Passes(Protocol):
     def refine(self, refinement: Refinement) -> None:
         """Add the rows to the sums of their nearest seeds."""
 
-    def survey(self, seeds: Seeds) -> Mask:
+    def count_rows(self, seeds: Seeds) -> Mask:
         """Label the rows, and return which seeds have one. What else the last such pass finds is kept."""
 
 
@@ -124,11 +124,13 @@ class Batches:
         for data in self.batches():
             refinement.add(data.matrix(self.job), self._shares(data), self.job)
 
-    def survey(self, seeds: Seeds) -> Mask:
-        self.census = Census(len(seeds.centres))
+    def count_rows(self, seeds: Seeds) -> Mask:
+        self.seed_totals = SeedTotals(len(seeds.centres))
         for data in self.batches():
-            self.census.add(data, self._shares(data), *seeds.label(data.matrix(self.job), self.job), self.job)
-        return np.asarray(self.census.sums["rows"] > 0)
+            self.seed_totals.add(
+                data, self._shares(data), *seeds.label(data.matrix(self.job), self.job), self.job
+            )
+        return np.asarray(self.seed_totals.sums["rows"] > 0)
 
 
 class OneBatch(Batches):
@@ -138,12 +140,12 @@ class OneBatch(Batches):
         super().__init__(lambda: [data], 0.0 if data.weights is None else float(data.weights.max()), job)
         self._data = data
 
-    def survey(self, seeds: Seeds) -> Mask:
+    def count_rows(self, seeds: Seeds) -> Mask:
         self.labels, self.distances = seeds.label(self._data.matrix(self.job), self.job)
         return np.bincount(self.labels + 1, minlength=len(seeds.centres) + 1)[1:] > 0
 
     def table(self, seeds: Seeds) -> Table:
-        """Describe the clusters of the last survey."""
-        census = Census(len(seeds.centres))
-        census.add(self._data, self._shares(self._data), self.labels, self.distances, self.job)
-        return census.table(seeds)
+        """Describe the clusters of the last `count_rows`."""
+        seed_totals = SeedTotals(len(seeds.centres))
+        seed_totals.add(self._data, self._shares(self._data), self.labels, self.distances, self.job)
+        return seed_totals.table(seeds)

@@ -34,7 +34,7 @@ from pgclust_engine.common.contract import (
     RowNumbers,
     Table,
 )
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.metrics.distance import DistanceSpec
 from pgclust_engine.neighbors.kdtree import build_tree, nearest
@@ -153,30 +153,18 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     return Clustering(labels[found], measures={"distance": from_units(distances, exponent)})
 
 
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("k", "integer"),
-    Argument("num_local", "integer", 2),
-    Argument("max_neighbor", "integer"),
-    Argument("sample_rows", "integer"),
-    *common_arguments(seed=True),
+_FUNCTION = algorithm_function(
+    "clarans",
+    "CLARANS: k clusters, each of the rows that are nearest to one row, its medoid",
+    "k integer = NULL, num_local integer = 2, max_neighbor integer = NULL, sample_rows integer = NULL",
+    columns="distance float8",
+    seed=True,
 )
-SIGNATURES = [
-    Signature(
-        "clarans",
-        "CLARANS: k clusters, each of the rows that are nearest to one row, its medoid",
-        _ARGUMENTS,
-        f"{LABELS}, distance float8",
-    ),
-    Signature(
-        "clarans_medoids",
-        "the medoids that clarans() finds with the same arguments",
-        _ARGUMENTS,
-        "cluster integer, medoid_id bigint, medoid_key text, centre float8[], n bigint, weight float8, "
-        "mean_distance float8, partition text",
-        table="medoids",
-        order_by="cluster",
-    ),
-]
-ALGORITHM = Algorithm(SIGNATURES, parse, cluster, predict)
+_MEDOIDS = _FUNCTION.further(
+    "medoids",
+    "the medoids that clarans() finds with the same arguments",
+    "cluster integer, medoid_id bigint, medoid_key text, centre float8[], n bigint, weight float8, "
+    "mean_distance float8",
+    order_by="cluster",
+)
+ALGORITHM = Algorithm([_FUNCTION, _MEDOIDS], parse, cluster, predict)

@@ -24,7 +24,7 @@ from pgclust_engine.common.cells.sparse import ROUNDING, typical_weight
 from pgclust_engine.common.cells.summary import totals
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Labels, Model, Table
 from pgclust_engine.common.precision import is_rounding
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.errors import InvalidParameter
@@ -140,34 +140,23 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
 _ADVICE = Advice(
     all_noise="Lower density, intervals or min_dimensions.", one_cluster="Raise density or intervals."
 )
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("intervals", "integer"),
-    Argument("density", "float8"),
-    Argument("min_dimensions", "integer", 1),
-    Argument("max_dimensions", "integer"),
-    *common_arguments(metric=False, standardize=False),
+_FUNCTION = algorithm_function(
+    "clique",
+    "CLIQUE: clusters in subspaces of the features; a row is returned once for each cluster that it is in",
+    "intervals integer = NULL, density float8 = NULL, min_dimensions integer = 1, max_dimensions integer = NULL",
+    columns="dimensions integer",
+    metric=False,
+    standardize=False,
 )
-SIGNATURES = [
-    Signature(
-        "clique",
-        "CLIQUE: clusters in subspaces of the features; a row is returned once for each cluster that it is in",
-        _ARGUMENTS,
-        f"{LABELS}, dimensions integer",
-    ),
-    Signature(
-        "clique_clusters",
-        "the clusters that clique() finds with the same arguments, each described by a WHERE clause",
-        _ARGUMENTS,
-        "cluster integer, dimensions integer, subspace text[], n bigint, weight float8, units integer, "
-        "description text, intervals integer, density float8, partition text",
-        table="clusters",
-        order_by="cluster",
-    ),
-]
+_CLUSTERS = _FUNCTION.further(
+    "clusters",
+    "the clusters that clique() finds with the same arguments, each described by a WHERE clause",
+    "cluster integer, dimensions integer, subspace text[], n bigint, weight float8, units integer, "
+    "description text, intervals integer, density float8",
+    order_by="cluster",
+)
 ALGORITHM = Algorithm(
-    SIGNATURES,
+    [_FUNCTION, _CLUSTERS],
     parse,
     cluster,
     predict,

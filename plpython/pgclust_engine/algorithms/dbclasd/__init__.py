@@ -26,7 +26,7 @@ from pgclust_engine.common.contract import (
     Labels,
     Table,
 )
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Ints, Matrix
 from pgclust_engine.kernels.metrics.geodesy import MEAN_RADIUS
 from pgclust_engine.kernels.sorting import put, stable_order, take
@@ -145,25 +145,19 @@ _ADVICE = Advice(
     all_noise="The rows may have no evenly filled regions. Try hdbscan.",
     one_cluster="The rows may be evenly spread. Try hdbscan.",
 )
-_ARGUMENTS = (SOURCE, FEATURES, *common_arguments(weight_column=False))
-SIGNATURES = [
-    Signature(
-        "dbclasd",
-        "DBCLASD: clusters of any shape within which the rows are uniform; it has no parameters",
-        _ARGUMENTS,
-        LABELS,
-    ),
-    Signature(
-        "dbclasd_clusters",
-        "the density and the test statistic of each cluster of dbclasd()",
-        _ARGUMENTS,
-        "cluster integer, n bigint, density float8, chi_squared float8, retried bigint, partition text",
-        table="clusters",
-        order_by="partition, cluster",
-    ),
-]
+_FUNCTION = algorithm_function(
+    "dbclasd",
+    "DBCLASD: clusters of any shape within which the rows are uniform; it has no parameters",
+    weight_column=False,
+)
+_CLUSTERS = _FUNCTION.further(
+    "clusters",
+    "the density and the test statistic of each cluster of dbclasd()",
+    "cluster integer, n bigint, density float8, chi_squared float8, retried bigint",
+    order_by="partition, cluster",
+)
 ALGORITHM = Algorithm(
-    SIGNATURES,
+    [_FUNCTION, _CLUSTERS],
     lambda _: None,
     cluster,
     metrics=(Metric.euclidean, Metric.geodesic, Metric.haversine),

@@ -23,15 +23,7 @@ from pgclust_engine.common.dbscan import (
 from pgclust_engine.common.diagnostics.flags import dbscan_advice, notice_if_degenerate
 from pgclust_engine.common.diagnostics.suggestion import suggest
 from pgclust_engine.common.numbering import cluster_numbers
-from pgclust_engine.common.signature import (
-    FEATURES,
-    LABELS,
-    SOURCE,
-    TIME,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import TIME, algorithm_function
 from pgclust_engine.neighbors.indexes import METHODS
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
@@ -102,26 +94,14 @@ def prepare(model: Model, first_rows: Dataset, parameters: Parameters, job: Job)
     return Predictor(model, first_rows, eps, job)
 
 
-SIGNATURES = [
-    Signature(
-        "dbscan",
-        "DBSCAN: clusters of rows that have at least min_points rows within eps; the other rows are noise",
-        (
-            SOURCE,
-            FEATURES,
-            Argument("eps", "float8"),
-            Argument("min_points", "integer"),
-            Argument("method", "text", "auto"),
-            Argument("rho", "float8", 0),
-            Argument("borders", "boolean", True),
-            *TIME,
-            *common_arguments(),
-        ),
-        LABELS,
-    )
-]
+_FUNCTION = algorithm_function(
+    "dbscan",
+    "DBSCAN: clusters of rows that have at least min_points rows within eps; the other rows are noise",
+    "eps float8 = NULL, min_points integer = NULL, method text = 'auto', rho float8 = 0, borders boolean = true, "
+    f"{TIME}",
+)
 ALGORITHM = Algorithm(
-    SIGNATURES,
+    [_FUNCTION],
     parse,
     cluster,
     prepare=prepare,

@@ -49,15 +49,7 @@ from pgclust_engine.common.contract import (
     Positions,
     Table,
 )
-from pgclust_engine.common.signature import (
-    FEATURES,
-    LABELS,
-    SOURCE,
-    Argument,
-    Default,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.neighbors.space import Metric
@@ -263,62 +255,37 @@ _ADVICE = Advice(
     all_noise="Lower xi or raise sigma. denclue_levels() shows other values of sigma.",
     one_cluster="Lower sigma or raise xi. denclue_levels() shows other values of sigma.",
 )
-_GAUSSIAN: dict[str, Default] = {"influence": "gaussian", "borders": True}
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("sigma", "float8"),
-    Argument("xi", "float8"),
-    Argument("influence", "text", "gaussian"),
-    Argument("multi_centre", "boolean"),
-    Argument("borders", "boolean", True),
-    *common_arguments(),
+_FUNCTION = algorithm_function(
+    "denclue",
+    "DENCLUE: rows climb to the peaks of a kernel density; peaks below xi are noise",
+    "sigma float8 = NULL, xi float8 = NULL, influence text = 'gaussian', multi_centre boolean = NULL, "
+    "borders boolean = true",
+    columns="density float8, attractor integer",
 )
-SIGNATURES = [
-    Signature(
-        "denclue",
-        "DENCLUE: rows climb to the peaks of a kernel density; peaks below xi are noise",
-        _ARGUMENTS,
-        f"{LABELS}, density float8, attractor integer",
-    ),
-    Signature(
-        "denclue_attractors",
-        "the peaks of the density that denclue() finds with the same arguments",
-        _ARGUMENTS,
-        "attractor integer, cluster integer, centre float8[], density float8, n bigint, weight float8, sigma "
-        "float8, xi float8, partition text",
-        table="attractors",
-        order_by="partition, attractor",
-    ),
-    Signature(
-        "denclue_levels",
-        "the number of attractors as sigma grows, and the sigma that denclue() chooses",
-        (
-            SOURCE,
-            FEATURES,
-            Argument("xi", "float8"),
-            Argument("multi_centre", "boolean"),
-            *common_arguments(),
-        ),
-        "level integer, sigma float8, xi float8, attractors integer, multi_centre_clusters integer, chosen "
-        "boolean, partition text",
-        table="levels",
-        order_by="partition, level",
-        fixed=_GAUSSIAN,
-    ),
-    Signature(
-        "denclue_hierarchy",
-        "the tree in which attractors merge as sigma grows",
-        (SOURCE, FEATURES, Argument("xi", "float8"), *common_arguments()),
-        "level integer, sigma float8, attractor integer, parent integer, centre float8[], density float8, weight "
-        "float8, partition text",
-        table="hierarchy",
-        order_by="partition, level, attractor",
-        fixed=_GAUSSIAN,
-    ),
-]
+_ATTRACTORS = _FUNCTION.further(
+    "attractors",
+    "the peaks of the density that denclue() finds with the same arguments",
+    "attractor integer, cluster integer, centre float8[], density float8, n bigint, weight float8, sigma float8, "
+    "xi float8",
+    order_by="partition, attractor",
+)
+_LEVELS = _FUNCTION.further(
+    "levels",
+    "the number of attractors as sigma grows, and the sigma that denclue() chooses",
+    "level integer, sigma float8, xi float8, attractors integer, multi_centre_clusters integer, chosen boolean",
+    order_by="partition, level",
+    without=("sigma", "influence", "borders"),
+)
+_HIERARCHY = _FUNCTION.further(
+    "hierarchy",
+    "the tree in which attractors merge as sigma grows",
+    "level integer, sigma float8, attractor integer, parent integer, centre float8[], density float8, "
+    "weight float8",
+    order_by="partition, level, attractor",
+    without=("sigma", "influence", "multi_centre", "borders"),
+)
 ALGORITHM = Algorithm(
-    SIGNATURES,
+    [_FUNCTION, _ATTRACTORS, _LEVELS, _HIERARCHY],
     parse,
     cluster,
     metrics=(Metric.euclidean,),

@@ -38,7 +38,7 @@ from pgclust_engine.common.contract import (
     Positions,
     Table,
 )
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Ints, Mask, Matrix
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.errors import LimitExceeded
@@ -203,34 +203,22 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     return Clustering(np.append(labels, -1)[found.labels], measures=found.measures)
 
 
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("k", "integer"),
-    Argument("covariance", "text", "full"),
-    Argument("regularization", "float8", 1e-6),
-    Argument("starts", "integer", 1),
-    Argument("max_iterations", "integer", 300),
-    Argument("tolerance", "float8", 1e-4),
-    *common_arguments(metric=False, seed=True),
+_FUNCTION = algorithm_function(
+    "gaussian_mixture",
+    "a mixture of k Gaussians fitted by EM: each row in its likeliest component, with the probability",
+    "k integer = NULL, covariance text = 'full', regularization float8 = 1e-6, starts integer = 1, "
+    "max_iterations integer = 300, tolerance float8 = 0.0001",
+    columns="probability float8, log_density float8",
+    metric=False,
+    seed=True,
 )
-SIGNATURES = [
-    Signature(
-        "gaussian_mixture",
-        "a mixture of k Gaussians fitted by EM: each row in its likeliest component, with the probability",
-        _ARGUMENTS,
-        f"{LABELS}, probability float8, log_density float8",
-    ),
-    Signature(
-        "gaussian_mixture_components",
-        "the components that gaussian_mixture() fits with the same arguments, with the likelihood and the BIC",
-        _ARGUMENTS,
-        "cluster integer, share float8, mean float8[], deviation float8[], covariance float8[], n bigint, "
-        "log_likelihood float8, bic float8, iterations integer, partition text",
-        table="components",
-        order_by="cluster, partition, share DESC",
-    ),
-]
+_COMPONENTS = _FUNCTION.further(
+    "components",
+    "the components that gaussian_mixture() fits with the same arguments, with the likelihood and the BIC",
+    "cluster integer, share float8, mean float8[], deviation float8[], covariance float8[], n bigint, "
+    "log_likelihood float8, bic float8, iterations integer",
+    order_by="cluster, partition, share DESC",
+)
 ALGORITHM = Algorithm(
-    SIGNATURES, parse, cluster, predict, (Metric.euclidean,), check_dimensions=check_dimensions
+    [_FUNCTION, _COMPONENTS], parse, cluster, predict, (Metric.euclidean,), check_dimensions=check_dimensions
 )

@@ -21,7 +21,7 @@ from pgclust_engine.common.cells.sparse import ROUNDING, labels_at, positions_in
 from pgclust_engine.common.cells.stored import ascending_keys
 from pgclust_engine.common.cells.summary import totals
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.job import Job
@@ -122,39 +122,25 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
 
 
 _ADVICE = Advice(all_noise="Lower min_density.", one_cluster="Raise min_density or lower block_size.")
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("block_size", "integer"),
-    Argument("min_density", "float8"),
-    *common_arguments(metric=False),
+_FUNCTION = algorithm_function(
+    "grid_cluster",
+    "grid clustering: the blocks of a grid file, merged with their neighbours in order of density",
+    "block_size integer = NULL, min_density float8 = NULL",
+    metric=False,
 )
-SIGNATURES = [
-    Signature(
-        "grid_cluster",
-        "grid clustering: the blocks of a grid file, merged with their neighbours in order of density",
-        _ARGUMENTS,
-        LABELS,
-    ),
-    Signature(
-        "grid_cluster_blocks",
-        "the blocks that grid_cluster() merges with the same arguments, the densest first",
-        _ARGUMENTS,
-        "block integer, n bigint, weight float8, density float8, lower float8[], upper float8[], cluster integer,"
-        " partition text",
-        table="blocks",
-    ),
-    Signature(
-        "grid_cluster_merges",
-        "the whole hierarchy of merges behind grid_cluster() with the same arguments",
-        _ARGUMENTS,
-        "step integer, block integer, density float8, absorbed integer, absorbed_by integer, absorbed_n bigint, n"
-        " bigint, cluster integer, partition text",
-        table="merges",
-    ),
-]
+_BLOCKS = _FUNCTION.further(
+    "blocks",
+    "the blocks that grid_cluster() merges with the same arguments, the densest first",
+    "block integer, n bigint, weight float8, density float8, lower float8[], upper float8[], cluster integer",
+)
+_MERGES = _FUNCTION.further(
+    "merges",
+    "the whole hierarchy of merges behind grid_cluster() with the same arguments",
+    "step integer, block integer, density float8, absorbed integer, absorbed_by integer, absorbed_n bigint, "
+    "n bigint, cluster integer",
+)
 ALGORITHM = Algorithm(
-    SIGNATURES,
+    [_FUNCTION, _BLOCKS, _MERGES],
     parse,
     cluster,
     predict,

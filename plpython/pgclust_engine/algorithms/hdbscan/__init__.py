@@ -19,15 +19,7 @@ from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Datase
 from pgclust_engine.common.hierarchy.radii import parse_radii
 from pgclust_engine.common.hierarchy.reachability import reachability_graph
 from pgclust_engine.common.hierarchy.spanning_tree import spanning_forest
-from pgclust_engine.common.signature import (
-    FEATURES,
-    LABELS,
-    SOURCE,
-    TIME,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import TIME, algorithm_function
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.neighbors.density import weight_units, weights_of_copies
 from pgclust_engine.runtime.errors import InvalidParameter, NotSupported
@@ -128,32 +120,17 @@ _ADVICE = Advice(
     all_noise="Lower min_cluster_size or min_points, or raise eps or max_eps where they are given.",
     one_cluster="Try selection => 'leaf' or a lower min_cluster_size, or lower eps where it is given.",
 )
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("min_cluster_size", "integer"),
-    Argument("min_points", "integer"),
-    Argument("selection", "text", "eom"),
-    Argument("allow_single_cluster", "boolean", False),
-    Argument("max_eps", "float8"),
-    Argument("eps", "float8"),
-    *TIME,
-    *common_arguments(),
+_FUNCTION = algorithm_function(
+    "hdbscan",
+    "HDBSCAN*: the most stable clusters of at least min_cluster_size rows, at whatever density each has",
+    "min_cluster_size integer = NULL, min_points integer = NULL, selection text = 'eom', "
+    f"allow_single_cluster boolean = false, max_eps float8 = NULL, eps float8 = NULL, {TIME}",
+    columns="probability float8, outlier_score float8, core_distance float8",
 )
-SIGNATURES = [
-    Signature(
-        "hdbscan",
-        "HDBSCAN*: the most stable clusters of at least min_cluster_size rows, at whatever density each has",
-        _ARGUMENTS,
-        f"{LABELS}, probability float8, outlier_score float8, core_distance float8",
-    ),
-    Signature(
-        "hdbscan_tree",
-        "the condensed tree of hdbscan(): a row for each cluster and for each source row",
-        _ARGUMENTS,
-        "node integer, parent integer, id bigint, key text, distance float8, size float8, stability float8, "
-        "selected boolean, cluster integer, partition text",
-        table="tree",
-    ),
-]
-ALGORITHM = Algorithm(SIGNATURES, parse, cluster, takes_shapes=True, prepare=prepare, advice=_ADVICE)
+_TREE = _FUNCTION.further(
+    "tree",
+    "the condensed tree of hdbscan(): a row for each cluster and for each source row",
+    "node integer, parent integer, id bigint, key text, distance float8, size float8, stability float8, "
+    "selected boolean, cluster integer",
+)
+ALGORITHM = Algorithm([_FUNCTION, _TREE], parse, cluster, takes_shapes=True, prepare=prepare, advice=_ADVICE)

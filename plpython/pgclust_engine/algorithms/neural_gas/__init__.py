@@ -20,7 +20,7 @@ from pgclust_engine.common.centres.lloyd import Problem, means
 from pgclust_engine.common.centres.network import MAX_UNITS, MAX_VALUES, Network, Training, predict
 from pgclust_engine.common.centres.units import METRICS, directions
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Matrix
 from pgclust_engine.runtime.job import Job
 
@@ -93,36 +93,23 @@ _ADVICE = Advice(
     all_noise="Try hdbscan.",
     one_cluster="Raise max_units or lower max_age. Noise between clusters links their units; hdbscan copes with that.",
 )
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("max_units", "integer"),
-    Argument("max_age", "integer", 50),
-    Argument("signals_per_unit", "integer", 100),
-    *common_arguments(seed=True),
+_FUNCTION = algorithm_function(
+    "neural_gas",
+    "growing neural gas: a network that follows the shape of the rows; each connected part is a cluster",
+    "max_units integer = NULL, max_age integer = 50, signals_per_unit integer = 100",
+    columns="unit integer, distance float8",
+    seed=True,
 )
-SIGNATURES = [
-    Signature(
-        "neural_gas",
-        "growing neural gas: a network that follows the shape of the rows; each connected part is a cluster",
-        _ARGUMENTS,
-        f"{LABELS}, unit integer, distance float8",
-    ),
-    Signature(
-        "neural_gas_units",
-        "the units of the network that neural_gas() grows with the same arguments",
-        _ARGUMENTS,
-        "unit integer, cluster integer, centre float8[], n bigint, weight float8, spacing float8, partition text",
-        table="units",
-        order_by="partition, unit",
-    ),
-    Signature(
-        "neural_gas_edges",
-        "the edges of the network that neural_gas() grows with the same arguments",
-        _ARGUMENTS,
-        "unit_a integer, unit_b integer, length float8, partition text",
-        table="edges",
-        order_by="partition, unit_a, unit_b",
-    ),
-]
-ALGORITHM = Algorithm(SIGNATURES, parse, cluster, predict, METRICS, advice=_ADVICE)
+_UNITS = _FUNCTION.further(
+    "units",
+    "the units of the network that neural_gas() grows with the same arguments",
+    "unit integer, cluster integer, centre float8[], n bigint, weight float8, spacing float8",
+    order_by="partition, unit",
+)
+_EDGES = _FUNCTION.further(
+    "edges",
+    "the edges of the network that neural_gas() grows with the same arguments",
+    "unit_a integer, unit_b integer, length float8",
+    order_by="partition, unit_a, unit_b",
+)
+ALGORITHM = Algorithm([_FUNCTION, _UNITS, _EDGES], parse, cluster, predict, METRICS, advice=_ADVICE)

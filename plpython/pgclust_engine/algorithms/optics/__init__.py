@@ -16,15 +16,7 @@ from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Datase
 from pgclust_engine.common.hierarchy.ordering import cluster_ordering
 from pgclust_engine.common.hierarchy.radii import defined, parse_radii
 from pgclust_engine.common.hierarchy.reachability import reachability_graph
-from pgclust_engine.common.signature import (
-    FEATURES,
-    LABELS,
-    SOURCE,
-    TIME,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import TIME, algorithm_function
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
@@ -98,23 +90,11 @@ _ADVICE = Advice(
     one_cluster="Lower eps where it is given, else xi or min_cluster_size. The plot of reachability shows the "
     "valleys.",
 )
-SIGNATURES = [
-    Signature(
-        "optics",
-        "OPTICS: the reachability plot of the rows, with clusters from its valleys (xi) or from a cut at eps",
-        (
-            SOURCE,
-            FEATURES,
-            Argument("min_points", "integer"),
-            Argument("max_eps", "float8"),
-            Argument("eps", "float8"),
-            Argument("xi", "float8"),
-            Argument("min_cluster_size", "integer"),
-            Argument("borders", "boolean", True),
-            *TIME,
-            *common_arguments(),
-        ),
-        f"{LABELS}, visit_order bigint, reachability float8, core_distance float8",
-    )
-]
-ALGORITHM = Algorithm(SIGNATURES, parse, cluster, takes_shapes=True, advice=_ADVICE)
+_FUNCTION = algorithm_function(
+    "optics",
+    "OPTICS: the reachability plot of the rows, with clusters from its valleys (xi) or from a cut at eps",
+    "min_points integer = NULL, max_eps float8 = NULL, eps float8 = NULL, xi float8 = NULL, "
+    f"min_cluster_size integer = NULL, borders boolean = true, {TIME}",
+    columns="visit_order bigint, reachability float8, core_distance float8",
+)
+ALGORITHM = Algorithm([_FUNCTION], parse, cluster, takes_shapes=True, advice=_ADVICE)

@@ -24,7 +24,7 @@ from pgclust_engine.common.cells.sparse import Cells, admit, tally, typical_weig
 from pgclust_engine.common.cells.stencil import ball, too_many_neighbours
 from pgclust_engine.common.cells.stored import LabelledCells, stored_cells
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Bytes, Ints, Matrix
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.space import Metric
@@ -130,40 +130,28 @@ def _of_rows(cells: Clustering, cell_of_row: Ints, job: Job) -> tuple[Ints, Byte
 _ADVICE = Advice(
     all_noise="Raise eps, or lower min_points or min_cells.", one_cluster="Lower eps or raise min_points."
 )
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("eps", "float8"),
-    Argument("min_points", "float8"),
-    Argument("cell_size", "float8"),
-    Argument("min_cells", "integer", 1),
-    *common_arguments(metric=False),
+_FUNCTION = algorithm_function(
+    "sting",
+    "STING: dense regions, found from the top of a hierarchy of cells",
+    "eps float8 = NULL, min_points float8 = NULL, cell_size float8 = NULL, min_cells integer = 1",
+    metric=False,
 )
-SIGNATURES = [
-    Signature(
-        "sting", "STING: dense regions, found from the top of a hierarchy of cells", _ARGUMENTS, LABELS
-    ),
-    Signature(
-        "sting_cells",
-        "the hierarchy of cells that sting() searches with the same arguments, and their statistics",
-        _ARGUMENTS,
-        "level integer, cell bigint, parent bigint, lower float8[], upper float8[], n bigint, weight float8, mean"
-        " float8[], deviation float8[], minimum float8[], maximum float8[], distribution text[], examined "
-        "boolean, relevant boolean, cluster integer, partition text",
-        table="cells",
-    ),
-    Signature(
-        "sting_regions",
-        "the dense regions that sting() finds with the same arguments",
-        _ARGUMENTS,
-        "cluster integer, cells bigint, n bigint, weight float8, lower float8[], upper float8[], eps float8, "
-        "min_points float8, cell_size float8, partition text",
-        table="regions",
-        order_by="cluster",
-    ),
-]
+_CELLS = _FUNCTION.further(
+    "cells",
+    "the hierarchy of cells that sting() searches with the same arguments, and their statistics",
+    "level integer, cell bigint, parent bigint, lower float8[], upper float8[], n bigint, weight float8, "
+    "mean float8[], deviation float8[], minimum float8[], maximum float8[], distribution text[], "
+    "examined boolean, relevant boolean, cluster integer",
+)
+_REGIONS = _FUNCTION.further(
+    "regions",
+    "the dense regions that sting() finds with the same arguments",
+    "cluster integer, cells bigint, n bigint, weight float8, lower float8[], upper float8[], eps float8, "
+    "min_points float8, cell_size float8",
+    order_by="cluster",
+)
 ALGORITHM = Algorithm(
-    SIGNATURES,
+    [_FUNCTION, _CELLS, _REGIONS],
     parse,
     cluster,
     predict,

@@ -19,7 +19,7 @@ from pgclust_engine.common.cells.resolution import fitting_size, typical_side
 from pgclust_engine.common.cells.sparse import typical_weight
 from pgclust_engine.common.cells.stored import stored_cells
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
-from pgclust_engine.common.signature import FEATURES, LABELS, SOURCE, Argument, Signature, common_arguments
+from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.job import Job
 
@@ -86,40 +86,25 @@ _ADVICE = Advice(
     all_noise="Lower threshold or raise cell_size.",
     one_cluster="Raise threshold, or lower cell_size or level.",
 )
-_ARGUMENTS = (
-    SOURCE,
-    FEATURES,
-    Argument("cell_size", "float8"),
-    Argument("threshold", "float8"),
-    Argument("wavelet", "text", "haar"),
-    Argument("level", "integer", 1),
-    *common_arguments(metric=False),
+_FUNCTION = algorithm_function(
+    "wavecluster",
+    "WaveCluster: connected dense cells in the wavelet transform of a grid",
+    "cell_size float8 = NULL, threshold float8 = NULL, wavelet text = 'haar', level integer = 1",
+    metric=False,
 )
-SIGNATURES = [
-    Signature(
-        "wavecluster",
-        "WaveCluster: connected dense cells in the wavelet transform of a grid",
-        _ARGUMENTS,
-        LABELS,
-    ),
-    Signature(
-        "wavecluster_levels",
-        "the connected components at every level of the transform that wavecluster() uses",
-        _ARGUMENTS,
-        "level integer, component integer, parent integer, cluster integer, cells bigint, n bigint, weight "
-        "float8, lower float8[], upper float8[], cell_size float8, threshold float8, partition text",
-        table="levels",
-    ),
-    Signature(
-        "wavecluster_cells",
-        "the wavelet coefficients that wavecluster() clusters with the same arguments",
-        _ARGUMENTS,
-        "cell bigint[], value float8, cluster integer, lower float8[], upper float8[], partition text",
-        table="cells",
-    ),
-]
+_LEVELS = _FUNCTION.further(
+    "levels",
+    "the connected components at every level of the transform that wavecluster() uses",
+    "level integer, component integer, parent integer, cluster integer, cells bigint, n bigint, weight float8, "
+    "lower float8[], upper float8[], cell_size float8, threshold float8",
+)
+_CELLS = _FUNCTION.further(
+    "cells",
+    "the wavelet coefficients that wavecluster() clusters with the same arguments",
+    "cell bigint[], value float8, cluster integer, lower float8[], upper float8[]",
+)
 ALGORITHM = Algorithm(
-    SIGNATURES,
+    [_FUNCTION, _LEVELS, _CELLS],
     parse,
     cluster,
     predict,

@@ -61,8 +61,8 @@ def _answer(message: Message, columns: list[Any], job: Job) -> bytes:
         passes.refine(refinement := Refinement(seeds))
         return encode({}, weight=refinement.totals.weight, pull=refinement.totals.pull)
     if step == "survey":
-        passes.survey(seeds)
-        return encode({}, census=passes.census.sums)
+        passes.count_rows(seeds)
+        return encode({}, census=passes.seed_totals.sums)
     labelled, skipped = (
         label_batch(rows, form.metric, seeds, 0, job),
         labelled_rows(irregular.ids, distance=math.nan),

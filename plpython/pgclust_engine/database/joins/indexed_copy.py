@@ -10,7 +10,7 @@ from pgclust_engine.database.catalog import extension_schema
 from pgclust_engine.database.joins.join_plan import Condition, JoinPlan, near_on_the_right
 from pgclust_engine.database.session import Session, Value, unique_name
 from pgclust_engine.kernels.arrays import Ints, Matrix
-from pgclust_engine.kernels.metrics.distance import axis_gap, radius_of
+from pgclust_engine.kernels.metrics.distance import axis_difference, radius_of
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.kernels.sorting import stable_order
 from pgclust_engine.neighbors.kdtree import build_tree
@@ -112,7 +112,7 @@ def _slots(space: Space, starts: Ints, job: Job) -> Ints | None:
 def _lattice(space: Space, rows: Ints, eps: float, job: Job) -> Matrix:
     """The most widely spread coordinates of the rows, in units of eps."""
     spec = space.distance_spec(eps)
-    unit = min(axis_gap(spec, radius_of(spec, eps).outer), 1.7e308)
+    unit = min(axis_difference(spec, radius_of(spec, eps).outer), 1.7e308)
     sample = space.select(rows[sample_rows(len(rows), 256)]).lay_out()[:, : space.dims]
     low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0, method="nearest")
     axes = np.argsort(low / 2 - high / 2, kind="stable")[:_INDEXED_DIMS]

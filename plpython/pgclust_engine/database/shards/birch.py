@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgclust_engine.algorithms.birch import Parameters, fit_seeds
-from pgclust_engine.algorithms.birch.passes import CENSUS, Census
+from pgclust_engine.algorithms.birch.passes import SEED_TOTALS, SeedTotals
 from pgclust_engine.algorithms.birch.seeds import Refinement, Seeds
 from pgclust_engine.algorithms.birch.storage import deserialize
 from pgclust_engine.algorithms.birch.tree import CFTree
@@ -54,7 +54,7 @@ def cluster_on_shards(
     if not len(seeds.centres):
         return _NO_ROWS
     passes.skipped.warn()
-    fit = fit_of(Preparation(reader.schema, [()], None, passes.scaling), [(seeds, passes.census)], job)
+    fit = fit_of(Preparation(reader.schema, [()], None, passes.scaling), [(seeds, passes.seed_totals)], job)
     return Streamed(as_results(passes.label(seeds, store), fit.numbers), fit)
 
 
@@ -161,14 +161,14 @@ class _ShardPasses:
                 totals.pull[:] += pull.reshape(totals.pull.shape)
             require(np.isfinite(refinement.seeds().centres).all())
 
-    def survey(self, seeds: Seeds) -> Mask:
-        self.census = Census(len(seeds.centres))
+    def count_rows(self, seeds: Seeds) -> Mask:
+        self.seed_totals = SeedTotals(len(seeds.centres))
         for message in self._ask_about(seeds, "counting on the shards", "survey"):
-            sums = message.array("census", CENSUS)
+            sums = message.array("census", SEED_TOTALS)
             require(len(sums) == len(seeds.centres) and 0 <= sums["rows"].min() <= sums["rows"].max() < 2**32)
             require((sums["weight"] >= 0).all() and (np.abs(sums["exponent"].astype(np.int64)) < 2**11).all())
-            self.census.merge(sums)
-        return np.asarray(self.census.sums["rows"] > 0)
+            self.seed_totals.merge(sums)
+        return np.asarray(self.seed_totals.sums["rows"] > 0)
 
     def label(self, seeds: Seeds, store: Store) -> Iterator[Rows]:
         """Yield the labelled rows in id order."""
@@ -184,6 +184,6 @@ class _ShardPasses:
                 require((members | (labels == -1) & ((kinds == NOISE) | (kinds == SKIPPED))).all())
                 counts += np.bincount(labels[members], minlength=len(counts))
                 yield from id_ranges.blocks(rows)
-            require(np.array_equal(counts, self.census.sums["rows"]))
+            require(np.array_equal(counts, self.seed_totals.sums["rows"]))
 
         yield from id_ranges.read([store.spill(blocks(), sort=True)], WITH_DISTANCE)

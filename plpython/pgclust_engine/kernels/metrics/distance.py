@@ -177,7 +177,7 @@ def least_distance(spec: DistanceSpec, known: float) -> float:
     return max(math.sqrt(known) * (1 - 1e-13 + known * (1 / (24 * _FLATTEST_RADIUS**2))) - 1e-6, 0.0)
 
 
-def axis_gap(spec: DistanceSpec, known: float, axes: int = 1) -> float:
+def axis_difference(spec: DistanceSpec, known: float, axes: int = 1) -> float:
     """The difference that gives this proxy when each of `axes` columns has it."""
     if spec.metric != CHEBYSHEV:
         known /= axes

@@ -21,7 +21,7 @@ from pgclust_engine.kernels.metrics.distance import (
     DistanceSpec,
     Radius,
     add_difference,
-    axis_gap,
+    axis_difference,
     distance_from_proxy,
     near_proxy,
     outer_proxy,
@@ -89,7 +89,7 @@ class GridIndex(KDTreeIndex):
 
     def density(self, rules: DensityRules) -> Density:
         job, spec, radius = self.job, self.spec, radius_of(self.spec, self.radius)
-        side = axis_gap(spec, radius.inner, spec.dims) * (1 - _SLACK)
+        side = axis_difference(spec, radius.inner, spec.dims) * (1 - _SLACK)
         if suits_grid(self.space) and rules.rho == 0 and 1e-300 < side < 1e300:
             with job.scope():
                 grid = _sort_into_cells(self, rules, spec, radius, side, job)
@@ -108,7 +108,7 @@ def _sort_into_cells(
     corners = np.empty((-(-count // 65536), 2 * spec.dims))
     job.split(_bound, count, 65536, coords, corners)
     low, high = corners[:, : spec.dims].min(axis=0), corners[:, spec.dims :].max(axis=0)
-    widest = axis_gap(spec, radius.outer) / side + _SLACK
+    widest = axis_difference(spec, radius.outer) / side + _SLACK
     extents = [(most - least) / side for least, most in zip(low.tolist(), high.tolist(), strict=True)]
     if max(extents) > _MAX_AXIS_CELLS or widest >= 4:
         return None

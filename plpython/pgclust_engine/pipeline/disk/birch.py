@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from pgclust_engine.algorithms.birch import Parameters, fit_seeds, model_of
-from pgclust_engine.algorithms.birch.passes import CENSUS, Batches, Census, as_points
+from pgclust_engine.algorithms.birch.passes import SEED_TOTALS, Batches, SeedTotals, as_points
 from pgclust_engine.algorithms.birch.seeds import Seeds
 from pgclust_engine.common.contract import MEMBER, NOISE, Clustering, Dataset
 from pgclust_engine.common.numbering import cluster_numbers
@@ -62,16 +62,18 @@ def label_batch(rows: Rows, metric: Metric, seeds: Seeds, first_label: int, job:
     return labelled_rows(rows.ids, labels, kinds, distance=distances)
 
 
-def fit_of(preparation: Preparation, found: list[tuple[Seeds, Census]], job: Job) -> Fit:
+def fit_of(preparation: Preparation, found: list[tuple[Seeds, SeedTotals]], job: Job) -> Fit:
     """Make a fit without rows from each partition's centres and their sums: enough for its table and its model."""
     parts, first_label = [], 0
-    for seeds, census in found:
+    for seeds, seed_totals in found:
         no_rows = Clustering(np.empty(0, np.int64))
-        parts.append(Part(no_rows, 0, first_label, len(seeds.centres), census.table(seeds), model_of(seeds)))
+        parts.append(
+            Part(no_rows, 0, first_label, len(seeds.centres), seed_totals.table(seeds), model_of(seeds))
+        )
         first_label += len(seeds.centres)
     job.phase("numbering")
-    job.reserve(first_label * (CENSUS.itemsize + 64), "the cluster numbers")
-    sums = np.concatenate([np.empty(0, CENSUS), *(census.sums for _, census in found)])
+    job.reserve(first_label * (SEED_TOTALS.itemsize + 64), "the cluster numbers")
+    sums = np.concatenate([np.empty(0, SEED_TOTALS), *(seed_totals.sums for _, seed_totals in found)])
     used = np.flatnonzero(sums["rows"])
     # Each cluster stands as one row: its first, with the weight of all.
     used = used[stable_order(sums["first_id"][used], job)]
@@ -86,7 +88,9 @@ def cluster_on_disk(rows: SpilledRows, store: Store, parameters: Parameters, job
     for partition, batches in ordered.partitions():
         job.reserve(_PARTITION_BYTES, "the partitions")
         passes = Batches(partial(_as_batches, batches, metric, job), float(ordered.heaviest[partition]), job)
-        found.append((fit_seeds(passes, rows.dims, parameters, metric is Metric.cosine, job), passes.census))
+        found.append(
+            (fit_seeds(passes, rows.dims, parameters, metric is Metric.cosine, job), passes.seed_totals)
+        )
         job.check(len(found) / len(present))
     fit = fit_of(preparation.of_partitions(present), found, job)
 

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Matrix
-from pgclust_engine.kernels.metrics.distance import axis_gap, radius_of
+from pgclust_engine.kernels.metrics.distance import axis_difference, radius_of
 from pgclust_engine.kernels.metrics.geodesy import TIGHTEST_RADIUS
 from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.pipeline.rows import Rows
@@ -66,7 +66,7 @@ class CutTree:
         self._job = job
         space = neighbourhood.space(sample)
         spec = space.distance_spec(neighbourhood.eps)
-        margins = [axis_gap(spec, radius_of(spec, neighbourhood.eps).outer) * _PADDING] * space.dims
+        margins = [axis_difference(spec, radius_of(spec, neighbourhood.eps).outer) * _PADDING] * space.dims
         times = [] if space.times is None else [neighbourhood.time_eps * _PADDING]
         self._margins = np.array([*margins, *times, 0, math.inf])
         self._boxes: list[tuple[Floats, Floats]] = []

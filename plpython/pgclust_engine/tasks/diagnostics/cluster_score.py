@@ -7,12 +7,7 @@ import numpy as np
 from pgclust_engine.common.diagnostics.flags import label_sizes, summable
 from pgclust_engine.common.diagnostics.rand_index import adjusted_rand_index
 from pgclust_engine.common.diagnostics.silhouette import silhouette
-from pgclust_engine.common.signature import (
-    SOURCE,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import Signature, common_arguments
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.source import source_of
@@ -78,21 +73,12 @@ def cluster_score(call: Call) -> list[Record]:
     return scores
 
 
-SIGNATURES = [
-    Signature(
-        "cluster_score",
-        "the silhouette of a labelled source and, against known labels, its adjusted Rand index",
-        (
-            SOURCE,
-            Argument("features", "text"),
-            Argument("label_column", "text", "cluster"),
-            Argument("truth_column", "text"),
-            Argument("noise_label", "text"),
-            Argument("sample_size", "integer"),
-            *common_arguments(seed=True),
-        ),
-        "rows bigint, clusters bigint, noise_share float8, silhouette float8, silhouette_rows bigint, "
-        "adjusted_rand_index float8, partition text",
-    )
-]
-TASK = Task(SIGNATURES, records=cluster_score)
+_FUNCTION = Signature(
+    "cluster_score",
+    "the silhouette of a labelled source and, against known labels, its adjusted Rand index",
+    "source text, features text = NULL, label_column text = 'cluster', truth_column text = NULL, "
+    f"noise_label text = NULL, sample_size integer = NULL, {common_arguments(seed=True)}",
+    "rows bigint, clusters bigint, noise_share float8, silhouette float8, silhouette_rows bigint, "
+    "adjusted_rand_index float8, partition text",
+)
+TASK = Task([_FUNCTION], records=cluster_score)

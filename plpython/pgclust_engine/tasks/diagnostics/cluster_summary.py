@@ -7,13 +7,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from pgclust_engine.common.diagnostics.summary import Summary, summarize
-from pgclust_engine.common.signature import (
-    FEATURES,
-    SOURCE,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import Signature, common_arguments
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.reading.reader import Reader
@@ -114,22 +108,13 @@ def _as_bigint(text: str | None) -> int | None:
     return int(text) if text and _BIGINT.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
 
 
-SIGNATURES = [
-    Signature(
-        "cluster_summary",
-        "size, weight, centroid, medoid, extent and time span of each cluster of a labelled source, and of its "
-        "noise",
-        (
-            SOURCE,
-            FEATURES,
-            Argument("label_column", "text", "cluster"),
-            Argument("noise_label", "text"),
-            Argument("time_column", "text"),
-            *common_arguments(),
-        ),
-        "cluster bigint, label text, kind text, size bigint, weight float8, centroid float8[], medoid_id bigint, "
-        "medoid_key text, mean_distance float8, radius float8, extent_low float8[], extent_high float8[], "
-        "first_time timestamptz, last_time timestamptz, time_span interval, partition text",
-    )
-]
-TASK = Task(SIGNATURES, records=cluster_summary)
+_FUNCTION = Signature(
+    "cluster_summary",
+    "size, weight, centroid, medoid, extent and time span of each cluster of a labelled source, and of its noise",
+    "source text, features text, label_column text = 'cluster', noise_label text = NULL, "
+    f"time_column text = NULL, {common_arguments()}",
+    "cluster bigint, label text, kind text, size bigint, weight float8, centroid float8[], medoid_id bigint, "
+    "medoid_key text, mean_distance float8, radius float8, extent_low float8[], extent_high float8[], "
+    "first_time timestamptz, last_time timestamptz, time_span interval, partition text",
+)
+TASK = Task([_FUNCTION], records=cluster_summary)

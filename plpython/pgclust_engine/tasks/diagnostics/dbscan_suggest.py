@@ -2,14 +2,7 @@
 
 from pgclust_engine.common.dbscan import parse_min_points
 from pgclust_engine.common.diagnostics.suggestion import suggest
-from pgclust_engine.common.signature import (
-    FEATURES,
-    SOURCE,
-    TIME,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import TIME, Signature, common_arguments
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.source import source_of
@@ -26,12 +19,10 @@ def dbscan_suggest(call: Call) -> list[Record]:
     return [suggest(data, min_points, call.job)._asdict()] if len(data) else []
 
 
-SIGNATURES = [
-    Signature(
-        "dbscan_suggest",
-        "min_points, eps and a sensible range of eps, with the reason; dbscan without eps uses them",
-        (SOURCE, FEATURES, Argument("min_points", "integer"), *TIME, *common_arguments()),
-        "min_points integer, eps float8, eps_low float8, eps_high float8, reason text",
-    )
-]
-TASK = Task(SIGNATURES, records=dbscan_suggest)
+_FUNCTION = Signature(
+    "dbscan_suggest",
+    "min_points, eps and a sensible range of eps, with the reason; dbscan without eps uses them",
+    f"source text, features text, min_points integer = NULL, {TIME}, {common_arguments()}",
+    "min_points integer, eps float8, eps_low float8, eps_high float8, reason text",
+)
+TASK = Task([_FUNCTION], records=dbscan_suggest)

@@ -7,14 +7,7 @@ from pgclust_engine.common.contract import Dataset
 from pgclust_engine.common.dbscan import Parameters, default_min_points, parse_min_points
 from pgclust_engine.common.diagnostics.flags import Outcome
 from pgclust_engine.common.diagnostics.sweep import sweep, telling_values
-from pgclust_engine.common.signature import (
-    FEATURES,
-    SOURCE,
-    TIME,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import TIME, Signature, common_arguments
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.source import source_of
@@ -68,21 +61,12 @@ def _eps_values(arguments: Arguments) -> list[float]:
     return sorted({Arguments({name: value}).number(name, 0) for value in listed})
 
 
-SIGNATURES = [
-    Signature(
-        "dbscan_sweep",
-        "what dbscan finds at each of several values of eps, with red flags in words",
-        (
-            SOURCE,
-            FEATURES,
-            Argument("eps_values", "float8[]"),
-            Argument("min_points", "integer"),
-            Argument("borders", "boolean", True),
-            *TIME,
-            *common_arguments(),
-        ),
-        "eps float8, min_points integer, clusters bigint, core_rows bigint, noise_share float8, largest_share "
-        "float8, flags text",
-    )
-]
-TASK = Task(SIGNATURES, records=dbscan_sweep)
+_FUNCTION = Signature(
+    "dbscan_sweep",
+    "what dbscan finds at each of several values of eps, with red flags in words",
+    "source text, features text, eps_values float8[] = NULL, min_points integer = NULL, borders boolean = true, "
+    f"{TIME}, {common_arguments()}",
+    "eps float8, min_points integer, clusters bigint, core_rows bigint, noise_share float8, "
+    "largest_share float8, flags text",
+)
+TASK = Task([_FUNCTION], records=dbscan_sweep)

@@ -8,14 +8,7 @@ from pgclust_engine.common.arguments import MAX_INTEGER
 from pgclust_engine.common.contract import MEMBER
 from pgclust_engine.common.dbscan import default_min_points
 from pgclust_engine.common.diagnostics.k_distances import k_distances
-from pgclust_engine.common.signature import (
-    FEATURES,
-    SOURCE,
-    TIME,
-    Argument,
-    Signature,
-    common_arguments,
-)
+from pgclust_engine.common.signature import TIME, Signature, common_arguments
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.source import source_of
@@ -60,20 +53,11 @@ def k_distance(call: Call) -> list[Result]:
     return [Result(ids, partition, np.full(len(rows), MEMBER, np.uint8), measures, keys, names)]
 
 
-SIGNATURES = [
-    Signature(
-        "k_distance",
-        "each row's distance to its k-th nearest other row, largest first; k is min_points - 1",
-        (
-            SOURCE,
-            FEATURES,
-            Argument("k", "integer"),
-            Argument("sample_size", "integer"),
-            Argument("max_eps", "float8"),
-            *TIME,
-            *common_arguments(seed=True),
-        ),
-        "rank bigint, distance float8, id bigint, key text, partition text",
-    )
-]
-TASK = Task(SIGNATURES, labels=k_distance)
+_FUNCTION = Signature(
+    "k_distance",
+    "each row's distance to its k-th nearest other row, largest first; k is min_points - 1",
+    f"source text, features text, k integer = NULL, sample_size integer = NULL, max_eps float8 = NULL, {TIME}, "
+    f"{common_arguments(seed=True)}",
+    "rank bigint, distance float8, id bigint, key text, partition text",
+)
+TASK = Task([_FUNCTION], labels=k_distance)
