@@ -44,6 +44,17 @@ class KDTree(NamedTuple):
     levels: Ints  # the nodes of depth k are levels[k] to levels[k + 1]
 
 
+class TreeQueries(NamedTuple):
+    """Searches within a radius: one for each of `rows` of `coords`, in the tree under its root."""
+
+    spec: DistanceSpec
+    radius: float
+    tree: KDTree
+    coords: Matrix
+    rows: Ints
+    roots: Ints
+
+
 def build_tree(
     coords: Matrix,
     spec: DistanceSpec,
@@ -226,18 +237,9 @@ def nearest_row(
 
 @kernel
 def _nearest_rows(
-    stop: Stop,
-    start: int,
-    end: int,
-    spec: DistanceSpec,
-    tree: KDTree,
-    queries: Matrix,
-    rows: Ints,
-    roots: Ints,
-    radius: float,
-    found: Ints,
-    distances: Floats,
+    stop: Stop, start: int, end: int, asked: TreeQueries, found: Ints, distances: Floats
 ) -> None:
+    spec, radius, tree, queries, rows, roots = asked
     for query in range(start, end):
         if stopped(stop):
             return
@@ -262,5 +264,6 @@ def nearest(
     rows = np.arange(len(queries)) if rows is None else rows
     roots = np.zeros(len(rows), np.int64) if roots is None else roots
     found, distances = np.empty(len(rows), np.int64), np.empty(len(rows))
-    job.split(_nearest_rows, len(rows), 4096, spec, tree, queries, rows, roots, radius, found, distances)
+    asked = TreeQueries(spec, radius, tree, queries, rows, roots)
+    job.split(_nearest_rows, len(rows), 4096, asked, found, distances)
     return found, distances

@@ -139,12 +139,9 @@ class Space:
         """Measure each pair of rows exactly, without laying out all rows. Rows `b` may be those of another space."""
         found = np.empty(len(a))
         for part in job.slices(len(a), self.width):
-            left, right = (
-                self.select(a[part]).lay_out(),
-                (self if of_b is None else of_b).select(b[part]).lay_out(),
-            )
-            rows = np.arange(len(left))
-            job.split(pair_distances, len(rows), 4096, spec, left, rows, right, rows, found[part])
+            left = self.select(a[part]).lay_out()
+            right = (self if of_b is None else of_b).select(b[part]).lay_out()
+            job.split(pair_distances, len(left), 4096, spec, left, right, found[part])
         return found
 
 

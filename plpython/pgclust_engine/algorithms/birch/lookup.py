@@ -40,13 +40,7 @@ def _nearest_entry(point: Floats, means: Matrix, numbers: Ints, axis: int, expon
         if not math.isfinite(point[at]):
             return NOT_FINITE
         point[at] = math.ldexp(point[at], -exponent)
-    low, high = 0, len(means)
-    while low < high:
-        middle = (low + high) // 2
-        if means[middle, axis] < point[axis]:
-            low = middle + 1
-        else:
-            high = middle
+    low = int(np.searchsorted(means[:, axis], point[axis]))
     best, least = len(means), math.inf
     for first, end, step in ((low, len(means), 1), (low - 1, -1, -1)):
         for position in range(first, end, step):

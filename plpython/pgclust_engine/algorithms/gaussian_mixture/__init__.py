@@ -6,7 +6,6 @@ variance within those clusters, so no component collapses onto a row, whatever t
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from pgclust_engine.algorithms.gaussian_mixture.fitting import (
     DIAGONAL,
     FULL,
     SPHERICAL,
+    Parameters,
     Run,
     ScaledRows,
     iterate,
@@ -47,19 +47,6 @@ from pgclust_engine.runtime.job import Job
 MAX_K = 10_000
 MAX_FULL_DIMS = 512
 _MAX_EXPONENT = 1100
-
-
-@dataclass(frozen=True)
-class Parameters:
-    """The arguments of gaussian_mixture()."""
-
-    k: int
-    covariance: str
-    regularization: float
-    starts: int
-    max_iterations: int
-    tolerance: float
-    seed: int
 
 
 def parse(arguments: Arguments) -> Parameters:
@@ -145,10 +132,7 @@ def _best_run(rows: ScaledRows, centres: Matrix, parameters: Parameters, job: Jo
         seed_centres(problem, len(centres), random, job) if start else centres
         for start in range(parameters.starts)
     )
-    runs = (
-        iterate(rows, start, covariance, ridge, parameters.max_iterations, parameters.tolerance, job)
-        for start in starts
-    )
+    runs = (iterate(rows, start, ridge, parameters, job) for start in starts)
     return max(runs, key=lambda run: run.log_density)
 
 

@@ -1,6 +1,7 @@
 """The M step, and the iteration. Every feature is in units in which no value passes 1."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,19 @@ FULL, DIAGONAL, SPHERICAL = COVARIANCES = ("full", "diagonal", "spherical")
 _LEAST_VARIANCE = 1e-250
 # This share of each second moment is added to it. It outweighs rounding, so a covariance can always be factored.
 _ROUNDING = 1e-11
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The arguments of gaussian_mixture()."""
+
+    k: int
+    covariance: str
+    regularization: float
+    starts: int
+    max_iterations: int
+    tolerance: float
+    seed: int
 
 
 class ScaledRows(NamedTuple):
@@ -107,23 +121,16 @@ def maximize(sums: ComponentSums, means: Matrix, covariance: str, ridge: Floats,
     return Mixture(shares[alive], means[alive] + shifts, covariances)
 
 
-def iterate(
-    rows: ScaledRows,
-    centres: Matrix,
-    covariance: str,
-    ridge: Floats,
-    max_iterations: int,
-    tolerance: float,
-    job: Job,
-) -> Run:
+def iterate(rows: ScaledRows, centres: Matrix, ridge: Floats, parameters: Parameters, job: Job) -> Run:
     """EM from the clusters of `centres`, until a step raises the mean log density by at most `tolerance`."""
+    covariance = parameters.covariance
     mixture = maximize(nearest_moments(rows, centres, covariance, job), centres, covariance, ridge, job)
     total, before, iterations = float(rows.weights.sum()), -math.inf, 0
     while True:
         sums = moments(rows.points, rows.weights, mixture.densities(job), job)
         log_density = sums.log_likelihood / total
-        converged = log_density - before <= tolerance
-        if converged or iterations == max_iterations:
+        converged = log_density - before <= parameters.tolerance
+        if converged or iterations == parameters.max_iterations:
             return Run(mixture, log_density, iterations, converged)
         mixture = maximize(sums, mixture.means, covariance, ridge, job)
         before, iterations = log_density, iterations + 1

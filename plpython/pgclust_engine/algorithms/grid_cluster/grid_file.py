@@ -47,13 +47,10 @@ def halving_axes(box: Box) -> Ints:
 def keys_of(points: Matrix, box: Box, job: Job) -> Ints:
     """Compute each row's key, or -1 outside the box."""
     axes, keys = halving_axes(box), np.empty(len(points), np.int64)
-    shifts = BITS - 1 - _earlier_halvings(axes)
-    job.split(_interleave, len(points), GRAIN, points, box.low, box.high, axes, shifts, keys)
+    earlier_halvings = np.tril(axes[:, None] == axes, -1).sum(axis=1)
+    shifts = BITS - 1 - earlier_halvings
+    job.split(_interleave, len(points), GRAIN, points, box, axes, shifts, keys)
     return keys
-
-
-def _earlier_halvings(axes: Ints) -> Ints:
-    return np.asarray(np.tril(axes[:, None] == axes, -1).sum(axis=1))
 
 
 def split(keys: Ints, counts: Floats, box: Box, capacity: int, job: Job) -> Blocks:
@@ -118,16 +115,9 @@ def bounds(blocks: Blocks, box: Box, job: Job) -> tuple[Matrix, Matrix]:
 
 @kernel
 def _interleave(
-    stop: Stop,
-    start: int,
-    end: int,
-    points: Matrix,
-    low: Floats,
-    high: Floats,
-    axes: Ints,
-    shifts: Ints,
-    keys: Ints,
+    stop: Stop, start: int, end: int, points: Matrix, box: Box, axes: Ints, shifts: Ints, keys: Ints
 ) -> None:
+    low, high = box
     steps = stack_ints(MAX_DIMS)
     for row in range(start, end):
         inside = True

@@ -25,6 +25,16 @@ _SMALL_WORK = 1 << 23
 _MARGIN = 1e-10
 
 
+class _State(NamedTuple):
+    """The arrays of an `Assignment`, as kernels take them."""
+
+    points: Matrix
+    centres: Matrix
+    labels: Ints
+    squares: Floats
+    lower: Floats
+
+
 def over_rows(
     job: Job,
     task: Kernel[Concatenate[Stop, int, int, P], None],
@@ -69,16 +79,8 @@ def block_squares(block: Matrix, filled: int, centres: Matrix, centre: int, out:
 
 
 @helper
-def _search_block(
-    stop: Stop,
-    block: Matrix,
-    rows: Ints,
-    filled: int,
-    centres: Matrix,
-    labels: Ints,
-    squares: Floats,
-    lower: Floats,
-) -> None:
+def _search_block(stop: Stop, block: Matrix, rows: Ints, filled: int, state: _State) -> None:
+    _, centres, labels, squares, lower = state
     found, best, second = stack_floats(BLOCK_ROWS), stack_floats(BLOCK_ROWS), stack_floats(BLOCK_ROWS)
     winner = stack_floats(BLOCK_ROWS)
     for slot in range(filled):
@@ -101,19 +103,9 @@ def _search_block(
 
 
 @allocating_kernel
-def _assign(
-    stop: Stop,
-    start: int,
-    end: int,
-    points: Matrix,
-    centres: Matrix,
-    clearance: Floats,
-    drift: float,
-    labels: Ints,
-    squares: Floats,
-    lower: Floats,
-) -> None:
+def _assign(stop: Stop, start: int, end: int, state: _State, clearance: Floats, drift: float) -> None:
     """A row with label -1 has no bounds yet."""
+    points, centres, labels, squares, lower = state
     block, waiting, filled = np.empty((points.shape[1], BLOCK_WIDTH)), stack_ints(BLOCK_ROWS), 0
     for position in range(start, end):
         if stopped(stop):
@@ -134,7 +126,7 @@ def _assign(
             waiting[filled] = row
             filled += 1
         if filled == BLOCK_ROWS or row == end - 1:
-            _search_block(stop, block, waiting, filled, centres, labels, squares, lower)
+            _search_block(stop, block, waiting, filled, state)
             filled = 0
 
 
@@ -162,16 +154,17 @@ class Assignment:
         # Within half the way from its centre to the next one, a row cannot change sides.
         self._update(Assignment(centres, centres, job).lower / 2, drift * (1 + _MARGIN), job)
 
+    def _state(self) -> _State:
+        return _State(self.points, self.centres, self.labels, self.squares, self.lower)
+
     def _update(self, clearance: Floats, drift: float, job: Job) -> None:
-        state = self.labels, self.squares, self.lower
-        work = self.centres.size + 16
-        over_rows(job, _assign, len(self.points), work, self.points, self.centres, clearance, drift, *state)
+        over_rows(job, _assign, len(self.points), self.centres.size + 16, self._state(), clearance, drift)
 
     def totals(self, weights: Floats, job: Job, earlier: "Totals | None" = None) -> "Totals":
         """Sum over each centre's rows. With `earlier`, the sums continue those of other rows, in place."""
         k, dims = self.centres.shape
         totals = earlier or Totals(np.zeros(k), np.zeros(k), np.zeros((k, dims)), np.full(k, -1))
-        arguments = self.points, weights, self.centres, self.labels, self.squares, np.zeros(k), *totals
+        arguments = self._state(), weights, np.zeros(k), totals
         if self.points.size <= _SMALL_WORK // 4:
             _add_up(job.stop, *arguments)
         else:
@@ -191,19 +184,9 @@ class Totals(NamedTuple):
 
 
 @kernel
-def _add_up(
-    stop: Stop,
-    points: Matrix,
-    weights: Floats,
-    centres: Matrix,
-    labels: Ints,
-    squares: Floats,
-    largest: Floats,
-    weight: Floats,
-    cost: Floats,
-    pull: Matrix,
-    farthest: Ints,
-) -> None:
+def _add_up(stop: Stop, state: _State, weights: Floats, largest: Floats, totals: Totals) -> None:
+    points, centres, labels, squares, _ = state
+    weight, cost, pull, farthest = totals
     for row in range(len(points)):
         if stopped(stop):
             return

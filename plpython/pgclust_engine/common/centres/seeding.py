@@ -34,7 +34,7 @@ def seed_centres(problem: Problem, k: int, random: np.random.Generator, job: Job
             draws = np.maximum((1 - random.random(trials if chosen else 1)) * running[-1], math.ulp(0))
             rows = np.searchsorted(running, draws)
             work = trials * points.shape[1] + 16
-            over_rows(job, _try_centres, len(points), work, points, weights, points[rows], costs, tried)
+            over_rows(job, _try_centres, len(points), work, problem, points[rows], costs, tried)
             best = int(tried[: len(rows)].sum(axis=1).argmin())
             costs[:] = tried[best]
             chosen.append(int(rows[best]))
@@ -43,16 +43,10 @@ def seed_centres(problem: Problem, k: int, random: np.random.Generator, job: Job
 
 @allocating_kernel
 def _try_centres(
-    stop: Stop,
-    start: int,
-    end: int,
-    points: Matrix,
-    weights: Floats,
-    centres: Matrix,
-    costs: Floats,
-    tried: Matrix,
+    stop: Stop, start: int, end: int, problem: Problem, centres: Matrix, costs: Floats, tried: Matrix
 ) -> None:
     """What each row would cost with each of these centres added."""
+    points, weights, _ = problem
     block, squares = np.empty((points.shape[1], BLOCK_WIDTH)), stack_floats(BLOCK_ROWS)
     for first in range(start, end, BLOCK_ROWS):
         if stopped(stop):

@@ -60,12 +60,9 @@ def _sift(held: list[tuple[Ints, Ints, Floats]], count: int, weights: WeightUnit
     a, b, distances = (np.concatenate(field) for field in zip(*held, strict=True))
     totals = weights.units.copy() if len(weights.units) else np.ones(count, np.int64)
     cores, levels = np.where(totals >= weights.need, 0.0, math.inf), np.empty(len(a))
-    job.run(_find_cores, a, b, distances, stable_order(distances, job), weights, totals, cores, levels)
-    graph = _select(
-        SparseGraph(cores, a, b, distances, levels, np.zeros(len(a), np.bool_)),
-        stable_order(levels, job),
-        job,
-    )
+    graph = SparseGraph(cores, a, b, distances, levels, np.zeros(len(a), np.bool_))
+    job.run(_find_cores, graph, stable_order(distances, job), weights, totals)
+    graph = _select(graph, stable_order(levels, job), job)
     matters = np.empty(len(a), np.bool_)
     job.run(_mark_pairs, graph, np.arange(count), matters)
     return _select(graph, np.flatnonzero(matters), job)
@@ -76,17 +73,8 @@ def _select(graph: SparseGraph, pairs: Ints, job: Job) -> SparseGraph:
 
 
 @kernel
-def _find_cores(
-    stop: Stop,
-    a: Ints,
-    b: Ints,
-    distances: Floats,
-    order: Ints,
-    weights: WeightUnits,
-    totals: Ints,
-    cores: Floats,
-    levels: Floats,
-) -> None:
+def _find_cores(stop: Stop, graph: SparseGraph, order: Ints, weights: WeightUnits, totals: Ints) -> None:
+    cores, a, b, distances, levels, _ = graph
     for pair in order:
         if stopped(stop):
             return

@@ -9,7 +9,7 @@ import math
 import sys
 from typing import NamedTuple
 
-from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
+from pgclust_engine.kernels.arrays import Floats, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import unsigned
 from pgclust_engine.kernels.jit import helper, inline, kernel
 from pgclust_engine.kernels.metrics.geodesy import MEAN_RADIUS, TIGHTEST_RADIUS, geodesic, great_circle
@@ -204,16 +204,8 @@ def within(spec: DistanceSpec, radius: Radius, a: Matrix, i: int, b: Matrix, j: 
 
 @kernel
 def pair_distances(
-    stop: Stop,
-    start: int,
-    end: int,
-    spec: DistanceSpec,
-    a: Matrix,
-    rows_a: Ints,
-    b: Matrix,
-    rows_b: Ints,
-    out: Floats,
+    stop: Stop, start: int, end: int, spec: DistanceSpec, a: Matrix, b: Matrix, out: Floats
 ) -> None:
-    """Write the distance of each pair of rows into `out`."""
-    for pair in range(start, end):
-        out[pair] = distance(spec, a, rows_a[pair], b, rows_b[pair])
+    """Write the distance from each row of `a` to the same row of `b` into `out`."""
+    for row in range(start, end):
+        out[row] = distance(spec, a, row, b, row)

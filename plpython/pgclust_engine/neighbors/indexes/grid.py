@@ -58,6 +58,8 @@ _GRAIN = 8192
 
 
 class _Grid(NamedTuple):
+    spec: DistanceSpec
+    radius: Radius
     coords: Matrix  # in cell order
     origin: Ints  # each row's number in the input
     keys: Ints  # one per cell, ascending, and a last one above all
@@ -71,6 +73,7 @@ class _Cores(NamedTuple):
     coords: Matrix
     origin: Ints
     starts: Ints
+    parent: Ints  # by cell: the disjoint sets of the cells whose core rows are connected
 
 
 def suits_grid(space: Space) -> bool:
@@ -92,16 +95,14 @@ class GridIndex(KDTreeIndex):
         side = axis_difference(spec, radius.inner, spec.dims) * (1 - _SLACK)
         if suits_grid(self.space) and rules.rho == 0 and 1e-300 < side < 1e300:
             with job.scope():
-                grid = _sort_into_cells(self, rules, spec, radius, side, job)
+                grid = _sort_into_cells(self, rules, radius, side)
                 if grid is not None:
-                    return _cluster_cells(grid, rules, spec, radius, job)
+                    return _cluster_cells(grid, rules, job)
         return tree_density(self, rules, job, cell_side=side)
 
 
-def _sort_into_cells(
-    index: Index, rules: DensityRules, spec: DistanceSpec, radius: Radius, side: float, job: Job
-) -> _Grid | None:
-    count = len(index.space)
+def _sort_into_cells(index: Index, rules: DensityRules, radius: Radius, side: float) -> _Grid | None:
+    job, spec, count = index.job, index.spec, len(index.space)
     job.reserve(count * (16 * index.space.width + 60 + 8 * bool(len(rules.weights.units))), "the grid")
     job.phase("indexing")
     coords = index.space.coords(job)
@@ -130,7 +131,9 @@ def _sort_into_cells(
     if fullest > _CROWDED_ROWS:
         return None
     runs = _neighbour_runs(spec, radius, side, span, strides)
-    return _Grid(take(coords, order, job), order, cell_keys[: cells + 1], starts[: cells + 1], runs)
+    return _Grid(
+        spec, radius, take(coords, order, job), order, cell_keys[: cells + 1], starts[: cells + 1], runs
+    )
 
 
 def _neighbour_runs(spec: DistanceSpec, radius: Radius, side: float, span: int, strides: Ints) -> IntMatrix:
@@ -183,32 +186,29 @@ def _list_cells(stop: Stop, keys: Ints, cell_keys: Ints, starts: Ints) -> tuple[
     return cells, fullest
 
 
-def _cluster_cells(grid: _Grid, rules: DensityRules, spec: DistanceSpec, radius: Radius, job: Job) -> Density:
+def _cluster_cells(grid: _Grid, rules: DensityRules, job: Job) -> Density:
     count, cells = len(grid.origin), len(grid.keys) - 1
     job.phase("counting neighbours")
     weights = reordered(rules.weights, grid.origin, job)
     is_core = np.empty(count, np.bool_)
-    job.split(_mark_cores, cells, _GRAIN, spec, radius, grid, weights, is_core)
+    job.split(_mark_cores, cells, _GRAIN, grid, weights, is_core)
     if rules.known_core is not None:
         is_core |= take(rules.known_core, grid.origin, job)
 
     job.phase("joining core rows")
-    before = np.cumsum(
-        [0, *(np.count_nonzero(part) for part in np.split(is_core, grid.starts[_GRAIN:-1:_GRAIN]))]
-    )
+    parts = np.split(is_core, grid.starts[_GRAIN:-1:_GRAIN])
+    before = np.cumsum([0, *map(np.count_nonzero, parts)])
     size = int(before[-1])
-    cores = _Cores(
-        np.empty((size, grid.coords.shape[1])), np.empty(size, np.int64), np.empty(cells + 1, np.int64)
-    )
+    coords, origin = np.empty((size, grid.coords.shape[1])), np.empty(size, np.int64)
+    cores = _Cores(coords, origin, np.empty(cells + 1, np.int64), np.arange(cells))
     job.split(_gather_cores, cells, _GRAIN, grid, is_core, before, cores)
     cores.starts[cells] = size
-    parent = np.arange(cells)
-    job.split(_join_cells, cells, _GRAIN // 4, spec, radius, grid, cores, parent)
-    flatten(parent)
+    job.split(_join_cells, cells, _GRAIN // 4, grid, cores)
+    flatten(cores.parent)
 
     job.phase("assigning borders")
     codes = np.empty(count, np.int64)
-    job.split(_label_cells, cells, _GRAIN, spec, radius, grid, is_core, cores, parent, rules.borders, codes)
+    job.split(_label_cells, cells, _GRAIN, grid, is_core, cores, rules.borders, codes)
     core = (codes.astype(np.uint8) & 1).view(np.bool_)
     codes >>= 1
     return Density(core, codes)
@@ -218,15 +218,7 @@ def _cluster_cells(grid: _Grid, rules: DensityRules, spec: DistanceSpec, radius:
 def _seek(grid: _Grid, cell: int, ends: Ints) -> None:
     """Set `ends` to where each run of a cell starts and ends, as cell numbers."""
     for end in range(2 * len(grid.runs)):
-        key = grid.keys[cell] + grid.runs[end // 2, end % 2]
-        low, high = 0, len(grid.keys) - 1
-        while low < high:
-            middle = (low + high) // 2
-            if grid.keys[middle] < key:
-                low = middle + 1
-            else:
-                high = middle
-        ends[end] = low
+        ends[end] = np.searchsorted(grid.keys, grid.keys[cell] + grid.runs[end // 2, end % 2])
 
 
 @inline
@@ -263,17 +255,8 @@ def _count_in_plane(
 
 
 @kernel
-def _mark_cores(
-    stop: Stop,
-    first: int,
-    last: int,
-    spec: DistanceSpec,
-    radius: Radius,
-    grid: _Grid,
-    weights: WeightUnits,
-    core: Mask,
-) -> None:
-    starts, ends = grid.starts, stack_ints(_RUN_ENDS)
+def _mark_cores(stop: Stop, first: int, last: int, grid: _Grid, weights: WeightUnits, core: Mask) -> None:
+    spec, radius, starts, ends = grid.spec, grid.radius, grid.starts, stack_ints(_RUN_ENDS)
     is_plane = spec.metric == EUCLIDEAN and spec.dims == 2 and len(weights.units) == 0
     _seek(grid, first, ends)
     for cell in range(first, last):
@@ -296,11 +279,9 @@ def _mark_cores(
                 for run in range(len(grid.runs)):
                     low, high = starts[unsigned(ends[2 * run])], starts[unsigned(ends[2 * run + 1])]
                     found = _count_in_plane(spec, radius, grid.coords, row, low, high) if is_plane else -1
-                    total += (
-                        found
-                        if found >= 0
-                        else weight_within(spec, radius, grid.coords, row, low, high, weights)
-                    )
+                    if found < 0:
+                        found = weight_within(spec, radius, grid.coords, row, low, high, weights)
+                    total += found
                     if total >= weights.need:
                         break
             core[row] = total >= weights.need
@@ -346,17 +327,8 @@ def _any_pair_within(
 
 
 @kernel
-def _join_cells(
-    stop: Stop,
-    first: int,
-    last: int,
-    spec: DistanceSpec,
-    radius: Radius,
-    grid: _Grid,
-    cores: _Cores,
-    parent: Ints,
-) -> None:
-    starts, ends = cores.starts, stack_ints(_RUN_ENDS)
+def _join_cells(stop: Stop, first: int, last: int, grid: _Grid, cores: _Cores) -> None:
+    starts, parent, ends = cores.starts, cores.parent, stack_ints(_RUN_ENDS)
     _seek(grid, first, ends)
     for cell in range(first, last):
         if starts[cell] == starts[cell + 1]:
@@ -373,34 +345,18 @@ def _join_cells(
                 other = unsigned(min(high, cell) - 1 - step)
                 if starts[other] == starts[other + 1] or find(parent, other) == root:
                     continue
-                if _any_pair_within(
-                    spec,
-                    radius,
-                    cores.coords,
-                    starts[cell],
-                    starts[cell + 1],
-                    starts[other],
-                    starts[other + 1],
-                ):
+                a, a_end, b, b_end = starts[cell], starts[cell + 1], starts[other], starts[other + 1]
+                if _any_pair_within(grid.spec, grid.radius, cores.coords, a, a_end, b, b_end):
                     union(parent, cell, other)
                     root = find(parent, cell)
 
 
 @kernel
 def _label_cells(
-    stop: Stop,
-    first: int,
-    last: int,
-    spec: DistanceSpec,
-    radius: Radius,
-    grid: _Grid,
-    is_core: Mask,
-    cores: _Cores,
-    parent: Ints,
-    borders: bool,
-    codes: Ints,
+    stop: Stop, first: int, last: int, grid: _Grid, is_core: Mask, cores: _Cores, borders: bool, codes: Ints
 ) -> None:
     """A row's code is its component, and a last bit for a core row: each scattered write misses the cache."""
+    spec, radius, parent = grid.spec, grid.radius, cores.parent
     coords, starts, ends = grid.coords, cores.starts, stack_ints(_RUN_ENDS)
     _seek(grid, first, ends)
     for cell in range(first, last):
@@ -422,12 +378,8 @@ def _label_cells(
                             distance = distance_from_proxy(spec, known, coords, row, cores.coords, core)
                             earlier = best < 0 or cores.origin[core] < cores.origin[best]
                             if distance < least or (distance == least and earlier):
-                                best, best_run, least, bound = (
-                                    core,
-                                    run,
-                                    distance,
-                                    outer_proxy(spec, distance),
-                                )
+                                best, best_run = core, run
+                                least, bound = distance, outer_proxy(spec, distance)
                 if best >= 0:
                     home = ends[2 * best_run]
                     while starts[home + 1] <= best:

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,7 +34,7 @@ from pgclust_engine.neighbors.density import (
 )
 from pgclust_engine.neighbors.heaps import Heaps, finish, in_turns, new_heaps, offer
 from pgclust_engine.neighbors.index import Index, Purpose, Queries, Request
-from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree, build_tree, nearest
+from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree, TreeQueries, build_tree, nearest
 from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.runtime.job import Job
 
@@ -92,7 +93,8 @@ class KDTreeIndex(Index):
 
     def add_weight_within(self, weights: WeightUnits, queries: Queries, totals: Ints) -> None:
         coords, (_, rows, roots) = self._coords_of(queries), queries
-        add_weight_within(self.tree, self.spec, weights, self.radius, coords, rows, roots, totals, self.job)
+        weighed = _weigh_tree(self.tree, self.spec, self.radius, weights, self.job)
+        self.job.split(_count_around, len(rows), 4096, weighed, coords, rows, roots, totals)
 
     def nearest(self, queries: Queries) -> tuple[Ints, Floats]:
         coords, (_, rows, roots) = self._coords_of(queries), queries
@@ -115,9 +117,8 @@ class KDTreeIndex(Index):
         heaps = new_heaps(weights, self.rows, len(queries.rows), listed, grain, self.job)
         for part, turn in in_turns(heaps):
             _, rows, roots = queries.select(part)
-            self.job.split(
-                _search_tree, len(rows), grain, turn, self.spec, self.radius, self.tree, coords, rows, roots
-            )
+            asked = TreeQueries(self.spec, self.radius, self.tree, coords, rows, roots)
+            self.job.split(_search_tree, len(rows), grain, turn, asked)
         return heaps
 
 
@@ -135,18 +136,8 @@ def _spacing(space: Space) -> float:
 
 
 @kernel
-def _search_tree(
-    stop: Stop,
-    start: int,
-    end: int,
-    heaps: Heaps,
-    spec: DistanceSpec,
-    radius: float,
-    tree: KDTree,
-    coords: Matrix,
-    rows: Ints,
-    roots: Ints,
-) -> None:
+def _search_tree(stop: Stop, start: int, end: int, heaps: Heaps, asked: TreeQueries) -> None:
+    spec, radius, tree, coords, rows, roots = asked
     waiting, nearness = stack_ints(MAX_DEPTH), stack_floats(MAX_DEPTH)
     for query in range(start, end):
         heap = query if heaps.listed else start // heaps.grain
@@ -194,7 +185,7 @@ def tree_density(index: Index, rules: DensityRules, job: Job, cell_side: float =
         job.phase("indexing")
         tree = build_tree(coords, spec, job, starts=index.starts, eps=index.radius, cell_side=cell_side)
         job.phase("counting neighbours")
-        is_core = _find_cores(tree, spec, radius, reordered(rules.weights, tree.origin, job), job)
+        is_core = _find_cores(_weigh_tree(tree, spec, index.radius, rules.weights, job), job)
         if rules.known_core is not None:
             is_core |= take(rules.known_core, tree.origin, job)
         put(core, tree.origin, is_core, job)
@@ -219,64 +210,47 @@ def tree_density(index: Index, rules: DensityRules, job: Job, cell_side: float =
     return Density(core, component)
 
 
-def _find_cores(tree: KDTree, spec: DistanceSpec, radius: Radius, weights: WeightUnits, job: Job) -> Mask:
-    node_weights = np.empty(len(tree.start), np.int64)
+class _WeighedTree(NamedTuple):
+    """All that it takes to weigh the rows within a radius."""
+
+    spec: DistanceSpec
+    radius: Radius
+    tree: KDTree
+    # By position, and by node.
+    weights: WeightUnits
+    node_weights: Ints
+
+
+def _weigh_tree(tree: KDTree, spec: DistanceSpec, eps: float, weights: WeightUnits, job: Job) -> _WeighedTree:
+    weights, node_weights = reordered(weights, tree.origin, job), np.empty(len(tree.start), np.int64)
     job.run(_sum_nodes, tree, weights, node_weights)
+    return _WeighedTree(spec, radius_of(spec, eps), tree, weights, node_weights)
+
+
+def _find_cores(weighed: _WeighedTree, job: Job) -> Mask:
+    tree = weighed.tree
     leaves = np.flatnonzero(tree.left < 0)
     leaves = leaves[np.argsort(tree.start[leaves])]
     core = np.empty(len(tree.origin), np.bool_)
-    job.split(_mark_cores, len(leaves), 256, spec, radius, tree, leaves, weights, node_weights, core)
+    job.split(_mark_cores, len(leaves), 256, weighed, leaves, core)
     return core
-
-
-def add_weight_within(
-    tree: KDTree,
-    spec: DistanceSpec,
-    weights: WeightUnits,
-    eps: float,
-    queries: Matrix,
-    rows: Ints,
-    roots: Ints,
-    totals: Ints,
-    job: Job,
-) -> None:
-    """Add to the totals of `rows` of `queries` the weight within eps in the tree under their root, up to the need."""
-    weights, node_weights = reordered(weights, tree.origin, job), np.empty(len(tree.start), np.int64)
-    job.run(_sum_nodes, tree, weights, node_weights)
-    radius = radius_of(spec, eps)
-    job.split(
-        _count_around,
-        len(rows),
-        4096,
-        spec,
-        radius,
-        tree,
-        weights,
-        node_weights,
-        queries,
-        rows,
-        roots,
-        totals,
-    )
 
 
 @kernel
 def _count_around(
     stop: Stop,
-    first: int,
-    last: int,
-    spec: DistanceSpec,
-    radius: Radius,
-    tree: KDTree,
-    weights: WeightUnits,
-    node_weights: Ints,
+    start: int,
+    end: int,
+    weighed: _WeighedTree,
     queries: Matrix,
     rows: Ints,
     roots: Ints,
     totals: Ints,
 ) -> None:
+    """Add to the totals of `rows` of `queries` the weight within eps in the tree under their root, up to the need."""
+    spec, radius, tree, weights, node_weights = weighed
     low, high, waiting = tree.low, tree.high, stack_ints(MAX_DEPTH)
-    for query in range(first, last):
+    for query in range(start, end):
         row, waiting[0], count = rows[query], roots[query], 1
         while count and totals[row] < weights.need and not stopped(stop):
             count -= 1
@@ -309,18 +283,8 @@ def _sum_nodes(stop: Stop, tree: KDTree, weights: WeightUnits, node_weights: Int
 
 
 @kernel
-def _mark_cores(
-    stop: Stop,
-    first: int,
-    last: int,
-    spec: DistanceSpec,
-    radius: Radius,
-    tree: KDTree,
-    leaves: Ints,
-    weights: WeightUnits,
-    node_weights: Ints,
-    core: Mask,
-) -> None:
+def _mark_cores(stop: Stop, first: int, last: int, weighed: _WeighedTree, leaves: Ints, core: Mask) -> None:
+    spec, radius, tree, weights, node_weights = weighed
     coords, low, high = tree.coords, tree.low, tree.high
     nearby, waiting = stack_ints(MAX_DEPTH), stack_ints(MAX_DEPTH)
     for leaf in leaves[first:last]:
