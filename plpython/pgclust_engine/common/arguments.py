@@ -1,10 +1,10 @@
 """A call's arguments as they arrive from SQL, with the checks that every function shares."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pgclust_engine.runtime.errors import InvalidParameter, NullValue, unrecognized
+from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded, NullValue, unrecognized
 
 MAX_INTEGER = 2**31 - 1
 # Options of every function that has features. They are read after the unknown ones have been rejected.
@@ -118,6 +118,20 @@ def parse_options(options: Any) -> Arguments:
             raise InvalidParameter(f'option "{key}" is given twice')
         folded[key.strip().lower()] = value
     return Arguments(folded)
+
+
+def dimension_limit(
+    name: str, limit: int, hint: str, detail: str | None = None
+) -> Callable[[int, object], None]:
+    """Make an algorithm's `check_dimensions`, which refuses more dimensions than `limit`."""
+
+    def check(dims: int, parameters: object) -> None:
+        if dims > limit:
+            raise LimitExceeded(
+                f"{name} takes at most {limit} dimensions, not {dims}", detail=detail, hint=hint
+            )
+
+    return check
 
 
 def as_number(name: str, value: Any) -> float:

@@ -18,6 +18,7 @@ from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.runtime.errors import UserError
 from pgclust_engine.runtime.job import Job
 
+Values = TypeVar("Values")
 Parameters = TypeVar("Parameters")
 
 # The order of the names in pgclust.labels().
@@ -95,38 +96,28 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Labels:
+class _Column(Generic[Values]):
+    values: Values
+
+
+class Labels(_Column[Ints]):
     """A table column of the algorithm's labels. Users see the final cluster numbers, or NULL."""
 
-    values: Ints
 
-
-@dataclass(frozen=True)
-class RowNumbers:
+class RowNumbers(_Column[Ints]):
     """A table column `x` of rows of the dataset. Users see `x_id` and `x_key`, or for "row" `id` and `key`."""
 
-    values: Ints
 
-
-@dataclass(frozen=True)
-class Positions:
+class Positions(_Column[Matrix]):
     """A table column of points in feature space. Users see them in the units before `standardize`."""
 
-    values: Matrix
 
-
-@dataclass(frozen=True)
-class Lengths:
+class Lengths(_Column[Matrix]):
     """A table column of extents along each feature. Users see them in the units before `standardize`."""
 
-    values: Matrix
 
-
-@dataclass(frozen=True)
-class Covariances:
+class Covariances(_Column[Matrices]):
     """A table column of covariance matrices. Users see them in the units before `standardize`."""
-
-    values: Matrices
 
 
 # Columns of equal length. In plain arrays NaN is NULL, and a row of a matrix is an array.
@@ -178,6 +169,10 @@ class Algorithm(Generic[Parameters]):
     # model, so it checks every shape and index before a kernel sees it.
     predict: Callable[[Model, Dataset, Parameters, Job], Clustering] | None = None
     metrics: tuple[Metric, ...] = tuple(Metric)
+    # For an algorithm that finds the number of clusters itself: the hints of the NOTICE about a degenerate result.
+    advice: Advice | None = None
+    # For one with a limit on the number of dimensions: raises past it. It is called as soon as that number is known.
+    check_dimensions: Callable[[int, Parameters], None] | None = None
     takes_shapes: bool = False
     # Its model is then one for all partitions, and new rows come with a range, maybe empty, for each of them.
     takes_partitions: bool = False
@@ -185,10 +180,6 @@ class Algorithm(Generic[Parameters]):
     prepare: Callable[[Model, Dataset, Parameters, Job], Callable[[Dataset], Clustering]] | None = None
     # Whether it finds out for itself if a dataset's `rounding` could change its result.
     checks_rounding: bool = False
-    # For an algorithm that finds the number of clusters itself: the hints of the NOTICE about a degenerate result.
-    advice: Advice | None = None
-    # For one with a limit on the number of dimensions: raises past it. It is called as soon as that number is known.
-    check_dimensions: Callable[[int, Parameters], None] | None = None
 
     @property
     def name(self) -> str:

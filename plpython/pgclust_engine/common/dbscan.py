@@ -6,6 +6,7 @@ import numpy as np
 
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.contract import BORDER, CORE, Clustering, Dataset
+from pgclust_engine.kernels.arrays import Bytes, Ints, Mask
 from pgclust_engine.neighbors.density import Density, DensityRules, weight_units
 from pgclust_engine.neighbors.index import Purpose, Request
 from pgclust_engine.neighbors.indexes import build_index
@@ -63,9 +64,14 @@ def find_density(data: Dataset, parameters: Parameters, job: Job) -> Density:
         return density
 
 
+def core_or_border(labels: Ints, is_core: Mask) -> Bytes:
+    """Return each row's kind: noise without a label, else core or border."""
+    # Core rows step down from BORDER, and NOISE is 0.
+    kinds = np.uint8(BORDER) - is_core.view(np.uint8) * np.uint8(BORDER - CORE)
+    kinds *= labels >= 0
+    return kinds
+
+
 def as_clustering(density: Density) -> Clustering:
     """Turn components into labels, with the kinds core, border and noise."""
-    # Core rows have a component too, so they step down from BORDER.
-    kinds = (density.component >= 0).view(np.uint8) * np.uint8(BORDER)
-    kinds -= density.core.view(np.uint8) * np.uint8(BORDER - CORE)
-    return Clustering(density.component, kinds)
+    return Clustering(density.component, core_or_border(density.component, density.core))

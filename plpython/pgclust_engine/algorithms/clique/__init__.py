@@ -19,7 +19,7 @@ from pgclust_engine.algorithms.clique.search import SubspaceSearch
 from pgclust_engine.algorithms.clique.stored import build_model, stored_units
 from pgclust_engine.algorithms.clique.units import Locator
 from pgclust_engine.common.arguments import Arguments, show
-from pgclust_engine.common.cells.frame import bounding_box, require_dimensions
+from pgclust_engine.common.cells.frame import bounding_box, grid_dimension_limit
 from pgclust_engine.common.cells.sparse import ROUNDING, typical_weight
 from pgclust_engine.common.cells.summary import totals
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Labels, Model, Table
@@ -33,6 +33,8 @@ from pgclust_engine.runtime.job import Job
 MAX_DIMS = 128
 MAX_INTERVALS = 1000
 
+check_dimensions = grid_dimension_limit("clique", MAX_DIMS)
+
 
 @dataclass(frozen=True)
 class Parameters:
@@ -42,11 +44,6 @@ class Parameters:
     density: float | None = None
     min_dimensions: int = 1
     max_dimensions: int | None = None
-
-
-def check_dimensions(dims: int, _: object = None) -> None:
-    """Refuse more dimensions than the algorithm takes."""
-    require_dimensions(dims, "clique", MAX_DIMS)
 
 
 def parse(arguments: Arguments) -> Parameters:
@@ -67,7 +64,7 @@ def parse(arguments: Arguments) -> Parameters:
 
 def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | None = None) -> Clustering:
     """Find the clusters of all subspaces, and list each row once for each that it is in."""
-    check_dimensions(data.space.dims)
+    check_dimensions(data.space.dims, parameters)
     points, rows, unit = data.matrix(job), len(data), typical_weight(data.weights)
     job.reserve(17 * rows, "the memberships")
     box = bounding_box(points, job)
@@ -128,7 +125,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     """One cluster for each row: the first that the fit would list."""
-    check_dimensions(data.space.dims)
+    check_dimensions(data.space.dims, parameters)
     points = data.matrix(job)
     subspaces, edges = stored_units(model, points.shape[1])
     labels, dimensions = members.best_labels(
@@ -161,7 +158,7 @@ ALGORITHM = Algorithm(
     cluster,
     predict,
     (Metric.euclidean,),
+    _ADVICE,
+    check_dimensions,
     checks_rounding=True,
-    advice=_ADVICE,
-    check_dimensions=check_dimensions,
 )

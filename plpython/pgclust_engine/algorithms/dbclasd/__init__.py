@@ -14,18 +14,10 @@ import numpy as np
 
 from pgclust_engine.algorithms.dbclasd.growth import LEAST_ROWS, Neighbours, grow
 from pgclust_engine.algorithms.dbclasd.regions import settle
+from pgclust_engine.common.arguments import dimension_limit
 from pgclust_engine.common.bounding_box import trimmed_box
-from pgclust_engine.common.contract import (
-    BORDER,
-    CORE,
-    NOISE,
-    Advice,
-    Algorithm,
-    Clustering,
-    Dataset,
-    Labels,
-    Table,
-)
+from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Labels, Table
+from pgclust_engine.common.dbscan import core_or_border
 from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Ints, Matrix
 from pgclust_engine.kernels.metrics.geodesy import MEAN_RADIUS
@@ -34,7 +26,6 @@ from pgclust_engine.neighbors.duplicates import first_copies
 from pgclust_engine.neighbors.index import Index, Purpose, Request
 from pgclust_engine.neighbors.indexes import build_index
 from pgclust_engine.neighbors.space import Metric, Space
-from pgclust_engine.runtime.errors import LimitExceeded
 from pgclust_engine.runtime.job import Job
 
 MAX_DIMS = 4
@@ -42,6 +33,13 @@ _NEIGHBOURS = 16
 _ROOM_NEIGHBOURS = 8
 # Distances are clipped to this factor from the usual one, so that sums of volumes stay finite and positive.
 _RANGE = 1e60
+
+check_dimensions = dimension_limit(
+    "dbclasd",
+    MAX_DIMS,
+    detail="In more, most rows lie at the edge of their cluster, where the expected distances do not hold.",
+    hint="Use hdbscan, or fewer features.",
+)
 
 
 def _unit_ball(dims: int) -> float:
@@ -80,19 +78,9 @@ def _neighbours(index: Index, position_of: Ints, sides: list[float], job: Job) -
     return Neighbours(rows, volumes, room, len(wide), even_room), usual
 
 
-def check_dimensions(dims: int, _: object = None) -> None:
-    """Refuse more dimensions than the algorithm takes."""
-    if dims > MAX_DIMS:
-        raise LimitExceeded(
-            f"dbclasd takes at most {MAX_DIMS} dimensions, not {dims}",
-            detail="In more, most rows lie at the edge of their cluster, where the expected distances do not hold.",
-            hint="Use hdbscan, or fewer features.",
-        )
-
-
 def cluster(data: Dataset, parameters: None, job: Job) -> Clustering:
     """Grow uniform regions from the densest rows, and settle which are clusters."""
-    check_dimensions(data.space.features.shape[1])
+    check_dimensions(data.space.features.shape[1], parameters)
     job.reserve(len(data) * (112 + 8 * MAX_DIMS), "growing the clusters")
     # Adding zero turns -0.0 into 0.0.
     points = data.matrix(job) + 0.0
@@ -114,8 +102,7 @@ def cluster(data: Dataset, parameters: None, job: Job) -> Clustering:
     settled, is_border = settle(near, regions, order, job)
     positions = take(position_of, first, job)
     labels = take(settled, positions, job)
-    kinds = np.where(take(is_border, positions, job), np.uint8(BORDER), np.uint8(CORE))
-    kinds[labels < 0] = NOISE
+    kinds = core_or_border(labels, ~take(is_border, positions, job))
     # The table must not keep the neighbour lists alive.
     count, dims = len(regions.sizes), near.dims
     of_region, grown = np.full(count, -1), (settled >= 0) & ~is_border

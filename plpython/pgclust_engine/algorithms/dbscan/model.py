@@ -10,7 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from pgclust_engine.common import model_arrays
-from pgclust_engine.common.contract import BORDER, CORE, NOISE, Clustering, Dataset, Model
+from pgclust_engine.common.contract import Clustering, Dataset, Model
+from pgclust_engine.common.dbscan import core_or_border
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.kernels.sorting import take
 from pgclust_engine.neighbors.density import Density
@@ -66,8 +67,7 @@ class Predictor:
         copied = self._copies.find(data.space, partition)
         labels, new = self._labels[copied], np.flatnonzero(copied < 0)
         labels[new] = self._label(_select(data.space, new, self._job), partition[new])
-        kinds = np.where(labels < 0, NOISE, np.where(copied >= 0, CORE, BORDER))
-        return Clustering(labels, kinds.astype(np.uint8))
+        return Clustering(labels, core_or_border(labels, copied >= 0))
 
 
 def _select(space: Space, rows: Ints, job: Job) -> Space:

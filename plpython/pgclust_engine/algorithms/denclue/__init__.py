@@ -34,12 +34,9 @@ from pgclust_engine.algorithms.denclue.levels import (
     level_table,
 )
 from pgclust_engine.common import model_arrays
-from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.common.arguments import Arguments, dimension_limit, show
 from pgclust_engine.common.centres.units import relative_weights, shifted
 from pgclust_engine.common.contract import (
-    BORDER,
-    CORE,
-    NOISE,
     Advice,
     Algorithm,
     Clustering,
@@ -49,11 +46,11 @@ from pgclust_engine.common.contract import (
     Positions,
     Table,
 )
+from pgclust_engine.common.dbscan import core_or_border
 from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.sorting import put, take
 from pgclust_engine.neighbors.space import Metric
-from pgclust_engine.runtime.errors import LimitExceeded
 from pgclust_engine.runtime.job import Job
 
 # Up to this many rows, each distinct row is a cube of its own.
@@ -62,6 +59,8 @@ _EXACT_ROWS = 2048
 _SLACK = 1 - 1e-12
 _LEAST_WEIGHT = 1e-200
 _BRIEF_VALUES = 512
+
+check_dimensions = dimension_limit("denclue", MAX_DIMS, "Use hdbscan or kmeans, or fewer features.")
 
 
 @dataclass(frozen=True)
@@ -94,20 +93,6 @@ def parse(arguments: Arguments) -> Parameters:
     )
 
 
-def check_dimensions(dims: int, _: object = None) -> None:
-    """Refuse more dimensions than the algorithm takes."""
-    if dims > MAX_DIMS:
-        raise LimitExceeded(
-            f"denclue takes at most {MAX_DIMS} dimensions, not {dims}",
-            hint="Use hdbscan or kmeans, or fewer features.",
-        )
-
-
-def _points(data: Dataset, job: Job) -> Matrix:
-    check_dimensions(data.space.dims)
-    return data.matrix(job)
-
-
 def _weighted_rows(points: Matrix, given: Floats | None, job: Job) -> WeightedRows:
     weights = relative_weights(given, len(points), job)
     exponent = 0 if given is None else math.frexp(given.max())[1]
@@ -138,8 +123,7 @@ class _Labeller:
             labels[~is_dense] = -1
         attractors = take(np.append(self.attractors, np.nan), guides, job)
         attractors[labels < 0] = np.nan
-        kinds = np.where(is_dense, np.uint8(CORE), np.uint8(BORDER))
-        kinds[labels < 0] = NOISE
+        kinds = core_or_border(labels, is_dense)
         with np.errstate(over="ignore"):
             return Clustering(labels, kinds, {"density": densities * self.unit, "attractor": attractors})
 
@@ -151,7 +135,8 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
 
 def _cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
-    points = _points(data, job)
+    check_dimensions(data.space.dims, parameters)
+    points = data.matrix(job)
     rows = _weighted_rows(points, data.weights, job)
     sigma, square_wave, multi_centre = parameters.sigma, parameters.square_wave, parameters.multi_centre
     if square_wave and multi_centre is None:
@@ -234,7 +219,8 @@ def prepare(
 ) -> Callable[[Dataset], Clustering]:
     """Rebuild a model's density function for new rows."""
     labels = model_arrays.labels(model, 1)
-    count, dims = len(labels), _points(first_rows, job).shape[1]
+    check_dimensions(first_rows.space.dims, parameters)
+    count, dims = len(labels), first_rows.space.dims
     means = model_arrays.floats(model, "means", (count, dims))
     weights, heights = (
         model_arrays.floats(model, name, (count,), 0, 1e20) for name in ("weights", "heights")
@@ -248,7 +234,7 @@ def prepare(
     labeller = _Labeller(
         field, take(heights, order, job), take(attractors, order, job), take(labels, order, job), xi, unit
     )
-    return lambda new: labeller(_points(new, job), parameters.borders, job)
+    return lambda new: labeller(new.matrix(job), parameters.borders, job)
 
 
 _ADVICE = Advice(
@@ -289,7 +275,7 @@ ALGORITHM = Algorithm(
     parse,
     cluster,
     metrics=(Metric.euclidean,),
-    prepare=prepare,
     advice=_ADVICE,
     check_dimensions=check_dimensions,
+    prepare=prepare,
 )

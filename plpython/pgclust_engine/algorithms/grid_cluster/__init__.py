@@ -15,7 +15,7 @@ from pgclust_engine.algorithms.grid_cluster.hierarchy import block_table, build,
 from pgclust_engine.common import model_arrays
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.cells.background import background_share
-from pgclust_engine.common.cells.frame import Box, bounding_box, require_dimensions
+from pgclust_engine.common.cells.frame import Box, bounding_box, grid_dimension_limit
 from pgclust_engine.common.cells.profile import DensityProfile
 from pgclust_engine.common.cells.sparse import ROUNDING, labels_at, positions_in, tally, typical_weight
 from pgclust_engine.common.cells.stored import ascending_keys
@@ -29,6 +29,8 @@ from pgclust_engine.runtime.job import Job
 # Blocks are little more than half full, so their counts vary this much more than full ones would.
 _BLOCK_SCATTER = 1.7
 
+check_dimensions = grid_dimension_limit("grid_cluster", MAX_DIMS)
+
 
 @dataclass(frozen=True)
 class Parameters:
@@ -36,11 +38,6 @@ class Parameters:
 
     block_size: int | None = None
     min_density: float | None = None
-
-
-def check_dimensions(dims: int, _: object = None) -> None:
-    """Refuse more dimensions than the algorithm takes."""
-    require_dimensions(dims, "grid_cluster", MAX_DIMS)
 
 
 def parse(arguments: Arguments) -> Parameters:
@@ -59,7 +56,7 @@ def default_block_size(distinct_rows: int) -> int:
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     """Split the rows into blocks, and merge neighbouring blocks from the densest down."""
-    check_dimensions(data.space.dims)
+    check_dimensions(data.space.dims, parameters)
     points, unit = data.matrix(job), typical_weight(data.weights)
     job.reserve(48 * len(points), "the grid file")
     box = bounding_box(points, job)
@@ -108,7 +105,7 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     """Label new rows by the block that they fall in."""
-    check_dimensions(data.space.dims)
+    check_dimensions(data.space.dims, parameters)
     labels, points = model_arrays.labels(model), data.matrix(job)
     box = Box(*model_arrays.floats(model, "box", (2, points.shape[1])))
     model_arrays.require((box.low <= box.high).all(), 'Array "box" ends before it starts.')
@@ -140,11 +137,5 @@ _MERGES = _FUNCTION.further(
     "n bigint, cluster integer",
 )
 ALGORITHM = Algorithm(
-    [_FUNCTION, _BLOCKS, _MERGES],
-    parse,
-    cluster,
-    predict,
-    (Metric.euclidean,),
-    advice=_ADVICE,
-    check_dimensions=check_dimensions,
+    [_FUNCTION, _BLOCKS, _MERGES], parse, cluster, predict, (Metric.euclidean,), _ADVICE, check_dimensions
 )

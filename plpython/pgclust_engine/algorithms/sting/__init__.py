@@ -17,7 +17,7 @@ from pgclust_engine.algorithms.sting.tables import cell_table, region_table
 from pgclust_engine.common import model_arrays
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.cells.background import background_share
-from pgclust_engine.common.cells.frame import Box, bounding_box, frame_over, keys_of, require_dimensions
+from pgclust_engine.common.cells.frame import Box, bounding_box, frame_over, grid_dimension_limit, keys_of
 from pgclust_engine.common.cells.profile import least_cluster_weight
 from pgclust_engine.common.cells.resolution import fitting_size, typical_side
 from pgclust_engine.common.cells.sparse import Cells, admit, tally, typical_weight
@@ -35,6 +35,8 @@ MAX_DIMS = 6
 _RADIUS = 2
 MAX_RADIUS = 1000
 
+check_dimensions = grid_dimension_limit("sting", MAX_DIMS)
+
 
 @dataclass(frozen=True)
 class Parameters:
@@ -44,11 +46,6 @@ class Parameters:
     min_points: float | None = None
     cell_size: float | None = None
     min_cells: int = 1
-
-
-def check_dimensions(dims: int, _: object = None) -> None:
-    """Refuse more dimensions than the algorithm takes."""
-    require_dimensions(dims, "sting", MAX_DIMS)
 
 
 def parse(arguments: Arguments) -> Parameters:
@@ -77,7 +74,7 @@ def _scales(points: Matrix, box: Box, parameters: Parameters, unit: float, job: 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     """Find the dense cells from the top down, and join them into regions."""
-    check_dimensions(data.space.dims)
+    check_dimensions(data.space.dims, parameters)
     points, unit = data.matrix(job), typical_weight(data.weights)
     job.reserve(17 * len(points), "the rows' cells")
     box = bounding_box(points, job)
@@ -151,11 +148,5 @@ _REGIONS = _FUNCTION.further(
     order_by="cluster",
 )
 ALGORITHM = Algorithm(
-    [_FUNCTION, _CELLS, _REGIONS],
-    parse,
-    cluster,
-    predict,
-    (Metric.euclidean,),
-    advice=_ADVICE,
-    check_dimensions=check_dimensions,
+    [_FUNCTION, _CELLS, _REGIONS], parse, cluster, predict, (Metric.euclidean,), _ADVICE, check_dimensions
 )

@@ -14,7 +14,7 @@ from pgclust_engine.algorithms.wavecluster.tables import cell_table, level_table
 from pgclust_engine.algorithms.wavecluster.transform import WAVELETS
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.cells.background import background_share
-from pgclust_engine.common.cells.frame import bounding_box, frame_over, require_dimensions
+from pgclust_engine.common.cells.frame import bounding_box, frame_over, grid_dimension_limit
 from pgclust_engine.common.cells.resolution import fitting_size, typical_side
 from pgclust_engine.common.cells.sparse import typical_weight
 from pgclust_engine.common.cells.stored import stored_cells
@@ -27,6 +27,8 @@ MAX_DIMS = 6
 MAX_LEVEL = 30
 _SPELLINGS = {"cdf(2,2)": "cdf22", "bior2.2": "cdf22"}
 
+check_dimensions = grid_dimension_limit("wavecluster", MAX_DIMS)
+
 
 @dataclass(frozen=True)
 class Parameters:
@@ -36,11 +38,6 @@ class Parameters:
     threshold: float | None = None
     wavelet: str = "haar"
     level: int = 1
-
-
-def check_dimensions(dims: int, _: object = None) -> None:
-    """Refuse more dimensions than the algorithm takes."""
-    require_dimensions(dims, "wavecluster", MAX_DIMS)
 
 
 def parse(arguments: Arguments) -> Parameters:
@@ -56,7 +53,7 @@ def parse(arguments: Arguments) -> Parameters:
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     """Transform the grid, and label each row by the component of its coefficient."""
-    check_dimensions(data.space.dims)
+    check_dimensions(data.space.dims, parameters)
     points = data.matrix(job)
     job.reserve(16 * len(points), "the rows' cells")
     box = bounding_box(points, job)
@@ -104,11 +101,5 @@ _CELLS = _FUNCTION.further(
     "cell bigint[], value float8, cluster integer, lower float8[], upper float8[]",
 )
 ALGORITHM = Algorithm(
-    [_FUNCTION, _LEVELS, _CELLS],
-    parse,
-    cluster,
-    predict,
-    (Metric.euclidean,),
-    advice=_ADVICE,
-    check_dimensions=check_dimensions,
+    [_FUNCTION, _LEVELS, _CELLS], parse, cluster, predict, (Metric.euclidean,), _ADVICE, check_dimensions
 )

@@ -1,11 +1,12 @@
 """A regular grid that is never stored: each cell is known by one number, its key."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.common.arguments import show
+from pgclust_engine.common.arguments import dimension_limit, show
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stopped
 from pgclust_engine.kernels.jit import kernel
@@ -83,14 +84,10 @@ class Frame(NamedTuple):
             return np.asarray((self.origin / 2 + (cells / self.scale - self.shift) / 2 * self.size) * 2)
 
 
-def require_dimensions(dims: int, name: str, limit: int) -> None:
-    """Refuse more dimensions than an algorithm's limit."""
-    if dims > limit:
-        raise LimitExceeded(
-            f"{name} takes at most {limit} dimensions, not {dims}",
-            detail="The work on a grid grows exponentially with its dimensions.",
-            hint="Use hdbscan, dbscan or kmeans, or give fewer features.",
-        )
+def grid_dimension_limit(name: str, limit: int) -> Callable[[int, object], None]:
+    """Make the `check_dimensions` of a grid method."""
+    detail = "The work on a grid grows exponentially with its dimensions."
+    return dimension_limit(name, limit, "Use hdbscan, dbscan or kmeans, or give fewer features.", detail)
 
 
 def bounding_box(points: Matrix, job: Job) -> Box:
