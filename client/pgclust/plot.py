@@ -183,8 +183,7 @@ def _as_map(ax: Axes, degrees: Floats) -> None:
         longitudes %= 360
         ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x - 360 * (x > 180):.8g}"))
     # Filling the axes would add latitudes beyond the poles.
-    adjust: Literal["box", "datalim"] = (
-        "box" if max(np.ptp(longitudes), np.ptp(latitudes)) > 60 else "datalim"
-    )
+    span = max(np.ptp(longitudes), np.ptp(latitudes))
+    adjust: Literal["box", "datalim"] = "box" if span > 60 else "datalim"
     middle = np.radians((latitudes.min() + latitudes.max()) / 2)
     ax.set_aspect(1 / max(np.cos(middle), 0.05), adjust)

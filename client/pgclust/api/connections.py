@@ -76,9 +76,8 @@ def recorded_notices(connection: psycopg.Connection[Any]) -> Iterator[list[Notic
     notices: list[Notice] = []
 
     def record(sent: psycopg.errors.Diagnostic) -> None:
-        notices.append(
-            Notice(sent.severity_nonlocalized, sent.message_primary, sent.message_detail, sent.message_hint)
-        )
+        texts = sent.message_primary, sent.message_detail, sent.message_hint
+        notices.append(Notice(sent.severity_nonlocalized, *texts))
 
     connection.add_notice_handler(record)
     try:

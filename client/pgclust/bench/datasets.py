@@ -175,9 +175,8 @@ class Datasets:
         corners = centres[:, None] + radii[..., None] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
         rings = corners[:, [*range(6), 0]].reshape(len(centres), -1)
         template = "POLYGON((" + ",".join(["%.2f %.2f"] * 7) + "))"
-        return PolygonSet(
-            f"hexagons_{len(centres)}", tuple(template % tuple(ring) for ring in rings.tolist())
-        )
+        polygons = tuple(template % tuple(ring) for ring in rings.tolist())
+        return PolygonSet(f"hexagons_{len(centres)}", polygons)
 
     def _head(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame.head(self.scaled(len(frame)))

@@ -81,9 +81,8 @@ def _record(value: object) -> dict[str, object]:
         case = {name: getattr(value.case, name) for name in ("suite", "name", "title")}
         return {**case, "seconds": value.seconds, "rows": value.rows}
     if isinstance(value, Timing):
-        return {
-            name: getattr(value, name) for name in ("label", "seconds", "runs", "peak_bytes", "first_call")
-        }
+        names = ("label", "seconds", "runs", "peak_bytes", "first_call")
+        return {name: getattr(value, name) for name in names}
     return vars(value)
 
 

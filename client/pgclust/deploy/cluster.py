@@ -51,9 +51,8 @@ class Cluster:
 
     def is_running(self) -> bool:
         """Waits for a server that is starting, recovering or stopping."""
-        if not all(
-            path.exists() for path in (self.data / "postmaster.pid", self.bin / "pg_isready", self.sockets)
-        ):
+        needed = self.data / "postmaster.pid", self.bin / "pg_isready", self.sockets
+        if not all(path.exists() for path in needed):
             return False
         self._check_socket_folder()
         # After a crash or a reboot the recorded process id may be another program's: ask the socket.
@@ -74,9 +73,8 @@ class Cluster:
         address = {"listen_addresses": "", "port": str(self.port), "unix_socket_directories": f'"{folder}"'}
         lines = [f"{name} = {_quoted(value)}\n" for name, value in {**address, **settings}.items()]
         # Written as the server's user, who owns the folder and so could have put a link there.
-        self.account.run(
-            ["/bin/sh", "-c", 'printf %s "$1" > "$0"', self.data / "pgclust.conf", "".join(lines)]
-        )
+        write = 'printf %s "$1" > "$0"'
+        self.account.run(["/bin/sh", "-c", write, self.data / "pgclust.conf", "".join(lines)])
         try:
             self._control("start", "--log", str(self.log))
         except SetupError:
@@ -88,9 +86,8 @@ class Cluster:
         self._control("stop", "--mode", mode)
 
     def _control(self, *arguments: str) -> None:
-        self.account.run(
-            [self.bin / "pg_ctl", f"--timeout={_PATIENCE_SECONDS}", *arguments], {"PGDATA": str(self.data)}
-        )
+        timeout = f"--timeout={_PATIENCE_SECONDS}"
+        self.account.run([self.bin / "pg_ctl", timeout, *arguments], {"PGDATA": str(self.data)})
 
     def _check_socket_folder(self) -> None:
         if self.sockets.is_symlink() or self.sockets.stat().st_uid not in (self.account.uid, os.geteuid()):

@@ -32,9 +32,8 @@ def examine(server: Server, release: Release) -> Iterator[Check]:
     try:
         connection = server.connect()
     except psycopg.OperationalError as error:
-        yield Check(
-            "FAILED", "server", str(error), "Start the server, or correct --dsn or the PG* variables."
-        )
+        advice = "Start the server, or correct --dsn or the PG* variables."
+        yield Check("FAILED", "server", str(error), advice)
         return
     with connection:
         groups = _server(connection), _extension(connection, release), _engine(connection), _call(connection)
@@ -118,9 +117,8 @@ def _engine(connection: Connection) -> Iterator[Check]:
 
 
 def _call(connection: Connection) -> Iterator[Check]:
-    schema = value(
-        connection, "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pgclust'"
-    )
+    query = "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pgclust'"
+    schema = value(connection, query)
     # With the exact types, no other role's function of that name can be the closer match.
     call = f"{schema.replace('%', '%%')}.dbscan(%s::text, 'x'::text, 1.5::float8, 2)"
     query = f"SELECT array_agg(cluster ORDER BY id) FROM {call}"
@@ -128,8 +126,7 @@ def _call(connection: Connection) -> Iterator[Check]:
         with connection.transaction():
             labels = value(connection, query, _TWO_PAIRS_AND_A_STRAY)
     except psycopg.Error as error:
-        yield Check(
-            "FAILED", "dbscan", error.diag.message_primary or str(error), error.diag.message_hint or _REPAIR
-        )
+        message = error.diag.message_primary or str(error)
+        yield Check("FAILED", "dbscan", message, error.diag.message_hint or _REPAIR)
     else:
         yield _check(labels == [0, 0, 1, 1, None], "dbscan", f"two pairs and a stray gave {labels}", _REPAIR)

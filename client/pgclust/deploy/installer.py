@@ -88,9 +88,8 @@ def installed_paths(installation: Installation) -> list[Path]:
     folder = installation.folder
     if not (folder / LOCK_FILE).exists():
         return []
-    made = [
-        path for pattern in ("engine-*", "packages-*", ".*.staged") for path in sorted(folder.glob(pattern))
-    ]
+    patterns = ("engine-*", "packages-*", ".*.staged")
+    made = [path for pattern in patterns for path in sorted(folder.glob(pattern))]
     paths = [installation.extensions / CONTROL_FILE, *_scripts(installation), *made, installation.kernels]
     return [path for path in paths if os.path.lexists(path)] + [folder / LOCK_FILE]
 

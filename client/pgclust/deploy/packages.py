@@ -41,9 +41,8 @@ def install(folder: Path, python: Python, account: Account) -> None:
         pip = [sys.executable, "-m", "pip", "--python", str(python.executable), "--no-input", "--quiet"]
         options = ["--target", str(staging), "--no-user", "--only-binary=:all:", "--root-user-action=ignore"]
         env = {**os.environ, "PIP_REQUIRE_VIRTUALENV": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
-        done = subprocess.run(
-            [*pip, "install", *options, *REQUIREMENTS], env=env, capture_output=True, text=True
-        )
+        command = [*pip, "install", *options, *REQUIREMENTS]
+        done = subprocess.run(command, env=env, capture_output=True, text=True)
         if done.returncode:
             raise SetupError(f"pip could not install {', '.join(REQUIREMENTS)}:\n{done.stderr.strip()}")
         _import_all(staging, python, account)

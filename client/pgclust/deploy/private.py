@@ -42,9 +42,8 @@ class PrivateServer:
         self.programs = self.home / "postgresql"
         self.python = self.programs / "bin" / "python3"
         self.kernels = self.home / "kernels"
-        self.cluster = Cluster(
-            self.programs / "bin", self.home / "data", self._sockets(), Account.unprivileged()
-        )
+        account = Account.unprivileged()
+        self.cluster = Cluster(self.programs / "bin", self.home / "data", self._sockets(), account)
         self.url = self.cluster.url()
         # Explicit blanks keep the caller's PGHOSTADDR and PGOPTIONS out of it.
         self.server = databases.Server(f"{self.url}&hostaddr=&options=")
@@ -135,9 +134,8 @@ class PrivateServer:
                 if database == "postgres":
                     for name in "pgclust", "vector", *(["postgis"] if conda.HAS_POSTGIS else []):
                         databases.create_extension(connection, name)
-                if databases.installed_version(connection) and not databases.loads_engine_from(
-                    connection, [engine]
-                ):
+                is_installed = databases.installed_version(connection)
+                if is_installed and not databases.loads_engine_from(connection, [engine]):
                     databases.update_extension(connection, self.release.version)
         except (psycopg.Error, SetupError) as error:
             console.print(f'warning: database "{database}" was not brought up to date: {error}')

@@ -30,8 +30,9 @@ def parse(arguments: Arguments) -> Search:
 
 def cluster(data: Dataset, search: Search, job: Job) -> Clustering:
     """Find k centres, and label each row by the nearest."""
+    points, spherical = points_of(data, job), data.metric is Metric.cosine
     centres, labels, distances, converged = find_centres(
-        points_of(data, job), data.weights, search, job, spherical=data.metric is Metric.cosine
+        points, data.weights, search, job, spherical=spherical
     )
     if not converged:
         job.notice(
@@ -51,9 +52,8 @@ def cluster(data: Dataset, search: Search, job: Job) -> Clustering:
 def predict(model: Model, data: Dataset, search: Search, job: Job) -> Clustering:
     """Label new rows by the nearest centre."""
     labels, centres = stored_centres(model, data)
-    found, distances = nearest_centres(
-        points_of(data, job), centres, job, spherical=data.metric is Metric.cosine
-    )
+    spherical = data.metric is Metric.cosine
+    found, distances = nearest_centres(points_of(data, job), centres, job, spherical=spherical)
     return Clustering(labels[found], measures={"distance": distances})
 
 

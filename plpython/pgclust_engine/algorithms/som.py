@@ -43,9 +43,9 @@ class Parameters:
 
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
+    names = ("width", "height", "k")
     width, height, k = (
-        arguments.integer(name, 1, most) if arguments.given(name) else None
-        for name, most in (("width", MAX_SIDE), ("height", MAX_SIDE), ("k", MAX_SIDE))
+        arguments.integer(name, 1, MAX_SIDE) if arguments.given(name) else None for name in names
     )
     if width and height and width * height > MAX_UNITS:
         raise LimitExceeded(f"a map has at most {MAX_UNITS} units, not {width * height}")

@@ -45,9 +45,8 @@ class Portal:
                 return plan.cursor([value.value for value in values])
 
         self._cursor = run(open_cursor)
-        self._name = spi.execute_again("SELECT name FROM pg_cursors WHERE statement = $1", statement)[0][
-            "name"
-        ]
+        (found,) = spi.execute_again("SELECT name FROM pg_cursors WHERE statement = $1", statement)
+        self._name = found["name"]
 
     def fetch(self, before: str, count: int, fields: Sequence[Field], after: str = "") -> Any:
         """Run a statement in which the next `count` rows stand between `before` and `after`, as `s`."""
@@ -71,9 +70,8 @@ class BatchCursor:
         self._row_bytes = TEXT_BYTES * sum(field.is_unbounded for field in select.fields)
         self._budget = budget if self._row_bytes else None
         query = select._replace(fields=[codec.readable(field) for field in select.fields]).sql
-        self._portal = Portal(
-            run, self._padded(query, self._budget) if self._budget else query, select.values
-        )
+        query = self._padded(query, self._budget) if self._budget else query
+        self._portal = Portal(run, query, select.values)
 
     def batches(self, size: Callable[[], BatchSize]) -> Iterator[Batch]:
         asked = accounted = 0
@@ -106,9 +104,8 @@ class BatchCursor:
         fields, condition = self._fields, ""
         listed = aggregates(fields, (f"s.{field.name}" for field in fields), size.dims)
         if self._budget:
-            listed += (
-                f", pg_catalog.max(width) AS widest, pg_catalog.sum({self._padding('width')}) AS padding"
-            )
+            listed += ", pg_catalog.max(width) AS widest"
+            listed += f", pg_catalog.sum({self._padding('width')}) AS padding"
             fields, condition = [*fields, Field("width", "", "pg_catalog.int8")], "WHERE width IS NOT NULL"
         row = self._run(lambda: self._portal.fetch(f"SELECT {listed}", size.rows, fields, condition))[0]
         if self._budget and row["count"]:

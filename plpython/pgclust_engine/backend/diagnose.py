@@ -26,15 +26,9 @@ def _describe(call: Call) -> list[Record]:
     # Paths on the server are no business of ordinary roles.
     call.session.query("SELECT current_setting('data_directory')")
     installed = call.session.value("SELECT extversion FROM pg_extension WHERE extname = 'pgclust'")
-    versions = {
-        pgclust_engine: installed,
-        np: np.__version__,
-        numba: numba.__version__,
-        llvmlite: llvmlite.__version__,
-    }
+    versions = {pgclust_engine: installed} | {module: module.__version__ for module in (np, numba, llvmlite)}
     modules = {
-        module.__name__: {"version": version, "path": module.__path__[0]}
-        for module, version in versions.items()
+        module.__name__: {"version": versions[module], "path": module.__path__[0]} for module in versions
     }
     kernels = all_kernels()
     folder = {
@@ -43,11 +37,5 @@ def _describe(call: Call) -> list[Record]:
         "kernels": len(kernels),
         "missing": sum(not kernel.is_cached() for kernel in kernels),
     }
-    return [
-        {
-            "python": platform.python_version(),
-            "executable": sys.executable,
-            "modules": modules,
-            "cache": folder,
-        }
-    ]
+    python = {"python": platform.python_version(), "executable": sys.executable}
+    return [{**python, "modules": modules, "cache": folder}]

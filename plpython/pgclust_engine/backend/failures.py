@@ -22,6 +22,5 @@ def describe(error: Exception) -> str:
     # The frames hold the call's arrays, and a reference cycle would keep them until the next collection.
     traceback.clear_frames(frames)
     cleaned = [field and field.replace("\0", "").encode(errors="replace").decode() for field in fields]
-    return json.dumps(
-        dict(zip(("sqlstate", "message", "detail", "hint"), cleaned, strict=True)), ensure_ascii=False
-    )
+    names = ("sqlstate", "message", "detail", "hint")
+    return json.dumps(dict(zip(names, cleaned, strict=True)), ensure_ascii=False)

@@ -1,6 +1,5 @@
 """Starting a call: its arguments, its limits, and a job that reports to the backend."""
 
-import json
 import math
 import time
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from contextlib import contextmanager
 
 from pgclust_engine.backend import process, spi
 from pgclust_engine.backend.settings import current_limits
-from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.arguments import Arguments, parse_json
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.session import Session
 from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded
@@ -78,10 +77,7 @@ class _ProgressHost(BackendHost):
 @contextmanager
 def begin(name: str, arguments: str | None, session: Session) -> Iterator[Call]:
     """Start a call whose arguments are a JSON object, and end its job afterwards."""
-    try:
-        values = json.loads(arguments or "null")
-    except (ValueError, RecursionError):
-        raise InvalidParameter("an argument holds too long a number or too deep a nesting") from None
+    values = parse_json(arguments, "an argument")
     if not isinstance(values, dict):
         raise InvalidParameter("arguments must be a JSON object")
     if len(_running) >= MAX_NESTING:

@@ -39,9 +39,8 @@ def pack_labels(results: Iterable[Result], signature: Signature | None = None) -
         first, second, third = measures + [None] * (3 - len(measures))
         codes = codec.pack(batch.clusters << _KIND_BITS | batch.kinds)
         ids, keys = (codec.pack(batch.ids), None) if batch.keys is None else (None, batch.keys.lists[0])
-        yield PackedLabels(
-            ids, codes, keys, first, second, third, _measures(batch) if as_json else _notes(batch)
-        )
+        notes = _measures(batch) if as_json else _notes(batch)
+        yield PackedLabels(ids, codes, keys, first, second, third, notes)
 
 
 def _notes(batch: Result) -> str | None:
@@ -54,9 +53,8 @@ def _measures(batch: Result) -> str:
     """Each row's measures as an object, without those that are NULL."""
     columns = {name: _plain(values) for name, values in batch.measures.items()}
     rows = range(len(batch.ids))
-    return json.dumps(
-        [{name: own[row] for name, own in columns.items() if own[row] is not None} for row in rows]
-    )
+    objects = [{name: own[row] for name, own in columns.items() if own[row] is not None} for row in rows]
+    return json.dumps(objects)
 
 
 def record_json(record: Record) -> str:

@@ -74,10 +74,8 @@ class BackendSession(Session):
 
         result = spi.reenter(_AS_CALLER[access], with_path)
         # A plain SET outlasts the function that pins the path, and would redirect the engine's own statements.
-        if (
-            spi.execute_again("SELECT pg_catalog.current_setting('search_path') AS path")[0]["path"]
-            != _OWN_PATH
-        ):
+        (now,) = spi.execute_again("SELECT pg_catalog.current_setting('search_path') AS path")
+        if now["path"] != _OWN_PATH:
             raise NotSupported(
                 "a query given to pgclust must not change search_path",
                 hint="Use SET LOCAL, or a SET clause on the function.",
@@ -93,9 +91,8 @@ class BackendSession(Session):
         spi.prepare(f"PREPARE p AS {statement}")
 
     def describe(self, query: str, values: Sequence[Value]) -> tuple[list[str], list[int]]:
-        empty = self._with_access(
-            Access.CALLER, lambda: spi.execute(f"SELECT * FROM {query} s LIMIT 0", values)
-        )
+        statement = f"SELECT * FROM {query} s LIMIT 0"
+        empty = self._with_access(Access.CALLER, lambda: spi.execute(statement, values))
         return empty.colnames(), empty.coltypes()
 
     def refuse_hidden_tables(self, query: str, values: Sequence[Value] = ()) -> None:

@@ -30,9 +30,8 @@ def current_limits(session: Session, host: Host) -> Limits:
     memory_ceiling = row["memory_ceiling"] or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
     thread_ceiling = row["thread_ceiling"] or cores
     memory = _parse_memory(session, row["memory"]) if row["memory"] else min(_DEFAULT_MEMORY, memory_ceiling)
-    threads = (
-        _parse_threads(row["threads"]) if row["threads"] else min(_DEFAULT_THREADS, cores, thread_ceiling)
-    )
+    default_threads = min(_DEFAULT_THREADS, cores, thread_ceiling)
+    threads = _parse_threads(row["threads"]) if row["threads"] else default_threads
     if memory > memory_ceiling:
         _warn_of_ceiling(host, "pgclust.max_memory", pretty_size(memory_ceiling))
     if threads > thread_ceiling:

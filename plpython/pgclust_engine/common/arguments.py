@@ -1,5 +1,6 @@
 """A call's arguments as they arrive from SQL, with the checks that every function shares."""
 
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -106,6 +107,14 @@ class Arguments:
     def seed(self) -> int:
         """Any SQL integer, as a seed that NumPy accepts."""
         return self.integer("seed", -MAX_INTEGER - 1) % 2**32
+
+
+def parse_json(text: str | None, what: str, decimal: type = float) -> Any:
+    """Parse the caller's JSON, in which PostgreSQL allows more than Python does. `what` is what an error calls it."""
+    try:
+        return json.loads(text or "null", parse_float=decimal)
+    except (ValueError, RecursionError):
+        raise InvalidParameter(f"{what} holds too long a number or too deep a nesting") from None
 
 
 def parse_options(options: Any) -> Arguments:

@@ -14,9 +14,8 @@ def cluster_numbers(labels: Ints, weights: Floats | None, job: Job, label_count:
     label_count = max(label_count, int(labels.max(initial=-1)) + 1)
     numbers = np.full(label_count + 1, -1)
     seen, sizes = np.empty(label_count, np.int64), np.zeros(label_count)
-    found = job.run(
-        _measure_clusters, labels, np.empty(0) if weights is None else weights, numbers, seen, sizes
-    )
+    given = np.empty(0) if weights is None else weights
+    found = job.run(_measure_clusters, labels, given, numbers, seen, sizes)
     with job.reserve(64 * found, "numbering the clusters"):
         sizes = sizes[:found]
         if weights is not None:

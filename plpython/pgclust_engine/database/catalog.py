@@ -13,6 +13,7 @@ from pgclust_engine.runtime.errors import (
 
 INTEGER_TYPES = ("int2", "int4", "int8")
 NUMBER_TYPES = (*INTEGER_TYPES, "float4", "float8", "numeric")
+STRING_TYPES = ("text", "varchar", "bpchar")
 TIME_TYPES = ("date", "timestamp", "timestamptz")
 
 

@@ -74,9 +74,8 @@ def read_marks(session: Session, oid: int) -> dict[str, Mark]:
     for row in session.query(_SEQUENCES, Value("oid", oid)):
         note = (row["note"] or "").partition("\n")[2]
         noted = marks[row["column"]].next_number if row["column"] in marks else 0
-        marks[row["column"]] = Mark(
-            row["role"], _in_range(max(row["next_number"], noted)), row["sequence"], note
-        )
+        next_number = _in_range(max(row["next_number"], noted))
+        marks[row["column"]] = Mark(row["role"], next_number, row["sequence"], note)
     return marks
 
 

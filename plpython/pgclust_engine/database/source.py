@@ -32,19 +32,8 @@ _QUOTED_DOT = (
 # What PostgreSQL 17 and later set for a materialized view, and what pg_dump sets.
 _BARE_PATHS = ("pg_catalog, pg_temp", "")
 _READING = {"(", "select", "with", "values", "table"}
-_WRITING = {
-    "insert",
-    "update",
-    "delete",
-    "merge",
-    "truncate",
-    "create",
-    "alter",
-    "drop",
-    "copy",
-    "call",
-    "do",
-}
+_CHANGING_ROWS = {"insert", "update", "delete", "merge", "truncate", "copy"}
+_WRITING = _CHANGING_ROWS | {"create", "alter", "drop", "call", "do"}
 
 _RELATION = """
     SELECT c.oid, format('%s.%I', relnamespace::regnamespace, relname) AS sql, relkind::text AS kind,
@@ -238,14 +227,12 @@ def _bind(session: Session, query: str, params: Sequence[str | None], argument: 
             hint="Write the values into the query, or read them from a table there.",
         )
     name = unique_name("source")
-    declared = ", ".join(
-        f"pg_catalog.{'unknown' if n in used else 'text'}" for n in range(1, len(params) + 1)
-    )
+    kinds = ("unknown" if number in used else "text" for number in range(1, len(params) + 1))
+    declared = ", ".join(f"pg_catalog.{kind}" for kind in kinds)
     session.run(Access.CALLER_PLAN, f"PREPARE {name} {f'({declared})' if declared else ''} AS {query}")
     try:
-        types = session.value(
-            "SELECT parameter_types::oid[] FROM pg_prepared_statements WHERE name = $1", text(name)
-        )
+        prepared = "SELECT parameter_types::oid[] FROM pg_prepared_statements WHERE name = $1"
+        types = session.value(prepared, text(name))
     finally:
         session.execute(f"DEALLOCATE {name}")
     if len(types) > len(params):

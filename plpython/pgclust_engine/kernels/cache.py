@@ -91,13 +91,8 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         self._name = name
 
     def _path(self, root: Path, context: Any) -> Path:
-        build = (
-            sys.implementation.cache_tag,
-            numba.__version__,
-            np.__version__,
-            numba.config.BOUNDSCHECK,
-            context.codegen().magic_tuple(),
-        )
+        versions = sys.implementation.cache_tag, numba.__version__, np.__version__
+        build = (*versions, numba.config.BOUNDSCHECK, context.codegen().magic_tuple())
         build_digest = hashlib.sha256(repr(build).encode()).hexdigest()[:12]
         return root / f"{self._module}-{_module_digest(self._module)}" / f"{self._name}-{build_digest}.bin"
 

@@ -49,9 +49,8 @@ class Kernel(Generic[P, R]):
         """The machine code, from the cache or else compiled now."""
         hints = get_type_hints(self._function, include_extras=True)
         del hints["return"]
-        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=self._allocates)(
-            self._function
-        )
+        compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=self._allocates)
+        dispatcher = compiler(self._function)
         dispatcher._cache = self._cache
         dispatcher.compile(tuple(_numba_type(hint) for hint in hints.values()))
         dispatcher.disable_compile()

@@ -56,9 +56,8 @@ def weight_units(weights: Floats | None, min_points: int) -> WeightUnits:
         return WeightUnits(np.empty(0, np.int64), min_points)
     # Decimal units keep 0.3 + 0.7 at exactly 1, and rounding up keeps three thirds there too.
     unit = 10 ** (15 - len(str(min_points)))
-    return WeightUnits(
-        np.ceil(np.minimum(weights, min_points) * unit - 0.25).astype(np.int64), min_points * unit
-    )
+    units = np.ceil(np.minimum(weights, min_points) * unit - 0.25).astype(np.int64)
+    return WeightUnits(units, min_points * unit)
 
 
 def weights_of_copies(weights: WeightUnits, first: Ints, count: int = 0) -> WeightUnits:

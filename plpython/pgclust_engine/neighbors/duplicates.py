@@ -18,14 +18,8 @@ def first_copies(space: Space, starts: Ints, job: Job) -> Ints:
     with job.reserve(8 * (slot_count + len(space)), "finding duplicates"):
         first, slots = np.empty(len(space), np.int64), np.full(slot_count, -1)
         times = np.empty(0) if space.times is None else space.times
-        job.run(
-            _find_first_copies,
-            np.ascontiguousarray(space.features).view(np.uint32),
-            times,
-            starts,
-            slots,
-            first,
-        )
+        words = np.ascontiguousarray(space.features).view(np.uint32)
+        job.run(_find_first_copies, words, times, starts, slots, first)
         return first
 
 
@@ -99,10 +93,9 @@ class CopyFinder:
 
 def _values(space: Space, partition: Ints, rows: Ints | slice) -> Matrix:
     times = [] if space.times is None else [space.times[rows]]
+    values = np.column_stack([space.features[rows], partition[rows], *times])
     # Adding zero turns -0.0 into 0.0.
-    return (
-        np.column_stack([space.features[rows], partition[rows], *times]).astype(np.float64, order="C") + 0.0
-    )
+    return values.astype(np.float64, order="C") + 0.0
 
 
 def _hashes(values: Matrix) -> Ints:

@@ -80,9 +80,8 @@ class Estimator:
     def against(self, left: Matrix32) -> Callable[[Matrix32, Matrix32, int], object]:
         """Return `fill(right, out, column)`, which writes one block's estimates into `out` from that column on."""
         if not self._squares:
-            return lambda right, out, column: _differences(
-                self.spec.metric == MANHATTAN, left, right.T.copy(), column, out
-            )
+            is_manhattan = self.spec.metric == MANHATTAN
+            return lambda right, out, column: _differences(is_manhattan, left, right.T.copy(), column, out)
         doubled = left * np.float32(-2)
         return lambda right, out, column: np.matmul(
             doubled, right.T, out=out[: len(left), column : column + len(right)]
@@ -97,9 +96,8 @@ class Estimator:
         """Bound the error that each of any number of rows brings into `estimate`."""
         found = Bounds(np.empty(len(rows)), np.empty(len(rows)))
         for part in self._job.slices(len(rows), 2 * self.spec.dims):
-            found.base[part], found.slack[part] = self.block_bounds(
-                self.offsets(source, rows[part], self._middle)
-            )
+            offsets = self.offsets(source, rows[part], self._middle)
+            found.base[part], found.slack[part] = self.block_bounds(offsets)
         return found
 
     @cached_property
@@ -117,9 +115,8 @@ class Estimator:
         def fill_from(first: int) -> None:
             last = min(first + step, len(right))
             for start in range(first, last, self._step):
-                fill(
-                    self.offsets(self.rows, right[start : min(start + self._step, last)], middle), out, start
-                )
+                block = right[start : min(start + self._step, last)]
+                fill(self.offsets(self.rows, block, middle), out, start)
 
         for _ in self._job.map(fill_from, range(0, len(right), step)):
             pass

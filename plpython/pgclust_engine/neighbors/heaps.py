@@ -43,20 +43,15 @@ def in_turns(heaps: Heaps, most: int = 2**62) -> Iterator[tuple[slice, Heaps]]:
     step = max(min(len(heaps.distances) * heaps.grain, most), 1)
     for start in range(0, len(heaps.found), step):
         part, own = slice(start, start + step), slice(start * heaps.listed, None)
-        yield (
-            part,
-            heaps._replace(
-                distances=heaps.distances[own], positions=heaps.positions[own], found=heaps.found[part]
-            ),
-        )
+        distances, positions = heaps.distances[own], heaps.positions[own]
+        yield part, heaps._replace(distances=distances, positions=positions, found=heaps.found[part])
 
 
 def _most_rows_needed(weights: WeightUnits, count: int) -> int:
     if len(weights.units) == 0:
         return min(weights.need, count)
-    return min(
-        -(-weights.need // int(weights.units.min(where=weights.units > 0, initial=weights.need))), count
-    )
+    lightest = int(weights.units.min(where=weights.units > 0, initial=weights.need))
+    return min(-(-weights.need // lightest), count)
 
 
 @inline
@@ -139,10 +134,11 @@ def offer_pairs(
 ) -> None:
     """Offer each pair to its query's own heap, whose size and weight are kept in `sizes` and `totals`."""
     for pair, query in enumerate(queries):
+        heap_distances, heap_positions = heaps.distances[query], heaps.positions[query]
         sizes[query], totals[query] = offer(
             heaps,
-            heaps.distances[query],
-            heaps.positions[query],
+            heap_distances,
+            heap_positions,
             sizes[query],
             totals[query],
             distances[pair],

@@ -72,9 +72,8 @@ class Queries(NamedTuple):
 
 def new_rows(space: Space, partitions: Ints | None = None) -> Queries:
     """Make every row of a space a query, by default in the first partition."""
-    return Queries(
-        space, np.arange(len(space)), np.zeros(len(space), np.int64) if partitions is None else partitions
-    )
+    partitions = np.zeros(len(space), np.int64) if partitions is None else partitions
+    return Queries(space, np.arange(len(space)), partitions)
 
 
 class Index(ABC):
@@ -152,18 +151,15 @@ class Index(ABC):
         found = stream_density(
             count, weights, rules.borders, lambda: self.pairs(rows), self.distances, job, rules.known_core
         )
-        return (
-            found
-            if len(rows) == count
-            else Density(take(found.core, first, job), take(found.component, first, job))
-        )
+        if len(rows) == count:
+            return found
+        return Density(take(found.core, first, job), take(found.component, first, job))
 
     def add_weight_within(self, weights: WeightUnits, queries: Queries, totals: Ints) -> None:
         """Add the weight of each query's neighbours to the total of its row. Counting may stop at `weights.need`."""
         for query, b in self.neighbours(queries):
-            sums = np.bincount(
-                queries.rows[query], weights.units[b] if len(weights.units) else None, len(totals)
-            )
+            units = weights.units[b] if len(weights.units) else None
+            sums = np.bincount(queries.rows[query], units, len(totals))
             totals[:] = np.minimum(totals + sums, weights.need)
 
     def nearest(self, queries: Queries) -> tuple[Ints, Floats]:

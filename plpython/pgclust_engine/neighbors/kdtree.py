@@ -102,10 +102,8 @@ def build_tree(
         built.append((start, end, left, parent, low, high))
         parent = np.repeat(levels[-1] + inner, 2)
         levels.append(levels[-1] + len(start))
-        start, end = (
-            np.column_stack([start[inner], middle[inner]]).ravel(),
-            np.column_stack([middle[inner], end[inner]]).ravel(),
-        )
+        start = np.column_stack([start[inner], middle[inner]]).ravel()
+        end = np.column_stack([middle[inner], end[inner]]).ravel()
     start, end, left, parent, low, high = (np.concatenate(field) for field in zip(*built, strict=True))
     return KDTree(coords, index, start, end, left, parent, low, high, np.array(levels))
 

@@ -46,13 +46,8 @@ def core_distances(
             ordered = index.rows[take(wanted, index.rows, job)]
             wanted[members] = False
             ordered = np.concatenate([ordered, np.flatnonzero(wanted)])
-            cores = np.empty(len(part))
-            put(
-                cores,
-                ordered,
-                index.core_distances(WeightUnits(units, weights.need), index.own(ordered)),
-                job,
-            )
+            cores, summed = np.empty(len(part)), WeightUnits(units, weights.need)
+            put(cores, ordered, index.core_distances(summed, index.own(ordered)), job)
             put(found, asked, take(cores, take(first, queries, job), job), job)
     return found
 

@@ -124,9 +124,6 @@ def keep_nearest(border: Ints, its_core: Ints, distances: Floats, nearest: Ints,
     """Keep each border row's nearest core row so far, and its distance. Ties go to the first."""
     for pair in range(len(border)):
         row, distance = border[pair], distances[pair]
-        if (
-            nearest[row] < 0
-            or distance < least[row]
-            or (distance == least[row] and its_core[pair] < nearest[row])
-        ):
+        wins_tie = distance == least[row] and its_core[pair] < nearest[row]
+        if nearest[row] < 0 or distance < least[row] or wins_tie:
             nearest[row], least[row] = its_core[pair], distance

@@ -70,9 +70,8 @@ class Space:
 
     def select(self, rows: Ints | slice) -> "Space":
         """Return the space of some of the rows."""
-        return replace(
-            self, features=self.features[rows], times=None if self.times is None else self.times[rows]
-        )
+        times = None if self.times is None else self.times[rows]
+        return replace(self, features=self.features[rows], times=times)
 
     def take(self, rows: Ints, job: Job) -> "Space":
         """`select` any number of rows, in steps that a cancel can interrupt."""
@@ -89,9 +88,8 @@ class Space:
                 # No difference may vanish in its square.
                 typical = math.ulp(0)
             scale = math.ldexp(1.0, min(max(-math.frexp(typical)[1], -1022), 1000))
-        return DistanceSpec(
-            self.metric.value, self.dims, scale, math.inf if self.times is None else self.time_eps
-        )
+        time_eps = math.inf if self.times is None else self.time_eps
+        return DistanceSpec(self.metric.value, self.dims, scale, time_eps)
 
     def spanning_spec(self) -> DistanceSpec:
         """Make a spec for distances of any size.

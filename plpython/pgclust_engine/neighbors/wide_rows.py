@@ -34,9 +34,8 @@ def wide_rows(space: Space, job: Job) -> WideRows:
     for part in job.slices(len(factors), space.dims):
         powers, _, lengths = direction_factors(features[part].astype(np.float64))
         factors[part] = np.hstack([powers, lengths])
-    singles, doubles = (
-        features if features.dtype == kind else np.empty((0, 0), kind) for kind in (np.float32, np.float64)
-    )
+    singles = features if features.dtype == np.float32 else np.empty((0, 0), np.float32)
+    doubles = features if features.dtype == np.float64 else np.empty((0, 0), np.float64)
     times = np.empty(0) if space.times is None else np.ascontiguousarray(space.times)
     return WideRows(singles, doubles, times, factors)  # type: ignore[arg-type]
 

@@ -1,7 +1,8 @@
 """From an algorithm's labels to what users see: cluster numbers, a result for every row, and further tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,11 @@ _COLUMN_BYTES, _RECORD_BYTES = 128, 96
 
 # A row of a further table, or of any result that is not labels, by the names of its columns.
 Record = dict[str, Any]
+
+
+def table_records(columns: Mapping[str, Any]) -> Iterator[Record]:
+    """Turn columns of equal length into records."""
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
 
 @dataclass
@@ -55,11 +61,7 @@ class Fit:
             job.reserve((len(table) + 1) * _COLUMN_BYTES + length * _RECORD_BYTES, "the result")
             tables.append(table | {"partition": [group_text(self.preparation.groups[partition])] * length})
             job.check()
-        return (
-            dict(zip(table, row, strict=True))
-            for table in tables
-            for row in zip(*table.values(), strict=True)
-        )
+        return chain.from_iterable(map(table_records, tables))
 
     def _shown(self, name: str, column: Any, partition: int, job: Job) -> tuple[str, Any]:
         """A table's column as users see it, and its name."""

@@ -42,9 +42,8 @@ class Labelling:
     def require_rows(self, loss: str, hint: str) -> None:
         """Refuse a run in which no row could be clustered. `loss` says what it would do."""
         if self.rows == self.skipped:
-            detail = (
-                f"All {self.rows} rows have a missing value." if self.rows else "The source gave no rows."
-            )
+            skipped = f"All {self.rows} rows have a missing value."
+            detail = skipped if self.rows else "The source gave no rows."
             raise WrongState(f"no row can be clustered, so {loss}", detail=detail, hint=hint)
 
     def summary(self) -> Record:

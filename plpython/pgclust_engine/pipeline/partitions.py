@@ -89,9 +89,8 @@ def as_part(
         table = clustering.tables[wanted.table]() if wanted.table else None
         model = clustering.model() if wanted.model and clustering.model else None
     kept = replace(clustering, tables={}, model=None)
-    job.reserve(
-        _PART_BYTES + len(kept.labels) + _bytes_of([*vars(kept).values(), table, model]), "the result"
-    )
+    array_bytes = _bytes_of([*vars(kept).values(), table, model])
+    job.reserve(_PART_BYTES + len(kept.labels) + array_bytes, "the result")
     label_count = max(int(kept.labels.max()) + 1, len(kept.notes or ()))
     return Part(kept, first_row, first_label, label_count, table, model)
 

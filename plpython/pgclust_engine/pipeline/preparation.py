@@ -112,9 +112,8 @@ class Preparation:
 
         if self.means is not None:
             for batch in in_slices(rows, job):
-                np.copyto(
-                    batch.features, self.means[batch.partitions], "same_kind", ~np.isfinite(batch.features)
-                )
+                is_missing = ~np.isfinite(batch.features)
+                np.copyto(batch.features, self.means[batch.partitions], "same_kind", is_missing)
         usable = usable_rows(rows, is_cosine and not schema.standardize, job)
         if schema.feature_columns and not rows.dims:
             usable.fill(False)

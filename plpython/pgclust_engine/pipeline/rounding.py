@@ -70,9 +70,8 @@ class RoundingWatch:
             else:
                 scale = min(float(spreads.max()), self._spacing) if self._radius is None else self._radius
             if size >= _WHOLE and kind in _LONG_TYPES:
-                is_coarse = math.ulp(size) > scale * (
-                    _ROUGHLY_HARMLESS if self._radius is None else _HARMLESS
-                )
+                harmless = _ROUGHLY_HARMLESS if self._radius is None else _HARMLESS
+                is_coarse = math.ulp(size) > scale * harmless
             else:
                 is_coarse = kind == "numeric" and math.ulp(size) > scale * _ROUGHLY_HARMLESS > 0
             if is_coarse:

@@ -28,9 +28,8 @@ class Scaling(NamedTuple):
     def without_zeros(self, precision: Floats | float = 0.0) -> "Scaling":
         """Keep a constant feature from being blown up. One that varies only within its `precision` is constant."""
         size = np.abs(self.mean)
-        deviation = np.where(
-            is_rounding(self.deviation, size, precision), np.maximum(size, 1), self.deviation
-        )
+        is_constant = is_rounding(self.deviation, size, precision)
+        deviation = np.where(is_constant, np.maximum(size, 1), self.deviation)
         return Scaling(self.mean, np.where(self.deviation > 0, deviation, 1.0))
 
 
@@ -77,10 +76,8 @@ def _widen(
         heaviest[own] = max(heaviest[own], weights[row])
         for k in range(features.shape[1]):
             if math.isfinite(features[row, k]):
-                low[own, k], high[own, k] = (
-                    min(low[own, k], features[row, k]),
-                    max(high[own, k], features[row, k]),
-                )
+                low[own, k] = min(low[own, k], features[row, k])
+                high[own, k] = max(high[own, k], features[row, k])
 
 
 @kernel

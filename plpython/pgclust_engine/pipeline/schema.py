@@ -19,9 +19,8 @@ from pgclust_engine.runtime.errors import InvalidParameter, NullValue, OutOfRang
 MAX_DIMS = 4096
 # Longitudes are written from -180 or from 0. One beyond a full turn is a placeholder or in another unit.
 _DEGREE_LIMITS = (360, 90)
-_PRECISIONS = dict.fromkeys(("int2", "int4", "int8"), 0.0) | dict.fromkeys(
-    ("float4", "vector", "halfvec"), FLOAT4_PRECISION
-)
+_PRECISIONS = dict.fromkeys(("int2", "int4", "int8"), 0.0)
+_PRECISIONS |= dict.fromkeys(("float4", "vector", "halfvec"), FLOAT4_PRECISION)
 
 # The values of a partition's or a label's columns, as text that does not depend on settings. NULL is None.
 Group = tuple[str | None, ...]
@@ -68,9 +67,8 @@ class Schema:
 
     def precision(self, dims: int) -> Floats:
         """Return for each feature the relative step by which its type rounds. Whole numbers are exact."""
-        return np.array(
-            [_PRECISIONS.get(self.column_of(axis).type, FLOAT8_PRECISION) for axis in range(dims)]
-        )
+        types = (self.column_of(axis).type for axis in range(dims))
+        return np.array([_PRECISIONS.get(name, FLOAT8_PRECISION) for name in types])
 
     def row(self, name: str) -> str:
         """Complete a message that ends in "in the ...", given a name such as 'id 7'."""

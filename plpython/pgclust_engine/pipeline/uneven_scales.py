@@ -27,9 +27,8 @@ def suggest_standardize(data: Dataset, schema: Schema, job: Job) -> None:
     # The differences of random pairs within a partition, as only those are ever measured.
     rows = sample_rows(len(values), min(_SAMPLE_PAIRS, _SAMPLE_VALUES // values.shape[1]))
     first, end = (starts[np.searchsorted(starts, rows, "right") - side] for side in (1, 0))
-    others = first + (rows - first + np.random.default_rng(0).integers(1, np.maximum(end - first, 2))) % (
-        end - first
-    )
+    steps = np.random.default_rng(0).integers(1, np.maximum(end - first, 2))
+    others = first + (rows - first + steps) % (end - first)
     size = np.maximum(np.abs(values[rows]), np.abs(values[others])).max(axis=0).clip(min=1e-300)
     deviations = np.sqrt(np.square(values[rows] / size - values[others] / size).mean(axis=0)) / 2 * size
     varying = np.flatnonzero(~is_rounding(deviations, size, schema.precision(len(size))))

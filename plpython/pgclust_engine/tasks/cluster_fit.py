@@ -55,9 +55,8 @@ def _way_out(model: Source, job: Job) -> str:
     """A new fit numbers its clusters from 0, so it is no stand-in for a model whose numbers are those of a column."""
     with suppress(UserError):
         if labelled := stored_header(model, job).get("labelled"):
-            return (
-                f"It predicts the numbers in {labelled}. Refit it with cluster_table, or choose another name."
-            )
+            advice = "Refit it with cluster_table, or choose another name."
+            return f"It predicts the numbers in {labelled}. {advice}"
     return "Add replace => true."
 
 

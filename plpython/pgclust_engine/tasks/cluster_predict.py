@@ -30,18 +30,16 @@ def cluster_predict(call: Call) -> Iterable[Result]:
     model = format.decode(model_table.read_entries(model_table.open_model(call), job), job)
     parameters = parse(model.algorithm, Arguments(model.arguments))
     source = source_of(call)
-    fitted = replace(
-        call, name=model.algorithm.name, arguments=reading_arguments(call.arguments, model, source, job)
-    )
+    arguments = reading_arguments(call.arguments, model, source, job)
+    fitted = replace(call, name=model.algorithm.name, arguments=arguments)
     plan = plan_reading(fitted, source, model.algorithm.metrics, fitted=model.columns)
     reader = Reader(plan, dimension_check(model.algorithm, parameters))
 
     job.phase("predicting")
     file = call.session.temporary_file(sizes.reserve_for_result(job))
     with closing(reader.batches()) as batches:
-        rows = in_model_partitions(
-            with_unique_ids(_only_points(batches, reader), plan), reader, model.partitions
-        )
+        checked = with_unique_ids(_only_points(batches, reader), plan)
+        rows = in_model_partitions(checked, reader, model.partitions)
         results = Prediction(model, parameters, reader, job).results(rows)
         return Spool(results if with_measures else (replace(result, measures={}) for result in results), file)
 

@@ -71,10 +71,8 @@ class _LabellingRun(NamedTuple):
 def _open(call: Call, named: Call) -> _LabellingRun:
     """Open the source, and lock the tables that will be written. It refuses what must not be overwritten."""
     given, condition = call.arguments.text("source"), call.arguments.optional_text("filter")
-    params, in_place = (
-        bound_params(named.arguments, given, condition or ""),
-        not call.arguments.given("output_table"),
-    )
+    params = bound_params(named.arguments, given, condition or "")
+    in_place = not call.arguments.given("output_table")
     if in_place:
         lock_source(call)
     source = open_source(call.session, given, params)
@@ -104,11 +102,8 @@ def _label(call: Call, run: _LabellingRun) -> tuple[Labelling, int, dict[str, En
         )
     if model is not None:
         refuse_empty_replacement(model, labelling)
-    if (
-        target.table is not None
-        and (earlier or target.destination)
-        and not call.arguments.boolean("overwrite")
-    ):
+    has_earlier_labels = target.table is not None and (earlier or target.destination)
+    if has_earlier_labels and not call.arguments.boolean("overwrite"):
         labelling.require_rows(
             "the labels of the last run would be lost",
             "Run it again once the rows are there, or add overwrite => true to clear the labels.",
@@ -132,9 +127,8 @@ def _claim_model(call: Call, read: Source, target: Target) -> Destination:
     model = claim_model(call, read)
     if model.sql == target.sql:
         raise InvalidParameter(f'model and output_table are both "{model.name}"')
-    if model.existing and not (
-        call.arguments.boolean("overwrite") or _belongs_to(model.existing, target, call.job)
-    ):
+    overwrite = call.arguments.boolean("overwrite")
+    if model.existing and not (overwrite or _belongs_to(model.existing, target, call.job)):
         raise DuplicateTable(
             f'model "{model.name}" exists, and was not stored with these labels',
             hint="Choose another name, or add overwrite => true to replace it.",

@@ -8,7 +8,7 @@ import numpy as np
 from pgclust_engine.common.dbscan import as_clustering, min_points_for, parse_min_points
 from pgclust_engine.common.signature import LABELS, Signature, common_arguments
 from pgclust_engine.database.call import Call
-from pgclust_engine.database.catalog import NUMBER_TYPES, Column, type_name
+from pgclust_engine.database.catalog import NUMBER_TYPES, STRING_TYPES, Column, type_name
 from pgclust_engine.database.joins.handles import UNKNOWN_ROW, Handles
 from pgclust_engine.database.joins.join_plan import PAIR_FIELDS, read_pairs
 from pgclust_engine.database.reading.keys import Key
@@ -86,7 +86,7 @@ def _family(column: Column) -> tuple[str, bool]:
     """Types of one family write an id the same way."""
     if column.is_builtin(*NUMBER_TYPES, "oid"):
         return "number", False
-    return "text" if column.is_builtin("text", "varchar", "bpchar", "name") else column.type, column.is_array
+    return "text" if column.is_builtin(*STRING_TYPES, "name") else column.type, column.is_array
 
 
 def _distinct(pairs: Source, sides: tuple[Key, Key], handles: Handles) -> str:

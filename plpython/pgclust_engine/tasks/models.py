@@ -40,9 +40,8 @@ def claim_model(call: Call, source: Source) -> Destination:
 
 def stored_header(table: Source, job: Job) -> dict[str, Any]:
     """Read only the header of a model."""
-    return format.read_header(
-        table.session.in_snapshot(lambda: model_table.read_entries(table, job, format.HEADER))
-    )
+    entries = table.session.in_snapshot(lambda: model_table.read_entries(table, job, format.HEADER))
+    return format.read_header(entries)
 
 
 def refuse_empty_replacement(model: Destination, labelling: Labelling) -> None:

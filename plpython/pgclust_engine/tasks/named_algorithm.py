@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from pgclust_engine.algorithms import find_algorithm
-from pgclust_engine.common.arguments import Arguments, parse_options
+from pgclust_engine.common.arguments import Arguments, parse_json, parse_options
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.session import Session, text
 from pgclust_engine.runtime.errors import DatabaseError, InvalidParameter
@@ -43,11 +43,7 @@ def algorithm_call(call: Call) -> Call:
 
 def _flatten(options: str, decimal: type) -> dict[str, Any]:
     """Keys in lower case. Those of a nested "options" count as if they stood beside it."""
-    try:
-        parsed = json.loads(options, parse_float=decimal)
-    except (ValueError, RecursionError):
-        raise InvalidParameter("options holds too long a number or too deep a nesting") from None
-    outer = dict(parse_options(parsed).values)
+    outer = dict(parse_options(parse_json(options, "options", decimal)).values)
     inner = dict(parse_options(outer.pop("options", None)).values)
     if repeated := outer.keys() & inner.keys():
         raise InvalidParameter(f'option "{min(repeated)}" is given twice')
@@ -58,11 +54,8 @@ def _coerce(session: Session, name: str, value: Any, kind: str) -> Any:
     """The value as it would arrive through an argument of that type."""
     if kind == "integer" and isinstance(value, str):
         value = re.sub(r"\.0*\s*$", "", value)
-    if (
-        name.endswith(("_by", "_column"))
-        and isinstance(value, list)
-        and all(isinstance(v, str) for v in value)
-    ):
+    names_columns = name.endswith(("_by", "_column"))
+    if names_columns and isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = ", ".join(value)
     statement = f"SELECT {session.stable_json('value')}::text FROM json_to_record($1::json) r(value {kind})"
     try:

@@ -13,9 +13,8 @@ START_TOLERANCE_SECONDS = 2
 
 
 def _local_backend(connection: Connection) -> psutil.Process | None:
-    ((pid, started),) = connection.execute(
-        "SELECT pid, date_part('epoch', backend_start) FROM pg_stat_activity WHERE pid = pg_backend_pid()"
-    )
+    own = "SELECT pid, date_part('epoch', backend_start) FROM pg_stat_activity WHERE pid = pg_backend_pid()"
+    ((pid, started),) = connection.execute(own)
     # A remote or containerized backend's process id may belong to an unrelated process here.
     with suppress(psutil.Error):
         process = psutil.Process(pid)

@@ -140,9 +140,10 @@ class ScratchSchema:
         definitions = ", ".join(f"{quoted[column]} {kind}" for column, kind in (features | others).items())
         with self._connection.transaction():
             self._connection.execute(f"DROP TABLE IF EXISTS {table}")
-            self._connection.execute(
+            create = (
                 f"CREATE UNLOGGED TABLE {table} (id bigint, {definitions}) WITH (autovacuum_enabled = off)"
             )
+            self._connection.execute(create)
             fill(table.name)
             self._connection.execute(f"ALTER TABLE {table} ADD PRIMARY KEY (id)")
             if index:

@@ -32,10 +32,8 @@ def _coordinates(connection: Connection, table: str, features: str) -> str:
         names = [name for name, (_, category, is_key) in columns.items() if category == "N" and not is_key]
     else:
         written = re.findall(r'(?:"[^"]*"|[^,])+', features)
-        names = [
-            ".".join(parts)
-            for (parts,) in connection.execute("SELECT parse_ident(unnest(%s::text[]))", [written])
-        ]
+        parsed = connection.execute("SELECT parse_ident(unnest(%s::text[]))", [written])
+        names = [".".join(parts) for (parts,) in parsed]
     for name in names:
         if name not in columns:
             raise BenchError(f'column "{name}" of {table} does not exist')

@@ -30,10 +30,8 @@ def against_betula(bench: Bench) -> Rows:
 
     data = bench.data.blobs(1_000_000)
     table = bench.table(data)
-    theirs = [
-        bench.python("betula-cluster", partial(fit_predict, data.points, K, seed=seed), once=True)
-        for seed in SEEDS
-    ]
+    betula = partial(fit_predict, data.points, K)
+    theirs = [bench.python("betula-cluster", partial(betula, seed=seed), once=True) for seed in SEEDS]
     yield faster(bench.algorithm("birch", table, k=K), min(theirs, key=lambda timing: timing.seconds))
     our_index = mean(_score(data, bench.clustering("birch", table, k=K, seed=seed).cluster) for seed in SEEDS)
     their_index = mean(_score(data, timing.value) for timing in theirs)
@@ -94,10 +92,8 @@ def tree_against_scikit_learn(bench: Bench) -> Rows:
 
 @case("cf-tree-memory", "cf_tree, Blobs 10 M rows against 1 M at the same density, threshold 1000")
 def tree_memory(bench: Bench) -> Rows:
-    large, small = (
-        _time_tree(bench, bench.table(bench.data.blobs(rows, same_density=True)))
-        for rows in (10_000_000, 1_000_000)
-    )
+    large = _time_tree(bench, bench.table(bench.data.blobs(10_000_000, same_density=True)))
+    small = _time_tree(bench, bench.table(bench.data.blobs(1_000_000, same_density=True)))
     yield beside(small, large)
     ratio = large.peak_bytes / small.peak_bytes if large.peak_bytes and small.peak_bytes else None
     yield figure("peak memory against that for the smaller table", ratio, at_most=1.2)

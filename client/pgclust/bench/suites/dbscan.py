@@ -1,5 +1,7 @@
 """dbscan() on points against PostGIS, against leaving the database, and against its own floors."""
 
+from functools import partial
+
 from psycopg import sql
 
 from pgclust.bench import Bench, Rows, Skip, at_most, beside, call, case, faster, peers
@@ -57,12 +59,8 @@ def gist(bench: Bench) -> Rows:
 def ten_million(bench: Bench) -> Rows:
     tables = [bench.table(bench.data.blobs(rows, same_density=True)) for rows in (10_000_000, 1_000_000)]
     # Both get three runs. One run of the large table would read it from disk, and the small one's best would not.
-    large, small = (
-        bench.algorithm(
-            "dbscan", table, label=f"dbscan, {table.rows:,} rows", patience=60, eps=50, min_points=10
-        )
-        for table in tables
-    )
+    time_dbscan = partial(bench.algorithm, "dbscan", patience=60, eps=50, min_points=10)
+    large, small = (time_dbscan(table, label=f"dbscan, {table.rows:,} rows") for table in tables)
     yield at_most(large, small, 12)
 
 

@@ -1,6 +1,7 @@
 """The sweep against one dbscan() call, and the suggested eps against the best one."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
@@ -18,10 +19,8 @@ def sweep(bench: Bench) -> Rows:
     source = call("dbscan_sweep", table, eps_values=SWEPT, min_points=10)
     query = f"SELECT array_agg(noise_share ORDER BY eps) FROM {source}"
     ours = bench.sql("dbscan_sweep", query, warm_up=query)
-    singles = [
-        bench.algorithm("dbscan", table, label=f"dbscan, eps {eps:g}", eps=eps, min_points=10)
-        for eps in SWEPT
-    ]
+    time_dbscan = partial(bench.algorithm, "dbscan", table, min_points=10)
+    singles = [time_dbscan(label=f"dbscan, eps {eps:g}", eps=eps) for eps in SWEPT]
     yield at_most(ours, max(singles, key=lambda timing: timing.seconds), 4)
     noise = [1 - clustered / rows for rows, clustered in (timing.value for timing in singles)]
     yield agree("noise shares equal dbscan's", np.allclose(ours.value[0], noise, rtol=0, atol=1e-12))
@@ -34,9 +33,8 @@ def suggested_and_best(bench: Bench, data: PointSet) -> tuple[float, float]:
     def score(**arguments: object) -> float:
         return rand_index(data.labels, bench.clustering("dbscan", table, **arguments).cluster)
 
-    ((eps, suggested_points),) = bench.connection.execute(
-        f"SELECT eps, min_points FROM {call('dbscan_suggest', table)}"
-    )
+    suggest = f"SELECT eps, min_points FROM {call('dbscan_suggest', table)}"
+    ((eps, suggested_points),) = bench.connection.execute(suggest)
     best = suggested = score()
     for min_points in {suggested_points, min(max(2 * len(data.columns), 4), 20)}:
         values = np.geomspace(eps / 10, eps * 5, SEARCH_STEPS).tolist()

@@ -20,9 +20,8 @@ def cluster_table(bench: Bench) -> Rows:
         warm_up=whole_query(dbscan),
         before=f"DROP TABLE IF EXISTS {by_hand}",
     )
-    first = bench.sql(
-        "cluster_table", label, warm_up=whole_query(dbscan), before=f"DROP TABLE IF EXISTS {labels}"
-    )
+    drop = f"DROP TABLE IF EXISTS {labels}"
+    first = bench.sql("cluster_table", label, warm_up=whole_query(dbscan), before=drop)
     yield at_most(first, baseline, 1.3)
     yield beside(bench.sql("cluster_table, unchanged rerun", label, warm_up=whole_query(dbscan)), baseline)
     differing = f"""SELECT FROM {labels} a FULL JOIN {by_hand} b USING (id)

@@ -31,9 +31,8 @@ def row_number(bench: Bench, eps: float) -> Rows:
 
 @case("fifty-million", "Blobs, 50 M rows at the density of 1 M, eps 50, min_points 10, max_memory 512MB")
 def fifty_million(bench: Bench) -> Rows:
-    large, small = (
-        bench.table(bench.data.blobs(rows, same_density=True)) for rows in (50_000_000, 1_000_000)
-    )
+    large = bench.table(bench.data.blobs(50_000_000, same_density=True))
+    small = bench.table(bench.data.blobs(1_000_000, same_density=True))
     limited = {"pgclust.max_memory": "512MB"}
     tiled = bench.algorithm("dbscan", large, label="in tiles", settings=limited, once=True, **ARGUMENTS)
     in_memory = bench.algorithm("dbscan", small, label=f"{small.rows:,} rows in memory", **ARGUMENTS)
@@ -59,9 +58,8 @@ def shards(bench: Bench) -> Rows:
         ]
     yield beside(*timings)
     yield agree("the same labels as on one server", np.array_equal(np.array(found), np.array(expected)))
-    report = re.search(
-        r"(\d+) of (\d+) rows left their shard", "\n".join(each.message or "" for each in notices)
-    )
+    messages = "\n".join(each.message or "" for each in notices)
+    report = re.search(r"(\d+) of (\d+) rows left their shard", messages)
     share = 100 * int(report[1]) / int(report[2]) if report else 100
     yield figure("rows whose features left their shard", share, at_most=5, unit="%")
 
@@ -76,9 +74,8 @@ def _sharded(bench: Bench, table: Table) -> Iterator[Table]:
     connection, info = bench.connection, bench.connection.info
     x = table.features.split(",")[0]
     shares = [shard / SHARDS for shard in range(1, SHARDS)]
-    ((cuts,),) = connection.execute(
-        f"SELECT percentile_disc(%s::float8[]) WITHIN GROUP (ORDER BY {x}) FROM {table}", [shares]
-    )
+    quantiles = f"SELECT percentile_disc(%s::float8[]) WITHIN GROUP (ORDER BY {x}) FROM {table}"
+    ((cuts,),) = connection.execute(quantiles, [shares])
     ranges = list(pairwise(["-Infinity", *map(repr, cuts), "Infinity"]))
     for shard, (low, high) in enumerate(ranges):
         connection.execute(

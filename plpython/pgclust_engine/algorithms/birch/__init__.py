@@ -50,9 +50,8 @@ def parse_search(arguments: Arguments) -> Search:
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
     settings, passes = parse_settings(arguments, arguments), arguments.integer("refine", 0, _MAX_PASSES)
-    outlier_radii = (
-        arguments.options.positive("outlier_radii", 2.0) if arguments.boolean("outliers") else None
-    )
+    has_outliers = arguments.boolean("outliers")
+    outlier_radii = arguments.options.positive("outlier_radii", 2.0) if has_outliers else None
     if outlier_radii is None and arguments.options.given("outlier_radii"):
         raise InvalidParameter('option "outlier_radii" needs outliers => true')
     if not arguments.given("k"):

@@ -119,9 +119,8 @@ def _split(nodes: Nodes, node: int) -> int:
     leaning, leaving = stack_floats(_MAX_SLOTS), 0
     for slot in range(size):
         entry = first + slot
-        leaning[slot] = _long_square(entries, entry, entries, stays) - _long_square(
-            entries, entry, entries, leaves
-        )
+        to_staying = _long_square(entries, entry, entries, stays)
+        leaning[slot] = to_staying - _long_square(entries, entry, entries, leaves)
         leaving += leaning[slot] > 0
     least = max(size // 3, min(size // 2, 2))
     sibling = _new_node(nodes)
@@ -131,10 +130,8 @@ def _split(nodes: Nodes, node: int) -> int:
         for slot in range(last):
             if leaning[slot] > leaning[keenest]:
                 keenest = slot
-        for target, source in (
-            (_new_entry(nodes, sibling), first + keenest),
-            (first + keenest, first + last),
-        ):
+        moves = (_new_entry(nodes, sibling), first + keenest), (first + keenest, first + last)
+        for target, source in moves:
             _copy(entries, target, entries, source)
             nodes.children[target] = nodes.children[source]
         leaning[keenest], nodes.sizes[node] = leaning[last], last
@@ -210,8 +207,7 @@ def joining_limits(nodes: Nodes, chosen: Ints, limits: Floats) -> None:
         node = entry // nodes.slots
         for other in range(node * nodes.slots, node * nodes.slots + nodes.sizes[node]):
             if other != entry:
-                joint = _joint_squares(
-                    entries, entry, entries, other, _long_square(entries, entry, entries, other)
-                )
+                square = _long_square(entries, entry, entries, other)
+                joint = _joint_squares(entries, entry, entries, other, square)
                 least = min(least, joint / (entries[entry, WEIGHT] + entries[other, WEIGHT]))
         limits[number] = least

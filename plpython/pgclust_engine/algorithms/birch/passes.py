@@ -127,9 +127,8 @@ class Batches:
     def count_rows(self, seeds: Seeds) -> Mask:
         self.seed_totals = SeedTotals(len(seeds.centres))
         for data in self.batches():
-            self.seed_totals.add(
-                data, self._shares(data), *seeds.label(data.matrix(self.job), self.job), self.job
-            )
+            labels, distances = seeds.label(data.matrix(self.job), self.job)
+            self.seed_totals.add(data, self._shares(data), labels, distances, self.job)
         return np.asarray(self.seed_totals.sums["rows"] > 0)
 
 

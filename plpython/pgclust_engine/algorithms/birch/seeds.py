@@ -57,10 +57,8 @@ class Refinement:
         """Add a batch of rows to the sums of their nearest seeds."""
         seeds = self.start
         with job.scope():
-            job.reserve(
-                Assignment.size(len(points), len(seeds.centres), points.shape[1], job) + 32 * len(points),
-                "refining",
-            )
+            size = Assignment.size(len(points), len(seeds.centres), points.shape[1], job)
+            job.reserve(size + 32 * len(points), "refining")
             found = Assignment(in_units(points, seeds.exponent, job), self._centres, job)
             weights = np.ones(len(points)) if weights is None else weights
             if np.isfinite(seeds.limits).any():

@@ -43,12 +43,10 @@ def serialize(tree: TreeSummary) -> bytes:
 def deserialize(stored: bytes) -> TreeSummary:
     """Read a tree, and check every field."""
     _require(stored.startswith(_MAGIC) and len(stored) >= _ENTRIES_AT, "It does not start like one.")
-    _require(
-        hashlib.sha256(memoryview(stored)[DIGEST.stop :]).digest() == stored[DIGEST], "Its checksum is wrong."
-    )
-    version, dims, branching, max_entries, count, exponent, threshold = _HEADER.unpack_from(
-        stored, DIGEST.stop
-    )
+    checksum = hashlib.sha256(memoryview(stored)[DIGEST.stop :]).digest()
+    _require(checksum == stored[DIGEST], "Its checksum is wrong.")
+    header = _HEADER.unpack_from(stored, DIGEST.stop)
+    version, dims, branching, max_entries, count, exponent, threshold = header
     if version != VERSION:
         raise NotSupported(
             f"CF-tree has format version {version}, but this pgclust reads version {VERSION}",
@@ -56,9 +54,8 @@ def deserialize(stored: bytes) -> TreeSummary:
         )
     _require(1 <= dims <= MAX_DIMS, f"It has {dims} dimensions.")
     _require(2 <= branching <= MAX_BRANCHING, f"Its branching is {branching}.")
-    _require(
-        1 <= count <= max_entries <= most_entries(dims), f"It has {count} of at most {max_entries} entries."
-    )
+    fits = 1 <= count <= max_entries <= most_entries(dims)
+    _require(fits, f"It has {count} of at most {max_entries} entries.")
     _require(exponent in EXPONENTS, f"Its exponent is {exponent}.")
     _require(threshold >= 0, f"Its threshold is {threshold}.")
     _require(len(stored) == _ENTRIES_AT + 8 * count * (MEAN + dims), "Its length does not match its entries.")
@@ -67,9 +64,8 @@ def deserialize(stored: bytes) -> TreeSummary:
     weights, squares = entries[:, WEIGHT], entries[:, SQUARES]
     # Written so that NaN fails each test.
     with np.errstate(all="ignore"):
-        _require(
-            weights.min() > 0 and weights.sum() <= MAX_WEIGHT * _ROUNDING, "An entry's count is out of range."
-        )
+        in_range = weights.min() > 0 and weights.sum() <= MAX_WEIGHT * _ROUNDING
+        _require(in_range, "An entry's count is out of range.")
         largest = np.abs(entries[:, MEAN:]).max()
         in_range = largest <= 2.0**LARGEST_EXPONENT * _ROUNDING and np.isfinite(shifted(largest, exponent))
         _require(in_range, "An entry's mean is out of range.")

@@ -95,10 +95,8 @@ class CFTree:
             items = self.nodes.entries[leaves]
             if self._outliers:
                 leaving = np.flatnonzero(sparse_entries(items))[: max(self.max_entries - len(self._aside), 0)]
-                self._aside, items = (
-                    np.vstack([self._aside, items[leaving]]),
-                    np.delete(items, leaving, axis=0),
-                )
+                self._aside = np.vstack([self._aside, items[leaving]])
+                items = np.delete(items, leaving, axis=0)
             self.nodes = self._empty_nodes(len(self.nodes.sizes))
             for rows in self._slices(len(items)):
                 self._add(items[rows], bounded=False)
@@ -111,9 +109,8 @@ class CFTree:
         if with_outliers:
             entries = np.vstack([entries, self._aside])
         entries = entries[np.argsort(-entries[:, WEIGHT], kind="stable")]
-        return TreeSummary(
-            entries, self._exponent, self.threshold, self.branching, max(self.max_entries, len(entries))
-        )
+        most = max(self.max_entries, len(entries))
+        return TreeSummary(entries, self._exponent, self.threshold, self.branching, most)
 
     def _slices(self, rows: int) -> Iterator[slice]:
         return self._job.slices(rows, (MEAN + self.dims) * (1 + self.branching // 16))
@@ -155,9 +152,8 @@ class CFTree:
         limits = limits[(limits > 0) & (limits < math.inf)]
         proposed = math.sqrt(np.partition(limits, len(limits) // 2)[len(limits) // 2]) if len(limits) else 0.0
         # Where nothing is proposed, equal entries sit side by side, and the least step joins them.
-        return max(
-            shifted(proposed, self._exponent), math.nextafter(self.threshold * _LEAST_GROWTH, math.inf)
-        )
+        least = math.nextafter(self.threshold * _LEAST_GROWTH, math.inf)
+        return max(shifted(proposed, self._exponent), least)
 
     def _leaf_entries(self) -> Ints:
         nodes = self.nodes

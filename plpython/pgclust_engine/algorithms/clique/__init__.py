@@ -68,9 +68,8 @@ def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | 
     points, rows, unit = data.matrix(job), len(data), typical_weight(data.weights)
     job.reserve(17 * rows, "the memberships")
     box = bounding_box(points, job)
-    axes = np.flatnonzero((box.low < box.high) & ~is_rounding(box.half_sides, np.abs(box.low))).tolist() or [
-        0
-    ]
+    varying = (box.low < box.high) & ~is_rounding(box.half_sides, np.abs(box.low))
+    axes = np.flatnonzero(varying).tolist() or [0]
     intervals = parameters.intervals or default_intervals(points, axes)
     # The descriptions speak of float8 values, so they hold unless rounding is as coarse as the intervals.
     if data.rounding is not None and data.rounding.error / 2 > box.half_sides[axes].min() / intervals:
@@ -101,10 +100,8 @@ def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | 
     member_rows, labels = members.memberships(subspaces, locator, rows, job)
 
     def clusters() -> Table:
-        count, weights = (
-            len(dimensions),
-            None if data.weights is None else take(data.weights, member_rows, job),
-        )
+        count = len(dimensions)
+        weights = None if data.weights is None else take(data.weights, member_rows, job)
         return {
             "cluster": Labels(np.arange(count)),
             "n": totals(labels, None, count, job).astype(np.int64),
@@ -128,9 +125,8 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     check_dimensions(data.space.dims, parameters)
     points = data.matrix(job)
     subspaces, edges = stored_units(model, points.shape[1])
-    labels, dimensions = members.best_labels(
-        subspaces, Locator(interval_codes(points, edges, job), job), len(data), job
-    )
+    locator = Locator(interval_codes(points, edges, job), job)
+    labels, dimensions = members.best_labels(subspaces, locator, len(data), job)
     return Clustering(labels, measures={"dimensions": dimensions})
 
 

@@ -70,9 +70,8 @@ class SubspaceSearch:
         axes = sorted({subspace.axes[-1] for subspace in level})
         for parent in level:
             for axis in axes:
-                if axis > parent.axes[-1] and known.issuperset(
-                    combinations((*parent.axes, axis), len(parent.axes))
-                ):
+                projections = combinations((*parent.axes, axis), len(parent.axes))
+                if axis > parent.axes[-1] and known.issuperset(projections):
                     yield parent, axis
             self.job.check()
 
@@ -93,9 +92,7 @@ class SubspaceSearch:
             self._units += len(keys)
             _require(self._units, MAX_UNITS, "dense units")
             self.job.reserve(_BYTES_PER_UNIT * len(keys) + _BYTES_PER_SUBSPACE, "the dense units")
-            subspace = Subspace(
-                (*(parent.axes if parent else ()), axis), parent, keys, radix, np.full(len(keys), -1)
-            )
+            subspace = Subspace(parent, axis, keys, radix, np.full(len(keys), -1))
             if dimensions >= self.min_dimensions:
                 self._label(subspace, sums[keys])
             if self.max_dimensions is None and dimensions > self.min_dimensions:
@@ -108,9 +105,8 @@ class SubspaceSearch:
         sizes = np.bincount(components, weights)
         kept = np.ones(len(sizes), np.bool_)
         if self.typical_weight is not None:
-            expected = np.bincount(components) * (
-                self.total_weight / float(self.intervals) ** len(subspace.axes)
-            )
+            per_unit = self.total_weight / float(self.intervals) ** len(subspace.axes)
+            expected = np.bincount(components) * per_unit
             kept = sizes >= chance_limit(_LEAST_CONTRAST * expected.astype(np.float64), self.typical_weight)
         subspace.labels = np.where(kept, np.cumsum(kept) - 1, -1)[components]
         self._memberships += float(sizes[kept].sum()) / self.total_weight * self.rows

@@ -1,6 +1,6 @@
 """Dense units, subspace by subspace. Each subspace adds one feature to its parent, and each unit one interval."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,14 +19,18 @@ MAX_CANDIDATES = 1 << 23
 class Subspace:
     """Some features, and their dense units."""
 
-    axes: tuple[int, ...]
     parent: "Subspace | None"
+    # The feature that it adds to its parent's.
+    axis: int
     # Ascending: the position of the parent's unit times the radix, plus the interval.
     keys: Ints
     # The number of intervals, and one for values outside them.
     radix: int
     # The cluster of each unit, or -1.
-    labels: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    labels: Ints
+
+    def __post_init__(self) -> None:
+        self.axes: tuple[int, ...] = (*(self.parent.axes if self.parent else ()), self.axis)
 
     @property
     def path(self) -> list["Subspace"]:
@@ -59,9 +63,8 @@ class Subspace:
         below = np.empty(intervals.shape, np.int64)
         for some in job.slices(count, 4 * len(steps) ** 2):
             # Interval -1 is the one outside the unit before, and so is never found.
-            below[some] = self.find((intervals[some, None] - steps).reshape(-1, len(steps))).reshape(
-                -1, len(steps)
-            )
+            before = (intervals[some, None] - steps).reshape(-1, len(steps))
+            below[some] = self.find(before).reshape(-1, len(steps))
         later = np.ascontiguousarray(np.nonzero(below >= 0)[0])
         return consecutive(merge_pairs(later, below[below >= 0], count, job).clusters(count))
 
@@ -94,14 +97,8 @@ class Locator:
             job.budget.require(8 * size, "the candidate units")
             table = np.full(size, -1)
             table[step.keys] = np.arange(len(step.keys))
-            job.run(
-                _narrow,
-                self._positions[depth],
-                self._codes[step.axes[-1]],
-                step.radix,
-                table,
-                self._positions[depth + 1],
-            )
+            above, below = self._positions[depth : depth + 2]
+            job.run(_narrow, above, self._codes[step.axis], step.radix, table, below)
             self._path[depth:] = [step]
         return self._positions[len(path)]
 
@@ -110,9 +107,8 @@ class Locator:
         positions, size = self.positions(parent), candidate_count(parent, radix)
         self._job.budget.require(9 * size, "the candidate units")
         sums = np.zeros(size)
-        self._job.run(
-            _weigh, positions, self._codes[axis], radix, np.empty(0) if weights is None else weights, sums
-        )
+        weights = np.empty(0) if weights is None else weights
+        self._job.run(_weigh, positions, self._codes[axis], radix, weights, sums)
         return sums
 
 

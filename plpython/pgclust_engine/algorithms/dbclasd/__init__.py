@@ -89,10 +89,8 @@ def cluster(data: Dataset, parameters: None, job: Job) -> Clustering:
     distinct = np.flatnonzero(first == np.arange(len(data)))
     if len(distinct) < LEAST_ROWS:
         return Clustering(np.full(len(data), -1), tables={"clusters": lambda: {"cluster": []}})
-    index, position_of = (
-        build_index(Request(space, Purpose.knn, members=distinct), job),
-        np.zeros(len(data), np.int64),
-    )
+    index = build_index(Request(space, Purpose.knn, members=distinct), job)
+    position_of = np.zeros(len(data), np.int64)
     put(position_of, index.rows, np.arange(len(distinct)), job)
     near, usual = _neighbours(index, position_of, _box_sides(take(points, distinct, job), data.metric), job)
 

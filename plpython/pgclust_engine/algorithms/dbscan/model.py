@@ -81,8 +81,7 @@ def _core_labeller(
     space: Space, starts: Ints, cores: Ints, labels: Ints, eps: float, job: Job
 ) -> Callable[[Space, Ints], Ints]:
     """Index the core rows. The result gives new rows, with their partitions, the label of the nearest within eps."""
-    index = build_index(
-        Request(_select(space, cores, job), Purpose.range, eps, np.searchsorted(cores, starts)), job
-    )
+    request = Request(_select(space, cores, job), Purpose.range, eps, np.searchsorted(cores, starts))
+    index = build_index(request, job)
     labels = take(labels, cores, job)
     return lambda new, partitions: index.nearest_labels(new_rows(new, partitions), labels)

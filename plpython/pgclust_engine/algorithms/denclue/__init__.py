@@ -144,10 +144,10 @@ def _cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     levels = cache(lambda: build_levels(rows, None if square_wave else parameters.xi, job))
     if sigma is None:
         with job.scope():
-            choice = choose(levels(), multi_centre)
+            level, multi_centre = choose(levels(), multi_centre)
         # A ball has the spread of a Gaussian whose sigma is this much smaller.
         widening = math.sqrt(points.shape[1] + 2) if square_wave else 1.0
-        sigma, multi_centre = min(levels()[choice.level].sigma * widening, LARGEST_SIGMA), choice.multi_centre
+        sigma = min(levels()[level].sigma * widening, LARGEST_SIGMA)
 
     job.phase("mapping cubes")
     side = parameters.cube_side
@@ -174,9 +174,9 @@ def _cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     heights = measure(field, field.tree.coords, job)[0]
     found = climb_from_cubes(field, heights, job)
     count = int(np.count_nonzero(found.densities >= xi * _SLACK))
-    labels = (
-        multi_centre_clusters(field, found, xi * _SLACK, heights, job) if multi_centre else np.arange(count)
-    )
+    labels = np.arange(count)
+    if multi_centre:
+        labels = multi_centre_clusters(field, found, xi * _SLACK, heights, job)
     attractors = np.where(found.of_start < count, found.of_start, -1)
     labeller = _Labeller(field, heights, attractors, np.append(labels, -1)[attractors], xi, rows.unit)
     job.phase("labelling")
@@ -208,7 +208,7 @@ def _cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
     tables = {
         "attractors": attractor_table,
-        "levels": lambda: level_table(levels(), choose(levels(), parameters.multi_centre).level),
+        "levels": lambda: level_table(levels(), parameters.multi_centre),
         "hierarchy": lambda: hierarchy_table(levels()),
     }
     return replace(result, tables=tables, model=model)
@@ -222,18 +222,16 @@ def prepare(
     check_dimensions(first_rows.space.dims, parameters)
     count, dims = len(labels), first_rows.space.dims
     means = model_arrays.floats(model, "means", (count, dims))
-    weights, heights = (
-        model_arrays.floats(model, name, (count,), 0, 1e20) for name in ("weights", "heights")
-    )
+    weights = model_arrays.floats(model, "weights", (count,), 0, 1e20)
+    heights = model_arrays.floats(model, "heights", (count,), 0, 1e20)
     attractors = model_arrays.indexes(model, "attractors", (count,), count, optional=True)
     sigma = float(model_arrays.floats(model, "sigma", (1,), math.ulp(0), LARGEST_SIGMA)[0])
     xi, unit = (float(model_arrays.floats(model, name, (1,), 0)[0]) for name in ("xi", "unit"))
     field = field_of(means, weights, sigma, parameters.square_wave, job)
     job.reserve(24 * count, "the model's index")
     order = field.tree.origin
-    labeller = _Labeller(
-        field, take(heights, order, job), take(attractors, order, job), take(labels, order, job), xi, unit
-    )
+    heights, attractors = take(heights, order, job), take(attractors, order, job)
+    labeller = _Labeller(field, heights, attractors, take(labels, order, job), xi, unit)
     return lambda new: labeller(new.matrix(job), parameters.borders, job)
 
 

@@ -78,14 +78,6 @@ class SigmaLevel:
     multi_centre_clusters: int
 
 
-@dataclass(frozen=True)
-class Choice:
-    """The level to use, and whether its attractors are joined."""
-
-    level: int
-    multi_centre: bool
-
-
 def _sample(rows: WeightedRows, job: Job) -> WeightedRows:
     count = len(rows.points)
     size = max(_LEAST_SAMPLE_VALUES // max(rows.points.shape[1], 2), int(count * _SAMPLED_SHARE))
@@ -128,9 +120,8 @@ def build_levels(rows: WeightedRows, xi: float | None, job: Job) -> list[SigmaLe
             # With most rows in cubes of their own, the attractors mark the paths about as well, and cost less.
             if len(cubes.means) < 0.75 * count and found.densities[1:].max(initial=-1) >= path:
                 heights = measure(field, field.tree.coords, job)[0]
-                joined = multi_centre_clusters(
-                    field, climb_from_cubes(field, heights, job), path, heights, job
-                )
+                of_cubes = climb_from_cubes(field, heights, job)
+                joined = multi_centre_clusters(field, of_cubes, path, heights, job)
             else:
                 joined = multi_centre_clusters(field, found, path, None, job)
         job.reserve(len(starts) * (8 * dims + 24), "the hierarchy")
@@ -159,18 +150,22 @@ def _steadiest(counts: Ints) -> tuple[float, int]:
     return best
 
 
-def choose(levels: list[SigmaLevel], multi_centre: bool | None) -> Choice:
-    """The level where the count of attractors is stable or, for want of one, that of multi-centre clusters."""
+def choose(levels: list[SigmaLevel], multi_centre: bool | None) -> tuple[int, bool]:
+    """Choose a level, and whether its attractors are joined.
+
+    It is where the count of attractors is stable or, for want of one, that of multi-centre clusters.
+    """
     of_attractors = _steadiest(np.array([level.significant for level in levels]))
     of_clusters = _steadiest(np.array([level.multi_centre_clusters for level in levels]))
     if multi_centre is None:
         multi_centre = of_clusters[0] < min(of_attractors[0], _UNSTABLE)
     change, start = of_clusters if multi_centre else of_attractors
-    return Choice(start + 1 if change < _UNSTABLE else len(levels) - 1, multi_centre)
+    return start + 1 if change < _UNSTABLE else len(levels) - 1, multi_centre
 
 
-def level_table(levels: list[SigmaLevel], chosen: int) -> Table:
+def level_table(levels: list[SigmaLevel], multi_centre: bool | None) -> Table:
     """Describe each level."""
+    chosen, _ = choose(levels, multi_centre)
     return {
         "level": np.arange(len(levels)),
         "sigma": np.array([level.sigma for level in levels]),
@@ -191,9 +186,8 @@ def hierarchy_table(levels: list[SigmaLevel]) -> Table:
         centres, densities, _ = level.attractors
         where = (np.full(len(own), number), np.full(len(own), level.sigma), own, listed)
         tables.append((*where, centres[own], densities[own], level.weights[own]))
-    numbers, sigmas, own, parents, centres, densities, weights = map(
-        np.concatenate, zip(*tables, strict=True)
-    )
+    columns = map(np.concatenate, zip(*tables, strict=True))
+    numbers, sigmas, own, parents, centres, densities, weights = columns
     return {
         "level": numbers,
         "sigma": sigmas,

@@ -82,9 +82,8 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 
     job.phase("fitting the mixture")
     exponents = _exponents(features, parameters.covariance == SPHERICAL, job)
-    rows = ScaledRows(
-        _in_units(features, exponents, job), relative_weights(data.weights, len(data), job), exponents
-    )
+    points = _in_units(features, exponents, job)
+    rows = ScaledRows(points, relative_weights(data.weights, len(data), job), exponents)
     run = _best_run(rows, np.ldexp(centres, -exponents), parameters, job)
     if not run.converged:
         job.notice(

@@ -23,12 +23,7 @@ Dot = Callable[[Floats, Floats, int], float]
 
 
 class Densities(NamedTuple):
-    """The components. One's log of share times density at x is `offset -
-
-    whitening (x - mean)
-
-    ^2 / 2`.
-    """
+    """The components. One's log of share times density at x is `offset - |whitening (x - mean)|^2 / 2`."""
 
     means: Matrix
     # Lower triangles, or, with one line for each component, diagonals.
@@ -65,9 +60,8 @@ def working_bytes(k: int, lines: int, dims: int, job: Job) -> int:
 
 def _grain(rows: int, densities: Densities) -> int:
     k, lines, dims = densities.whitening.shape
-    return max(
-        BLOCK_ROWS, _SLICE_WORK // (k * lines * dims), -(-rows // _slice_count(8 * k * (lines + 2) * dims))
-    )
+    slices = _slice_count(8 * k * (lines + 2) * dims)
+    return max(BLOCK_ROWS, _SLICE_WORK // (k * lines * dims), -(-rows // slices))
 
 
 def moments(
@@ -78,9 +72,8 @@ def moments(
     if len(points) * densities.whitening.size <= _SLICE_WORK:
         job.check()
         return ComponentSums(*_add_up(job.stop, 0, len(points), points, weights, densities, cutoff))
-    (weight, first, second, log_likelihood), *others = job.split(
-        _add_up, len(points), grain, points, weights, densities, cutoff
-    )
+    by_slice = job.split(_add_up, len(points), grain, points, weights, densities, cutoff)
+    (weight, first, second, log_likelihood), *others = by_slice
     for other in others:
         weight += other[0]
         first += other[1]
@@ -173,11 +166,8 @@ def _add_up(
 ) -> tuple[Floats, Matrix, Matrices, float]:
     k, lines, dims = densities.whitening.shape
     weight, first, second = np.zeros(k), np.zeros((k, dims)), np.zeros((k, lines, dims))
-    block, offsets, scores = (
-        np.zeros((dims, BLOCK_WIDTH)),
-        np.zeros((dims, BLOCK_WIDTH)),
-        np.zeros((k + 1, BLOCK_WIDTH)),
-    )
+    block, offsets = np.zeros((dims, BLOCK_WIDTH)), np.zeros((dims, BLOCK_WIDTH))
+    scores = np.zeros((k + 1, BLOCK_WIDTH))
     shares, pulls, log_likelihood = stack_floats(BLOCK_ROWS), stack_floats(BLOCK_ROWS), 0.0
     for top in range(start, end, BLOCK_ROWS):
         filled = min(BLOCK_ROWS, end - top)
@@ -232,11 +222,8 @@ def _label(
     stop: Stop, start: int, end: int, points: Matrix, densities: Densities, eligible: Mask, found: Memberships
 ) -> None:
     k, dims = densities.means.shape
-    block, scores, totals = (
-        np.zeros((dims, BLOCK_WIDTH)),
-        np.zeros((k + 1, BLOCK_WIDTH)),
-        stack_floats(BLOCK_ROWS),
-    )
+    block, scores = np.zeros((dims, BLOCK_WIDTH)), np.zeros((k + 1, BLOCK_WIDTH))
+    totals = stack_floats(BLOCK_ROWS)
     for top in range(start, end, BLOCK_ROWS):
         filled = min(BLOCK_ROWS, end - top)
         _score_block(stop, points, top, filled, densities, block, scores)

@@ -111,9 +111,8 @@ def maximize(sums: ComponentSums, means: Matrix, covariance: str, ridge: Floats,
         second, shift = sums.second[alive[part]] / sums.weight[alive[part], None, None], shifts[part, None, :]
         if lines == 1:
             variances = second * (1 + _ROUNDING) - shift * shift + ridge
-            covariances[part] = (
-                variances.mean(axis=2, keepdims=True) if covariance == SPHERICAL else variances
-            )
+            is_spherical = covariance == SPHERICAL
+            covariances[part] = variances.mean(axis=2, keepdims=True) if is_spherical else variances
         else:
             second += np.tril(second, -1).swapaxes(1, 2)
             second[:, axes, axes] = second[:, axes, axes] * (1 + _ROUNDING) + ridge

@@ -70,37 +70,24 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     tree = build(blocks, weights, box, job)
     # Uneven weights count like fewer rows.
     scatter = _BLOCK_SCATTER / capacity * len(points) * (unit / (float(weights.sum()) or 1))
-    profile = DensityProfile(
-        tree.densities,
-        tree.weights,
-        background_share(points, data.weights, box),
-        min(scatter, 4),
-        relative=True,
-    )
+    noise = background_share(points, data.weights, box)
+    profile = DensityProfile(tree.densities, tree.weights, noise, min(scatter, 4), relative=True)
     if parameters.min_density is None:
         dense = profile.above_background(0)
         peaks = profile.distinct_clusters(dense, tree.merges, unit, job)
     else:
         dense = profile.count_from(parameters.min_density * ROUNDING)
         peaks = tree.merges.clusters(dense)
-    job.host.debug(
-        f"block_size {capacity}, min_density {show(tree.densities[dense - 1] if dense else math.nan)}"
-    )
+    least = tree.densities[dense - 1] if dense else math.nan
+    job.host.debug(f"block_size {capacity}, min_density {show(least)}")
     labels = np.full(len(counts), -1)
     put(labels, tree.order[:dense], peaks, job)
-    return Clustering(
-        take(labels, block_of_row, job),
-        tables={
-            "blocks": lambda: block_table(blocks, box, tree, counts, labels, job),
-            "merges": lambda: merge_table(tree, counts, labels, job),
-        },
-        model=lambda: {
-            "labels": labels,
-            "firsts": blocks.firsts,
-            "depths": blocks.depths,
-            "box": np.array(box),
-        },
-    )
+    tables = {
+        "blocks": lambda: block_table(blocks, box, tree, counts, labels, job),
+        "merges": lambda: merge_table(tree, counts, labels, job),
+    }
+    model = {"labels": labels, "firsts": blocks.firsts, "depths": blocks.depths, "box": np.array(box)}
+    return Clustering(take(labels, block_of_row, job), tables=tables, model=lambda: model)
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:
@@ -109,10 +96,8 @@ def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Cl
     labels, points = model_arrays.labels(model), data.matrix(job)
     box = Box(*model_arrays.floats(model, "box", (2, points.shape[1])))
     model_arrays.require((box.low <= box.high).all(), 'Array "box" ends before it starts.')
-    blocks = Blocks(
-        ascending_keys(model, "firsts", len(labels), 2**BITS),
-        model_arrays.integers(model, "depths", (len(labels),), 0, BITS),
-    )
+    firsts = ascending_keys(model, "firsts", len(labels), 2**BITS)
+    blocks = Blocks(firsts, model_arrays.integers(model, "depths", (len(labels),), 0, BITS))
     model_arrays.require((blocks.lasts[:-1] < blocks.firsts[1:]).all(), "Two blocks overlap.")
     positions = positions_in(blocks.firsts, blocks.lasts, keys_of(points, box, job), job)
     return Clustering(labels_at(labels, positions, job))

@@ -70,9 +70,8 @@ def split(keys: Ints, counts: Floats, box: Box, capacity: int, job: Job) -> Bloc
             break
         with job.scope():
             admit(total + int(np.count_nonzero(full)), job, "Use a larger block_size.")
-        blocks = np.concatenate(
-            [_halves(keys, blocks[some][full[some]], depth) for some in job.slices(len(full), 4)]
-        )
+        halves = [_halves(keys, blocks[some][full[some]], depth) for some in job.slices(len(full), 4)]
+        blocks = np.concatenate(halves)
     admit(total, job, "Use a larger block_size.")
     firsts, starts, depths = np.concatenate(done).T
     order = stable_order(starts, job)

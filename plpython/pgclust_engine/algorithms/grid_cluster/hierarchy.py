@@ -31,12 +31,8 @@ def build(blocks: Blocks, weights: Floats, box: Box, job: Job) -> Hierarchy:
     order, ranks = stable_order(-densities, job), np.empty(len(weights), np.int64)
     put(ranks, order, np.arange(len(order)), job)
     with job.reserve(2 * len(box.low) * len(order) * 40, "the neighbouring blocks"):
-        pairs = np.concatenate(
-            [
-                np.maximum(ranks[a], ranks[b]) * len(order) + np.minimum(ranks[a], ranks[b])
-                for a, b in neighbours(blocks, box, job)
-            ]
-        )
+        ranked_pairs = ((ranks[a], ranks[b]) for a, b in neighbours(blocks, box, job))
+        pairs = np.concatenate([np.maximum(a, b) * len(order) + np.minimum(a, b) for a, b in ranked_pairs])
         later, earlier = stable_sort(pairs, job)
         for some in job.slices(len(later), 4):
             later[some], earlier[some] = np.divmod(later[some], len(order))

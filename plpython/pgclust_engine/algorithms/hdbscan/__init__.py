@@ -69,9 +69,8 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     weights = np.bincount(positions, data.weights).astype(np.float64)
     tree = condense(edges, cores, size, weights, parameters.max_eps, job)
 
-    owner = select(
-        tree.clusters, parameters.selection == "leaf", parameters.allow_single_cluster, parameters.eps, job
-    )
+    only_leaves = parameters.selection == "leaf"
+    owner = select(tree.clusters, only_leaves, parameters.allow_single_cluster, parameters.eps, job)
     chosen = take(owner, tree.home, job)
     if parameters.eps is None:
         limits = np.nextafter(tree.clusters.birth, 0)

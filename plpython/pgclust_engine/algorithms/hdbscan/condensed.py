@@ -72,9 +72,8 @@ def condense(
     total = 1 + int(dendrogram.large_parts.sum(where=dendrogram.large_parts > 1))
     job.reserve(80 * total, "the cluster tree")
     birth, death, densest = (np.full(total, math.inf) for _ in range(3))
-    clusters = CondensedClusters(
-        np.full(total, -1), birth, death, np.full(total, weights.sum()), np.zeros(total), densest
-    )
+    parents, weight = np.full(total, -1), np.full(total, weights.sum())
+    clusters = CondensedClusters(parents, birth, death, weight, np.zeros(total), densest)
     home, exits = np.zeros(nodes, np.int64), np.full(nodes, math.inf)
     job.run(_descend, dendrogram, size.need, max_eps, count, CondensedTree(clusters, home, exits))
     return CondensedTree(clusters, home[:count].copy(), exits[:count].copy())

@@ -55,9 +55,8 @@ def prepare(
     """Check and index a model, and return the function that labels new rows."""
     labels = model_arrays.labels(model, at_least=1)
     count = len(labels)
-    stored = Standing(
-        *(model_arrays.floats(model, name, (count,), 0, finite=False) for name in Standing._fields)
-    )
+    arrays = (model_arrays.floats(model, name, (count,), 0, finite=False) for name in Standing._fields)
+    stored = Standing(*arrays)
     weights = model_arrays.floats(model, "weights", (count,), 0, finite=False)
     index = build_index(Request(_stored_rows(model, count, first_rows.space), Purpose.knn, max_eps), job)
     # A new row counts itself as one row, and no other new row.
@@ -87,8 +86,7 @@ def _stored_rows(model: Model, count: int, new: Space) -> Space:
     if new.metric is Metric.cosine:
         model_arrays.require(points.any(axis=1).all(), 'Array "points" holds a vector of zeros.')
     if new.metric.in_metres:
-        model_arrays.require(
-            (np.abs(points[:, 1]) <= 90).all(), 'Array "points" holds a latitude past a pole.'
-        )
+        latitudes = np.abs(points[:, 1])
+        model_arrays.require((latitudes <= 90).all(), 'Array "points" holds a latitude past a pole.')
     times = None if new.times is None else model_arrays.floats(model, "times", (count,), -(2.0**63), 2.0**63)
     return Space(points, new.metric, times, new.time_eps)

@@ -60,9 +60,8 @@ def default_units(rows: int, dims: int) -> int:
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     """Grow the network, and label each row by the connected component of its nearest unit."""
     training = Training(data, parameters.seed, job)
-    max_units = max(
-        min(parameters.max_units or default_units(training.count, data.space.dims), training.count), 2
-    )
+    wanted = parameters.max_units or default_units(training.count, data.space.dims)
+    max_units = max(min(wanted, training.count), 2)
     sample = training.sample(max_units)
     job.phase("growing the network")
     centres = grow(training, max_units, parameters.rules, job)
@@ -72,9 +71,8 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     edges = lasting_edges(sample, centres, parameters.rules.max_age, job)
     labels = components(len(centres), edges, job)
     job.phase("labelling")
-    return training.clustering(
-        Network(centres, labels, edges), Assignment(training.rows.points, centres, job)
-    )
+    nearest = Assignment(training.rows.points, centres, job)
+    return training.clustering(Network(centres, labels, edges), nearest)
 
 
 def _settled(sample: Problem, centres: Matrix, job: Job) -> Matrix:

@@ -56,9 +56,8 @@ def lasting_edges(sample: Problem, centres: Matrix, max_age: int, job: Job) -> I
         return np.empty((0, 2), np.int64)
     job.reserve(128 * len(points) + 3 * centres.nbytes, "the edges")
     size = len(points)
-    votes = _Votes(
-        np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.bool_), np.empty(size)
-    )
+    first, second = np.empty((2, size), np.int64)
+    votes = _Votes(first, second, np.empty(size, np.bool_), np.empty(size))
     over_rows(job, _vote, len(points), centres.size + 16, points, np.ascontiguousarray(centres.T), votes)
     counted = weights > 0
     first, second, weights = votes.first[counted], votes.second[counted], weights[counted]
@@ -91,9 +90,8 @@ def _links_of_fragments(units: _Units, edges: IntMatrix, squares: Floats, labels
     np.add.at(means, labels, offsets * (units.weight / weight[labels])[:, None])
     errors = units.error + units.weight * np.square(offsets - means[labels]).sum(axis=1)
     # Of each unit's component, squared. That of a few rows says little, so it is at least that of the average unit.
-    radii = np.maximum(
-        np.bincount(labels, errors, count)[labels] / weight[labels], units.error.sum() / weight.sum()
-    )
+    average = units.error.sum() / weight.sum()
+    radii = np.maximum(np.bincount(labels, errors, count)[labels] / weight[labels], average)
 
     a, b = labels[edges].T
     smaller, larger = np.where(rows[a] < rows[b], (a, b), (b, a))

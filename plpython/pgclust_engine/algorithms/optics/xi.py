@@ -45,14 +45,8 @@ def xi_labels(
     count = len(ordering.rows)
     job.reserve(64 * count, "the labels")
     heights, size = np.append(ordering.reachability, math.inf), weight_units(weights, min_size)
-    plot = _Plot(
-        heights,
-        ordering.predecessor,
-        np.ones(count) if weights is None else weights,
-        1 - xi,
-        min_points,
-        size,
-    )
+    weights = np.ones(count) if weights is None else weights
+    plot = _Plot(heights, ordering.predecessor, weights, 1 - xi, min_points, size)
     slopes = _Slopes(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count))
     labels = np.full(count, -1)
     job.run(_label_valleys, plot, slopes, labels)

@@ -50,9 +50,9 @@ class Parameters:
 
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
+    names = ("eps", "min_points", "cell_size")
     eps, min_points, cell_size = (
-        arguments.positive(name) if arguments.given(name) else None
-        for name in ("eps", "min_points", "cell_size")
+        arguments.positive(name) if arguments.given(name) else None for name in names
     )
     if eps and cell_size and eps / cell_size > MAX_RADIUS:
         raise too_many_neighbours(eps / cell_size)
@@ -66,9 +66,8 @@ def _scales(points: Matrix, box: Box, parameters: Parameters, unit: float, job: 
         return size, _RADIUS if eps is None else max(eps / size, 1.0)
     if eps is not None:
         return eps / _RADIUS, _RADIUS
-    side = typical_side(
-        points, box, job, parameters.min_points and min(parameters.min_points / unit, len(points))
-    )
+    rows = parameters.min_points and min(parameters.min_points / unit, len(points))
+    side = typical_side(points, box, job, rows)
     return fitting_size(box, side / _RADIUS, _RADIUS, job), _RADIUS
 
 
@@ -86,13 +85,10 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     admit(len(leaves.keys), job)
     min_points, min_weight = parameters.min_points, 0.0
     if min_points is None:
-        noise = (
-            background_share(points, data.weights, box)
-            * leaves.values.sum()
-            / box.sides_in_cells(size).prod()
-        )
+        total = leaves.values.sum()
+        noise = background_share(points, data.weights, box) * total / box.sides_in_cells(size).prod()
         min_points = choose_min_points(leaves, stencil, float(noise), unit, job)
-        min_weight = least_cluster_weight(leaves.values.sum(), unit)
+        min_weight = least_cluster_weight(total, unit)
     job.host.debug(f"eps {show(radius * size)}, min_points {show(min_points)}, cell_size {show(size)}")
     layers = build_layers(frame, leaves, job)
     verdicts = descend(frame, layers, radius, min_points, job)

@@ -26,19 +26,15 @@ def choose_min_points(
     """Choose the value with most weight in distinct regions, times their sizes' entropy. `noise` is per leaf."""
     around = weight_around(leaves, np.arange(len(leaves.keys)), stencil, job)
     order = stable_order(-around, job)
-    profile = DensityProfile(
-        take(around, order, job), take(leaves.values, order, job), noise * stencil.cells, typical_weight
-    )
+    densities, weights = take(around, order, job), take(leaves.values, order, job)
+    profile = DensityProfile(densities, weights, noise * stencil.cells, typical_weight)
     count = profile.above_background(_FEWEST_ROWS * typical_weight)
     if count == 0:
         return 1.0
     merges = merge_cells(leaves.keys, order[:count], stencil, job)
-    shares = profile.weights[:count] / profile.weights.sum()
-    return float(
-        profile.densities[
-            job.run(_best_count, profile.densities[:count], profile.bars(count), shares, merges) - 1
-        ]
-    )
+    shares = weights[:count] / weights.sum()
+    best = job.run(_best_count, densities[:count], profile.bars(count), shares, merges)
+    return float(densities[best - 1])
 
 
 @inline
@@ -70,8 +66,7 @@ def _best_count(stop: Stop, densities: Floats, bars: Floats, shares: Floats, mer
             shares[absorbed] = 0.0
             merge += 1
         score = _COVERAGE * covered + information - _information(covered)
-        if score >= best_score - 1e-9 and (
-            step + 1 == len(densities) or densities[step + 1] < densities[step]
-        ):
+        ends_tie = step + 1 == len(densities) or densities[step + 1] < densities[step]
+        if ends_tie and score >= best_score - 1e-9:
             best, best_score = step + 1, max(score, best_score)
     return best

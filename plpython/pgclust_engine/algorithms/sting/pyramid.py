@@ -55,9 +55,8 @@ def descend(frame: Frame, layers: list[Layer], radius: float, min_points: float,
     for layer in layers:
         examined, relevant = take(above, layer.parents, job), np.zeros(len(layer.parents), np.bool_)
         positions = np.flatnonzero(examined)
-        relevant[positions] = (
-            weight_around(layer.cells, positions, ball(frame, radius, layer.span), job, need) >= need
-        )
+        stencil = ball(frame, radius, layer.span)
+        relevant[positions] = weight_around(layer.cells, positions, stencil, job, need) >= need
         verdicts.append(Verdict(examined, relevant))
         above = relevant
     return verdicts

@@ -54,9 +54,8 @@ def _measure_feature(
             terms[some] = fractions[some] * (1 if weights is None else weights[some])
         mean = totals(cell_of, terms, len(n), job) / weight
         for some in job.slices(len(values), 4):
-            terms[some] = (fractions[some] - mean[cell_of[some]]) ** 2 * (
-                1 if weights is None else weights[some]
-            )
+            squares = (fractions[some] - mean[cell_of[some]]) ** 2
+            terms[some] = squares * (1 if weights is None else weights[some])
         deviation = np.sqrt(totals(cell_of, terms, len(n), job) / weight)
         tested = (n >= _FEWEST_ROWS) & (weight > 0)
         distribution = np.zeros(len(n), np.int64)

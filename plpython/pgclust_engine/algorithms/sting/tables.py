@@ -18,9 +18,8 @@ def cell_table(points: Matrix, weights: Floats | None, answer: Answer, job: Job)
     """Describe each cell. They are numbered from the root, which is cell 0 at level 0."""
     frame, layers = answer.dense.frame, answer.layers
     firsts = np.cumsum([0, *(len(layer.parents) for layer in layers)])
-    job.reserve(
-        32 * len(points) + BYTES_PER_VALUE * firsts[-1] * (6 + 4 * points.shape[1]), "the table of cells"
-    )
+    table_bytes = BYTES_PER_VALUE * firsts[-1] * (6 + 4 * points.shape[1])
+    job.reserve(32 * len(points) + table_bytes, "the table of cells")
     levels: list[dict[str, Any]] = []
     cell_of = answer.leaf_of_row
     for level in reversed(range(len(layers))):
@@ -40,14 +39,13 @@ def cell_table(points: Matrix, weights: Floats | None, answer: Answer, job: Job)
         levels.insert(0, columns | measure(points, weights, cell_of, count, job)._asdict())
         cell_of = take(layer.parents, cell_of, job)
     table = {name: np.concatenate([level[name] for level in levels]) for name in levels[0]}
+    distributions = take(np.array(DISTRIBUTIONS, object), table["distribution"].ravel(), job)
     return {
         **table,
         "parent": np.where(table["parent"] < 0, np.array(None), table["parent"]),
         **{name: Positions(table[name]) for name in ("lower", "upper", "mean", "minimum", "maximum")},
         "deviation": Lengths(table["deviation"]),
-        "distribution": take(np.array(DISTRIBUTIONS, object), table["distribution"].ravel(), job).reshape(
-            table["distribution"].shape
-        ),
+        "distribution": distributions.reshape(table["distribution"].shape),
         "cluster": Labels(table["cluster"]),
     }
 

@@ -78,9 +78,8 @@ class Signal:
             peaks = merges.clusters(count)
         labels = np.full(len(keys), -1)
         put(labels, order[:count], consecutive(peaks), job)
-        return Components(
-            threshold, labels, LabelledCells(level.frame, keys[labels >= 0], labels[labels >= 0])
-        )
+        significant = LabelledCells(level.frame, keys[labels >= 0], labels[labels >= 0])
+        return Components(threshold, labels, significant)
 
     def _profile(self, level: Level, values: Floats) -> DensityProfile:
         gain = (sum(tap * tap for tap in self.wavelet.taps) / 2) ** len(self.frame.shape)

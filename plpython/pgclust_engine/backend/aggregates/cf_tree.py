@@ -1,6 +1,5 @@
 """The aggregates cf_tree and cf_merge. Each returns its handle, or `FAILED`, which the handle's type raises."""
 
-import json
 from array import array
 from typing import Any
 
@@ -14,7 +13,7 @@ from pgclust_engine.backend import failures
 from pgclust_engine.backend.aggregates import states
 from pgclust_engine.backend.aggregates.outcomes import failed, flat_point
 from pgclust_engine.backend.aggregates.states import by_handle
-from pgclust_engine.common.arguments import Arguments, show
+from pgclust_engine.common.arguments import Arguments, parse_json, show
 from pgclust_engine.runtime.errors import InvalidParameter, NullValue, RaggedArray
 from pgclust_engine.runtime.job import Job
 
@@ -28,10 +27,7 @@ class PendingTree:
 
     def __init__(self, threshold: float | None, options: str | None, job: Job) -> None:
         self.threshold, self.options = threshold, options
-        try:
-            arguments = Arguments({"threshold": threshold, "options": json.loads(options or "null")})
-        except (ValueError, RecursionError):
-            raise InvalidParameter("options holds too long a number or too deep a nesting") from None
+        arguments = Arguments({"threshold": threshold, "options": parse_json(options, "options")})
         self._settings = parse_settings(arguments, arguments.options)
         self._strict = arguments.options.choice("missing", ("skip", "error"), "skip") == "error"
         self._weighted = arguments.options.boolean("weighted", False)
@@ -77,11 +73,9 @@ class PendingTree:
         """Return the stored form of the tree, or None without a point."""
         self._flush()
         if self._skipped:
-            self._job.host.warn(
-                f"cf_tree skipped {self._skipped} row{'s' * (self._skipped > 1)} with a missing value",
-                "A point is missing if it is empty or holds NULL, NaN or an infinity.",
-                None,
-            )
+            message = f"cf_tree skipped {self._skipped} row{'s' * (self._skipped > 1)} with a missing value"
+            detail = "A point is missing if it is empty or holds NULL, NaN or an infinity."
+            self._job.host.warn(message, detail, None)
         if not self._tree:
             return None
         if self._tree.threshold != self._settings.threshold:

@@ -10,7 +10,7 @@ from pgclust_engine.backend.entry import RecordRow, serve_records
 from pgclust_engine.common.centres.search import find_centres
 from pgclust_engine.common.numbering import cluster_numbers
 from pgclust_engine.database.call import Call
-from pgclust_engine.pipeline.fit import Record
+from pgclust_engine.pipeline.fit import Record, table_records
 
 
 def tree_rows(stored: bytes | None, arguments: str) -> Iterator[RecordRow]:
@@ -35,13 +35,9 @@ def _records(stored: bytes | None, call: Call) -> Iterable[Record]:
         sizes = {"dimensions": tree.dims, "entries": len(tree), "n": tree.weights.sum()}
         settings = {"threshold": tree.threshold, "branching": tree.branching, "max_entries": tree.max_entries}
         return [{"version": VERSION, **sizes, **settings}]
-    columns: dict[str, Any] = {
-        "entry": range(len(tree)),
-        "n": tree.weights,
-        "centroid": tree.centroids,
-        "radius": tree.radii,
-    }
+    columns: dict[str, Any] = {"entry": range(len(tree)), "n": tree.weights}
+    columns |= {"centroid": tree.centroids, "radius": tree.radii}
     if search:
         labels = find_centres(tree.means, tree.weights, search, job).labels
         columns["cluster"] = cluster_numbers(labels, tree.weights, job)[labels]
-    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    return table_records(columns)

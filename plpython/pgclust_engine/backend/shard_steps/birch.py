@@ -30,10 +30,8 @@ def birch_step(order: bytes | None, columns: list[Any] | None) -> bytes:
 
 def _answer(message: Message, columns: list[Any], job: Job) -> bytes:
     given = Arguments(message.fields)
-    step, form = (
-        given.choice("step", ("measure", "grow", "refine", "survey", "label")),
-        read_birch_fields(given),
-    )
+    step = given.choice("step", ("measure", "grow", "refine", "survey", "label"))
+    form = read_birch_fields(given)
     every = decode_columns(form, columns, job).sorted_by("id", job)
     rows, irregular = split_regular(every, form, job)
     if step == "measure":
@@ -44,9 +42,8 @@ def _answer(message: Message, columns: list[Any], job: Job) -> bytes:
         require(mean.size == deviation.size == form.dims and form.metric is not Metric.cosine)
         standardize(rows, Scaling(mean, deviation), job)
         require(form.regular(rows, job).all())
-    passes = Batches(
-        lambda: [as_batch(rows, form.metric, job)] * bool(len(rows)), given.number("heaviest", 0), job
-    )
+    heaviest = given.number("heaviest", 0)
+    passes = Batches(lambda: [as_batch(rows, form.metric, job)] * bool(len(rows)), heaviest, job)
     require(rows.weights is None or rows.weights.max(initial=0) <= passes.heaviest)
     if step == "grow":
         passes.grow(tree := CFTree(form.dims, parse_settings(given, given), job))
@@ -63,10 +60,8 @@ def _answer(message: Message, columns: list[Any], job: Job) -> bytes:
     if step == "survey":
         passes.count_rows(seeds)
         return encode({}, census=passes.seed_totals.sums)
-    labelled, skipped = (
-        label_batch(rows, form.metric, seeds, 0, job),
-        labelled_rows(irregular.ids, distance=math.nan),
-    )
+    labelled = label_batch(rows, form.metric, seeds, 0, job)
+    skipped = labelled_rows(irregular.ids, distance=math.nan)
     return encode({}, labels=labelled.pack(), skipped=skipped.pack())
 
 
@@ -80,9 +75,8 @@ def _measured(rows: Rows, job: Job) -> bytes:
 
 def _seeds(message: Message, form: RowFormat, job: Job) -> Seeds:
     centres, limits = message.array("centres", "<f8"), message.array("limits", "<f8")
-    require(
-        0 < len(centres) == len(limits) * form.dims and np.isfinite(centres).all() and (limits >= 0).all()
-    )
+    require(0 < len(centres) == len(limits) * form.dims)
+    require(np.isfinite(centres).all() and (limits >= 0).all())
     job.reserve(8 * centres.nbytes + 128 * len(limits), "the centres")
     exponent = Arguments(message.fields).integer("exponent", EXPONENTS[0], EXPONENTS[-1])
     return Seeds(centres.reshape(-1, form.dims), limits, form.metric is Metric.cosine, exponent)

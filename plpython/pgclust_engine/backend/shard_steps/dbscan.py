@@ -24,10 +24,7 @@ def _answer(message: Message, columns: list[Any], job: Job) -> bytes:
         return encode({}, rim=boundary.pack(), irregular=irregular.pack(), sample=sample_of(rows.ids, given))
     halo = message.rows("halo", form.layout)
     require(form.regular(halo, job).all())
-    labels, totals, boundary = cluster_tile(
-        rows, [halo] if len(halo) else [], tiling, tile, tiling.neighbourhood, job
-    )
-    arrays = {
-        name: values.astype(values.dtype.newbyteorder("<")) for name, values in totals._asdict().items()
-    }
+    halos = [halo] if len(halo) else []
+    labels, totals, boundary = cluster_tile(rows, halos, tiling, tile, tiling.neighbourhood, job)
+    arrays = {name: sums.astype(sums.dtype.newbyteorder("<")) for name, sums in totals._asdict().items()}
     return encode({}, labels=labels.pack(), rim=boundary.pack(), **arrays)

@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,8 @@ def decode_columns(form: RowFormat, columns: list[Any], job: Job) -> Rows:
     """Turn the aggregated columns that a step is handed into rows."""
     features = form.features()
     fields = [Field("id", "", "pg_catalog.int8"), *features.fields()]
-    fields += [
-        Field(name, "", "pg_catalog.float8", Form.TIMES if name == TIME else Form.NUMBERS)
-        for name in form.roles
-    ]
+    for name in form.roles:
+        fields.append(Field(name, "", "pg_catalog.float8", Form.TIMES if name == TIME else Form.NUMBERS))
     require(len(columns) == len(fields))
     # An aggregate over no rows is NULL.
     if columns[0] is None:
@@ -50,21 +49,16 @@ def decode_columns(form: RowFormat, columns: list[Any], job: Job) -> Rows:
         count = codec.length(columns[0])
         require(0 < count <= len(columns[0]) * 8)
         job.reserve(sizes.SHARD_COPIES * count * form.layout.itemsize, "a range of the shard")
-        batch = codec.decode(
-            fields, count, {field.name: raw for field, raw in zip(fields, columns, strict=True)}
-        )
+        by_name = {field.name: raw for field, raw in zip(fields, columns, strict=True)}
+        batch = codec.decode(fields, count, by_name)
         if "id" in batch.with_nulls:
             raise NullValue("the id column holds a null", hint="Every row needs an id of its own.")
         rows = decode_rows(batch, features, Schema(["id"], []))
     except (struct.error, ValueError, TypeError, IndexError):
         raise BadMessage from None
     require(all(len(values) == count for values in rows.columns.values()))
-    return Rows(
-        {
-            name: np.require(values, form.layout[name].base, ["C", "W", "A"])
-            for name, values in rows.columns.items()
-        }
-    )
+    as_kernels_need = partial(np.require, requirements=["C", "W", "A"])
+    return Rows({name: as_kernels_need(rows[name], form.layout[name].base) for name in rows.columns})
 
 
 def split_regular(rows: Rows, form: RowFormat, job: Job) -> tuple[Rows, Rows]:

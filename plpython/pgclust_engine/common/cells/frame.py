@@ -111,9 +111,8 @@ def frame_over(box: Box, size: float, margin: int) -> Frame:
             detail=f"A grid has at most {MAX_KEYS:.1e} cells, empty ones included, and {MAX_SIDE:.1e} in a line.",
             hint="Use larger cells, leave out far outliers, or use dbscan.",
         )
-    return Frame(
-        box.low, size, 0.0, 1.0, np.maximum(box.sides_in_cells(size), _MIN_SIDE).astype(np.int64), margin
-    )
+    shape = np.maximum(box.sides_in_cells(size), _MIN_SIDE).astype(np.int64)
+    return Frame(box.low, size, 0.0, 1.0, shape, margin)
 
 
 def keys_of(points: Matrix, frame: Frame, job: Job) -> Ints:

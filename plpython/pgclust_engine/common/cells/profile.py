@@ -47,9 +47,8 @@ class DensityProfile:
         """How many items stand out from the noise, and have the `least` density or else the highest."""
         least = max(min(least, float(self.densities[:1].sum())), math.ulp(0))
         if self.background > 0:
-            count = self.count_from(
-                max(least, float(self._moved(np.array([self.background]), _CLEARANCE)[0]))
-            )
+            clear = float(self._moved(np.array([self.background]), _CLEARANCE)[0])
+            count = self.count_from(max(least, clear))
             if self.weights[:count].sum() > _LEAST_SHARE * self.weights.sum():
                 return count
         return self.count_from(least)
@@ -64,9 +63,8 @@ class DensityProfile:
         job.run(_grow, self.densities, bars, merges, peaks)
         flatten(peaks)
         weights = totals(peaks, self.weights[:count], count, job)
-        real = (bars >= self.background) & (
-            weights >= least_cluster_weight(self.weights.sum(), typical_weight)
-        )
+        least = least_cluster_weight(self.weights.sum(), typical_weight)
+        real = (bars >= self.background) & (weights >= least)
         real[:1] = True
         return np.where(take(real, peaks, job), peaks, -1)
 

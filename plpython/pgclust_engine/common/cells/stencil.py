@@ -56,9 +56,8 @@ def ball(frame: Frame, radius: float, span: int = 1) -> Stencil:
             raise too_many_neighbours(radius)
         run, step = np.nonzero(np.add.outer(squares, step_squares) <= limit)
         middles, squares = middles[run] + steps[step] * stride, squares[run] + step_squares[step]
-    return _nearest_first(
-        middles, np.searchsorted(step_squares[extent:], limit - squares, "right") - 1, squares
-    )
+    half_lengths = np.searchsorted(step_squares[extent:], limit - squares, "right") - 1
+    return _nearest_first(middles, half_lengths, squares)
 
 
 def too_many_neighbours(radius: float) -> LimitExceeded:

@@ -5,7 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.common.centres.assignment import Assignment, Totals
-from pgclust_engine.common.centres.units import directions
+from pgclust_engine.common.centres.units import (
+    directions,
+    in_units,
+    magnitude,
+    relative_weights,
+    unit_exponent,
+)
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.runtime.job import Job
 
@@ -17,6 +23,13 @@ class Problem(NamedTuple):
     weights: Floats
     # The rows are unit vectors, and so are the centres.
     spherical: bool = False
+
+
+def problem_of(points: Matrix, weights: Floats | None, spherical: bool, job: Job) -> tuple[Problem, int]:
+    """Bring rows and weights into range. The second result is the exponent of the rows' unit."""
+    exponent = unit_exponent(magnitude(points, job))
+    points = in_units(points, exponent, job)
+    return Problem(points, relative_weights(weights, len(points), job), spherical), exponent
 
 
 class Solution(NamedTuple):

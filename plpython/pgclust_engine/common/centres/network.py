@@ -7,17 +7,9 @@ import numpy as np
 from pgclust_engine.common import model_arrays
 from pgclust_engine.common.arguments import MAX_INTEGER
 from pgclust_engine.common.centres.assignment import Assignment
-from pgclust_engine.common.centres.lloyd import Problem
+from pgclust_engine.common.centres.lloyd import Problem, problem_of
 from pgclust_engine.common.centres.nearest import nearest_centres, stored_centres
-from pgclust_engine.common.centres.units import (
-    distances_from,
-    from_units,
-    in_units,
-    magnitude,
-    points_of,
-    relative_weights,
-    unit_exponent,
-)
+from pgclust_engine.common.centres.units import distances_from, from_units, points_of
 from pgclust_engine.common.contract import Clustering, Dataset, Labels, Model, Positions, Table
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Ints, Matrix
 from pgclust_engine.kernels.sorting import take
@@ -46,13 +38,8 @@ class Training:
 
     def __init__(self, data: Dataset, seed: int, job: Job) -> None:
         self._data, self._job = data, job
-        points = points_of(data, job)
-        self._exponent = unit_exponent(magnitude(points, job))
-        self.rows = Problem(
-            in_units(points, self._exponent, job),
-            relative_weights(data.weights, len(data), job),
-            data.metric is Metric.cosine,
-        )
+        spherical = data.metric is Metric.cosine
+        self.rows, self._exponent = problem_of(points_of(data, job), data.weights, spherical, job)
         self.count = int(np.count_nonzero(self.rows.weights))
         self._random = np.random.default_rng(seed)
         job.reserve(8 * len(data), "the weights")
@@ -101,17 +88,13 @@ class Training:
             }
 
         def edge_table() -> Table:
-            return {
-                "unit_a": network.edges[:, 0],
-                "unit_b": network.edges[:, 1],
-                "length": self._lengths(network),
-            }
+            a, b = network.edges.T
+            return {"unit_a": a, "unit_b": b, "length": self._lengths(network)}
 
         def model() -> Model:
             # A unit whose label has no rows has no cluster that it could give to new ones.
-            kept = np.flatnonzero(
-                np.isin(network.labels, network.labels[np.bincount(units, None, count) > 0])
-            )
+            used = network.labels[np.bincount(units, None, count) > 0]
+            kept = np.flatnonzero(np.isin(network.labels, used))
             return {"labels": network.labels[kept], "centres": centres[kept], "units": kept}
 
         distances = distances_from(nearest.squares, self._exponent, self.rows.spherical)
@@ -139,9 +122,7 @@ def predict(model: Model, data: Dataset, parameters: object, job: Job) -> Cluste
     """Give each new row the label of its nearest stored unit."""
     labels, centres = stored_centres(model, data)
     units = model_arrays.integers(model, "units", (len(labels),), 0, MAX_INTEGER)
-    found, distances = nearest_centres(
-        points_of(data, job), centres, job, spherical=data.metric is Metric.cosine
-    )
-    return Clustering(
-        labels[found], measures={"unit": units[found].astype(np.float64), "distance": distances}
-    )
+    spherical = data.metric is Metric.cosine
+    found, distances = nearest_centres(points_of(data, job), centres, job, spherical=spherical)
+    measures = {"unit": units[found].astype(np.float64), "distance": distances}
+    return Clustering(labels[found], measures=measures)

@@ -6,16 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgclust_engine.common.centres.assignment import Assignment
-from pgclust_engine.common.centres.lloyd import Problem, Solution, costliest, iterate
+from pgclust_engine.common.centres.lloyd import Problem, Solution, costliest, iterate, problem_of
 from pgclust_engine.common.centres.seeding import importance_sample, seed_centres
-from pgclust_engine.common.centres.units import (
-    distances_from,
-    from_units,
-    in_units,
-    magnitude,
-    relative_weights,
-    unit_exponent,
-)
+from pgclust_engine.common.centres.units import distances_from, from_units
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.runtime.job import Job
 
@@ -55,8 +48,7 @@ def find_centres(
     """At most k centres for at least one finite row. With `spherical`, rows must be unit vectors."""
     with job.scope():
         (rows, dims), k = points.shape, min(search.k, len(points))
-        exponent = unit_exponent(magnitude(points, job))
-        problem = Problem(in_units(points, exponent, job), relative_weights(weights, rows, job), spherical)
+        problem, exponent = problem_of(points, weights, spherical, job)
         size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CENTRE * k)
         job.reserve(Assignment.size(rows, k, dims, job) + 16 * rows, "the nearest centres")
         job.reserve(3 * Assignment.size(min(rows, 2 * size), k, dims, job), "comparing starts")
@@ -64,9 +56,8 @@ def find_centres(
         job.phase("choosing centres")
         random = np.random.default_rng(search.seed)
         sample = importance_sample(problem, k, size, random, job) if rows > 2 * size else problem
-        trials = (
-            _trial(sample, seed_centres(sample, k, random, job), search, job) for _ in range(search.starts)
-        )
+        starts = (seed_centres(sample, k, random, job) for _ in range(search.starts))
+        trials = (_trial(sample, start, search, job) for start in starts)
         centres = _relocate(sample, min(trials, key=lambda trial: trial.cost), search, job).assignment.centres
         if sample is not problem:
             # A sample can have too few distinct rows. Copies are empty clusters, which the iteration repairs.

@@ -78,10 +78,8 @@ def importance_sample(problem: Problem, k: int, size: int, random: np.random.Gen
     cluster_weight = np.where(totals.weight > 0, totals.weight, 1) * np.count_nonzero(totals.weight)
     kept, kept_weights = [], []
     for rows in job.slices(len(points), 4):
-        share = (
-            weights[rows] * rough.squares[rows] / cost + weights[rows] / cluster_weight[rough.labels[rows]]
-        )
-        chance = share * (size / 2)
+        by_cost = weights[rows] * rough.squares[rows] / cost
+        chance = (by_cost + weights[rows] / cluster_weight[rough.labels[rows]]) * (size / 2)
         drawn = np.flatnonzero(random.random(len(chance)) < chance)
         kept.append(drawn + rows.start)
         kept_weights.append(weights[rows][drawn] / np.minimum(chance[drawn], 1))

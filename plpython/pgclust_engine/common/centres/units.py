@@ -19,9 +19,8 @@ _SMALLEST_EXPONENT = -200
 
 def magnitude(points: Matrix, job: Job) -> float:
     """Find the largest absolute value."""
-    sizes = (
-        max(points[rows].max(), -points[rows].min()) for rows in job.slices(len(points), points.shape[1])
-    )
+    slices = (points[rows] for rows in job.slices(len(points), points.shape[1]))
+    sizes = (max(values.max(), -values.min()) for values in slices)
     return float(max(sizes, default=0.0))
 
 

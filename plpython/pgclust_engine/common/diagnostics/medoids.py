@@ -72,9 +72,8 @@ def find_medoids(
     """Find the medoids of the `wanted` groups. `quick` takes the row nearest to the group's mean in `centres`."""
     count = len(centres)
     job.reserve(16 * len(coords) + count * (8 * spec.dims + 25), "the medoids")
-    found = Medoids(
-        np.full(count, -1), np.full(count, np.nan), np.full(count, np.nan), np.ones(count, np.bool_)
-    )
+    unknown = np.full(count, np.nan)
+    found = Medoids(np.full(count, -1), unknown, unknown.copy(), np.ones(count, np.bool_))
     scratch = np.zeros(len(coords)), np.empty(len(coords)), np.empty((count, spec.dims))
     search = _MedoidSearch(spec, coords, weights, groups, centres, quick, *scratch)
     job.split(_search_groups, len(wanted), max(1, len(wanted) // 256), search, wanted, found)
@@ -89,11 +88,8 @@ def _search_groups(
     cost = _ARC_WORK if spec.metric < COSINE else spec.dims
     for group in wanted[first:last]:
         start, end = search.groups.starts[group], search.groups.starts[group + 1]
-        rows, bounds, distances = (
-            search.groups.rows[start:end],
-            search.bounds[start:end],
-            search.distances[start:end],
-        )
+        rows = search.groups.rows[start:end]
+        bounds, distances = search.bounds[start:end], search.distances[start:end]
         slope, total, best = search.slopes[group], 0.0, 1.7e308
         for row in rows:
             total += search.weights[row]
@@ -116,11 +112,8 @@ def _search_groups(
                 break
             row = rows[tried]
             mean, height, farthest = _measure(stop, search, rows, row, total, distances, slope)
-            if (
-                found.rows[group] < 0
-                or mean < best * (1 - _TIE)
-                or (mean <= best * (1 + _TIE) and row < found.rows[group])
-            ):
+            wins_tie = mean <= best * (1 + _TIE) and row < found.rows[group]
+            if found.rows[group] < 0 or mean < best * (1 - _TIE) or wins_tie:
                 best, found.rows[group] = min(mean, 1.7e308), row
                 found.mean_distance[group], found.radius[group] = mean, farthest
             for position in range(len(rows)):

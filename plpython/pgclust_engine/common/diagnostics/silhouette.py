@@ -52,17 +52,14 @@ def silhouette(
 
     needed = np.union1d(scored, groups.rows)
     kept = subset(replace(data, space=replace(data.space, times=None)), needed, job)
-    groups, scored = (
-        groups._replace(rows=np.searchsorted(needed, groups.rows)),
-        np.searchsorted(needed, scored),
-    )
+    groups = groups._replace(rows=np.searchsorted(needed, groups.rows))
+    scored = np.searchsorted(needed, scored)
     coords, weights = kept.space.coords(job), kept.row_weights()
     # One row's weight, in a unit in which no sum overflows.
     one = 1 / max(float(weights.max()), 1.0)
     weights = weights * one
-    clusters = _Clusters(
-        kept.space.distance_spec(), coords, weights, groups, moments(coords, weights, groups, job).mean
-    )
+    centres = moments(coords, weights, groups, job).mean
+    clusters = _Clusters(kept.space.distance_spec(), coords, weights, groups, centres)
     scores = np.empty(len(scored))
     job.phase("scoring")
     job.split(_score_rows, len(scored), 64, clusters, one, scored, own, scores)

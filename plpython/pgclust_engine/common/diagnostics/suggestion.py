@@ -209,9 +209,8 @@ def _agreement(runs: list[_Trial], pairs: float, job: Job) -> Matrix:
     for i, j in combinations(range(len(runs)), 2):
         # Rows that are clustered stay so as eps grows.
         clustered = runs[i].labels > 0
-        cells = np.unique(
-            runs[i].labels[clustered] * (count + 1) + runs[j].labels[clustered], return_counts=True
-        )[1]
+        both = runs[i].labels[clustered] * (count + 1) + runs[j].labels[clustered]
+        cells = np.unique(both, return_counts=True)[1]
         expected = together[i] * together[j] / pairs
         if (room := (together[i] + together[j]) / 2 - expected) > 0:
             agreement[i, j] = agreement[j, i] = (float((cells * (cells - 1)).sum()) - expected) / room

@@ -44,9 +44,8 @@ def summarize(data: Dataset, labels: Ints, job: Job, quick: bool = False) -> Sum
     job.phase("finding medoids")
     shares = summable(weights)
     assert shares is not None
-    medoids = find_medoids(
-        space.distance_spec(), coords, shares, groups, centres, np.flatnonzero(label >= 0), quick, job
-    )
+    clusters = np.flatnonzero(label >= 0)
+    medoids = find_medoids(space.distance_spec(), coords, shares, groups, centres, clusters, quick, job)
     if space.metric.in_metres:
         features = _on_the_sphere(space, weights, groups, features, job)
     features.mean[label < 0] = np.nan

@@ -57,11 +57,8 @@ def reachability_graph(data: Dataset, min_points: int, max_eps: float, job: Job)
     job.phase("finding core distances")
     if index.tree is None and index.estimator is None:
         sparse = sparse_graph(index, weights, job)
-        cores, a, b = (
-            take(sparse.cores, rows, job),
-            take(positions, sparse.a, job),
-            take(positions, sparse.b, job),
-        )
+        cores = take(sparse.cores, rows, job)
+        a, b = take(positions, sparse.a, job), take(positions, sparse.b, job)
         return ReachabilityGraph(positions, rows, cores, index, sparse._replace(cores=cores, a=a, b=b))
     if total < weights.need * (1 - 1e-9):
         return ReachabilityGraph(positions, rows, np.full(len(rows), math.inf), index)

@@ -59,10 +59,8 @@ def spanning_forest(graph: ReachabilityGraph, job: Job) -> Edges:
 
 def cut(edges: Edges, cores: Floats, level: float, job: Job) -> Ints:
     """The component of each position at a level, or -1 where it is not core there."""
-    parent = np.arange(len(cores))
-    job.split(
-        union_pairs, int(np.searchsorted(edges.levels, level, "right")), 1 << 16, parent, edges.a, edges.b
-    )
+    parent, count = np.arange(len(cores)), int(np.searchsorted(edges.levels, level, "right"))
+    job.split(union_pairs, count, 1 << 16, parent, edges.a, edges.b)
     flatten(parent)
     return np.where(cores <= level, parent, -1)
 
@@ -193,10 +191,8 @@ def _find_partners(stop: Stop, first: int, last: int, forest: _Forest, tree: KDT
                         continue
                     to_left = near_proxy(spec, coords, coords, position, tree.low, tree.high, left)
                     to_right = near_proxy(spec, coords, coords, position, tree.low, tree.high, left + 1)
-                    waiting[count], waiting[count + 1] = (
-                        left + (to_left <= to_right),
-                        left + (to_left > to_right),
-                    )
+                    waiting[count] = left + (to_left <= to_right)
+                    waiting[count + 1] = left + (to_left > to_right)
                     nearness[count], nearness[count + 1] = max(to_left, to_right), min(to_left, to_right)
                     count += 2
                     continue
@@ -230,10 +226,7 @@ def _join_components(stop: Stop, forest: _Forest, chosen: Ints, edges: Edges, fo
         # Only tied edges can close a cycle, and any of them may be left out.
         if position >= 0 and find(component, position) != find(component, forest.partner[position]):
             union(component, position, forest.partner[position])
-            edges.a[found], edges.b[found], edges.levels[found] = (
-                position,
-                forest.partner[position],
-                floor[position],
-            )
+            edges.a[found], edges.b[found] = position, forest.partner[position]
+            edges.levels[found] = floor[position]
             found += 1
     return found

@@ -94,10 +94,9 @@ def _admit(walk: Walk, lines: Ints, position: int, capacity: int, block: int) ->
     cached, wanted = np.flatnonzero(lines >= 0), np.flatnonzero(coming & (lines < 0))
     # Rows that nothing reaches come in their own order.
     order = np.where(np.isinf(walk.reachability[wanted]), 1e308 + wanted * 1e295, walk.reachability[wanted])
-    wanted = np.append(
-        wanted[np.argpartition(order, block)[: block - 1]] if len(wanted) > block else wanted, position
-    )
-    wanted = wanted[-block:]
+    if len(wanted) > block:
+        wanted = wanted[np.argpartition(order, block)[: block - 1]]
+    wanted = np.append(wanted, position)[-block:]
     staying = cached[np.argsort(walk.reachability[cached], kind="stable")[: capacity - len(wanted)]]
     kept, free = lines[staying], np.ones(capacity, np.bool_)
     free[kept] = False
@@ -139,8 +138,7 @@ def _advance(stop: Stop, walk: Walk, rows: _Targets, cache: _Cache, source: int)
                     distance = distance_to_row(rows.spec, rows.coords, 0, rows.values, rows.rows[position])
                     if distance <= rows.radius:
                         offer(walk, source, position, max(distance, core, floor))
-                        limits[column] = (
-                            outer_proxy(rows.estimate_spec, walk.reachability[position]) - rows.base[position]
-                        )
+                        limit = outer_proxy(rows.estimate_spec, walk.reachability[position])
+                        limits[column] = limit - rows.base[position]
         source = -1
     return -1

@@ -57,9 +57,8 @@ class IndexedCopy:
         self._slots = _slots(space, starts, job)
         self._table = f"pg_temp.{unique_name('copy')}"
         job.phase("copying")
-        session.execute(
-            f"CREATE TEMPORARY TABLE {self._table} (n bigint, slot int8range, g {value_type}) ON COMMIT DROP"
-        )
+        columns = f"n bigint, slot int8range, g {value_type}"
+        session.execute(f"CREATE TEMPORARY TABLE {self._table} ({columns}) ON COMMIT DROP")
 
     def insert(self, rows: Ints, expression: str, columns: Mapping[str, NDArray[Any]]) -> None:
         """Add rows of the dataset. `expression` builds g from `columns`."""
@@ -69,9 +68,8 @@ class IndexedCopy:
             part = slice(start, start + sizes.COPIED_ROWS)
             arrays = {name: values[part] for name, values in {"n": rows, "slot": slots, **columns}.items()}
             given, values = self._session.arrays_as_table(arrays)
-            self._session.execute(
-                f"INSERT INTO {self._table} SELECT n, {slot}, {expression} FROM {given} c", *values
-            )
+            insert = f"INSERT INTO {self._table} SELECT n, {slot}, {expression} FROM {given} c"
+            self._session.execute(insert, *values)
             self._job.check()
 
     def plan(self, condition: Condition, values: Sequence[Value] = ()) -> JoinPlan:
@@ -117,10 +115,8 @@ def _lattice(space: Space, rows: Ints, eps: float, job: Job) -> Matrix:
     low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0, method="nearest")
     axes = np.argsort(low / 2 - high / 2, kind="stable")[:_INDEXED_DIMS]
     # With eps 0, any unit will do that keeps most different rows apart.
-    unit = (
-        unit
-        or max(float(np.ptp(sample / 2, axis=0).max()), float(np.abs(middle).max()) / 2**20, 1e-290) / 2**30
-    )
+    extent = max(float(np.ptp(sample / 2, axis=0).max()), float(np.abs(middle).max()) / 2**20, 1e-290)
+    unit = unit or extent / 2**30
     job.reserve(8 * len(rows) * len(axes), "the index")
     lattice = np.empty((len(rows), len(axes)))
     for part in job.slices(len(rows), space.width):
@@ -143,9 +139,8 @@ def copy_points(
     else:
         cube = extension_schema(session, "cube")
         value_type, build = f"{cube}.cube", f"{cube}.cube(ARRAY[{', '.join(names)}])"
-        condition = Condition(
-            f"b.g OPERATOR({cube}.&&) {cube}.cube_enlarge(a.g, {_PADDED_RADIUS}::float8, 0)"
-        )
+        around_a = f"{cube}.cube_enlarge(a.g, {_PADDED_RADIUS}::float8, 0)"
+        condition = Condition(f"b.g OPERATOR({cube}.&&) {around_a}")
 
     copy = IndexedCopy(session, space, starts, value_type, job)
     with job.scope():

@@ -76,9 +76,8 @@ class JoinPlan:
         with self._index_scans():
             access = Access.CALLER_PLAN if self.is_source else Access.OWN_WRITE
             plan = explain(self.session, self._select().sql, self.values, access)
-        scans = [
-            node for node in nodes(plan) if "Relation Name" in node and node["Alias"].split("_")[0] == "b"
-        ]
+        all_scans = [node for node in nodes(plan) if "Relation Name" in node]
+        scans = [scan for scan in all_scans if scan["Alias"].split("_")[0] == "b"]
         used = bool(scans) and all(map(self._searches_gist, scans))
         if used:
             job.host.debug(f"join plan {json.dumps(plan)}")

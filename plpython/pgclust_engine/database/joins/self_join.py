@@ -50,9 +50,8 @@ class SelfJoin:
     def select(self, rows: slice) -> "SelfJoin":
         part = copy(self)
         part.__dict__.pop("_handles", None)
-        part._positions = (
-            np.arange(rows.start, rows.stop) if self._positions is None else self._positions[rows]
-        )
+        own = np.arange(rows.start, rows.stop)
+        part._positions = own if self._positions is None else self._positions[rows]
         part._space, part._starts = self._space.select(rows), np.array([0, rows.stop - rows.start])
         part._kept_shapes = None if self._kept_shapes is None else self._kept_shapes[rows]
         part._plan = part._planned_for = part._copy = None
@@ -77,18 +76,16 @@ class SelfJoin:
                 a, b = self._handles.rows(a), self._handles.rows(b)
             wanted = (partition[a] >= 0) & (partition[a] == partition[b])
             if times is not None:
-                wanted &= (
-                    np.abs(times.take(a, mode="clip") - times.take(b, mode="clip")) <= self._space.time_eps
-                )
+                apart = np.abs(times.take(a, mode="clip") - times.take(b, mode="clip"))
+                wanted &= apart <= self._space.time_eps
             yield a[wanted], b[wanted]
 
     def shape_distances(self, a: Ints, b: Ints) -> Floats:
         assert self._plan is not None, "pairs() plans the join"
         if self._copy is None:
             a, b = self._handles.of_rows(a), self._handles.of_rows(b)
-        return self._plan.measure(
-            self._postgis("st_distance", self._shape if self._copy is None else copied_value), a, b
-        )
+        distance = self._postgis("st_distance", self._shape if self._copy is None else copied_value)
+        return self._plan.measure(distance, a, b)
 
     def close(self) -> None:
         if self._copy is not None:
@@ -112,16 +109,12 @@ class SelfJoin:
 
     def _own_index(self, eps: float, distinct_rows: int) -> JoinPlan | None:
         read, source = self._read, self._read.source
-        if (
-            not (source.table and read.key.columns)
-            or read.schema.standardize
-            or read.schema.missing == "mean"
-        ):
+        changes_values = read.schema.standardize or read.schema.missing == "mean"
+        if changes_values or not (source.table and read.key.columns):
             return None
         # The table's index knows nothing of time, partitions or duplicates, so a copy does far less work on them.
-        copy_is_better = (
-            read.groupings or self._space.times is not None or 2 * distinct_rows < len(self._space)
-        )
+        has_many_duplicates = 2 * distinct_rows < len(self._space)
+        copy_is_better = read.groupings or self._space.times is not None or has_many_duplicates
         if copy_is_better and not obstacle_to_copying(self._session):
             return None
         # PostGIS would measure on the SRID's own spheroid, which may differ from WGS84 in the last digits.
@@ -135,9 +128,8 @@ class SelfJoin:
         if condition is None:
             return None
         handle, radius = partial(self._handles.sql, read.key), [Value("pg_catalog.float8", eps)]
-        plan = JoinPlan(
-            self._session, source.sql, True, handle, condition, radius, self._in_spatial_order(condition)
-        )
+        ordered = self._in_spatial_order(condition)
+        plan = JoinPlan(self._session, source.sql, True, handle, condition, radius, ordered)
         return plan if plan.uses_gist(self._job) else None
 
     def _in_spatial_order(self, condition: Condition) -> str | None:
@@ -145,9 +137,8 @@ class SelfJoin:
             return None
         # PostGIS sorts along a Hilbert curve.
         order = condition.x("o") if condition.x else self._spatial.value("o")
-        columns = dict.fromkeys(
-            column.sql("o") for column in (*self._read.key.columns, *self._features.columns)
-        )
+        needed = (*self._read.key.columns, *self._features.columns)
+        columns = dict.fromkeys(column.sql("o") for column in needed)
         return f"(SELECT {', '.join(columns)} FROM {self._read.source.sql} o ORDER BY {order})"
 
     def _within(self, value: Callable[[str], str]) -> Condition:
@@ -156,9 +147,8 @@ class SelfJoin:
     def _point_condition(self, eps: float) -> Condition | None:
         """A condition that holds for every pair within $1, and that an index on the features could answer."""
         features, metric = self._features, self._space.metric
-        largest = max(
-            float(self._space.features.max()), -float(self._space.features.min()), eps, 1 / (eps or 1)
-        )
+        values = self._space.features
+        largest = max(float(values.max()), -float(values.min()), eps, 1 / (eps or 1))
         if metric is Metric.cosine or largest > _MAX_MAGNITUDE:
             return None
         if metric.in_metres:
@@ -167,9 +157,8 @@ class SelfJoin:
             schema, x, y = features.column.schema, features.dimension(0, "a"), features.dimension(1, "a")
             plus, minus = "OPERATOR(pg_catalog.+) $1", "OPERATOR(pg_catalog.-) $1"
             half = f"{schema}.st_makeenvelope({x}, {y} {minus}, {x} {plus}, {y} {plus}, {features.srid})"
-            return Condition(
-                f"{self._shape('b')} OPERATOR({schema}.&&) {half}", partial(features.dimension, 0)
-            )
+            overlaps = f"{self._shape('b')} OPERATOR({schema}.&&) {half}"
+            return Condition(overlaps, partial(features.dimension, 0))
         if isinstance(features, Cubes):
             schema = features.column.schema
             a, b = (f"{features.column.sql(alias)}::{schema}.cube" for alias in "ab")

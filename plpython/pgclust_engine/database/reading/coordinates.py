@@ -22,9 +22,8 @@ _LIKELY = {
 def axes_by_name(names: Sequence[str], are_coordinates: bool = False) -> list[str | None]:
     """Return for each name the axis that it says, as `lng`, `pickup_lat` and `decimalLatitude` do; else None."""
     axes = [_axis(name, _SURE) for name in names]
-    candidates = [
-        at for at, name in enumerate(names) if axes[at] is None and re.search("(?i)lat|lon|lng", name)
-    ]
+    unknown = [at for at, axis in enumerate(axes) if axis is None]
+    candidates = [at for at in unknown if re.search("(?i)lat|lon|lng", names[at])]
     for latitude, longitude in permutations(candidates[:16], 2):
         if _are_twins(names[latitude].lower(), names[longitude].lower()):
             axes[latitude], axes[longitude] = LATITUDE, LONGITUDE

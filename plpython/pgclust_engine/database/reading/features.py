@@ -54,10 +54,8 @@ class Scalars(Features):
         return self.reference(axis, alias)
 
     def fields(self) -> list[Field]:
-        return [
-            Field(f"x{axis}", self.dimension(axis, "s"), "pg_catalog.float8")
-            for axis in range(self.dims or 0)
-        ]
+        axes = range(self.dims or 0)
+        return [Field(f"x{axis}", self.dimension(axis, "s"), "pg_catalog.float8") for axis in axes]
 
     def decode(self, batch: Batch, row_name: RowName) -> NDArray[Any]:
         matrix = np.empty((batch.count, self.dims or 0))
@@ -164,9 +162,8 @@ class Embeddings(Vectors):
         return f"({self.reference(axis, alias)}::real[])[{axis + 1}]"
 
     def _call(self, function: str) -> str:
-        return (
-            f"{self.column.schema}.{function}({self.column.sql()}::{self.column.schema}.{self.column.type})"
-        )
+        schema = self.column.schema
+        return f"{schema}.{function}({self.column.sql()}::{schema}.{self.column.type})"
 
     def length(self) -> str:
         return self._call("vector_dims")

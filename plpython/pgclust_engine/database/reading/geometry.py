@@ -53,8 +53,9 @@ class Spatial(Features):
         for row in self._session.query(query, Value("int4", self.srid)):
             on_wgs84 = bool(_WGS84_BY_NAME.search(row["proj"]))
             if axes := _SPHEROID.search(row["wkt"]):
+                radius, inverse_flattening = map(float, axes.groups())
                 on_wgs84 = (
-                    float(axes[1]) == EQUATORIAL_RADIUS and abs(float(axes[2]) - _INVERSE_FLATTENING) < 1e-5
+                    radius == EQUATORIAL_RADIUS and abs(inverse_flattening - _INVERSE_FLATTENING) < 1e-5
                 )
             return ReferenceSystem("+proj=longlat" in row["proj"] or row["wkt"].startswith("GEOG"), on_wgs84)
         return None
@@ -129,10 +130,8 @@ class Shapes(Spatial):
 
     def fields(self) -> list[Field]:
         schema, geometry = self.column.schema, self.value(cast="geometry")
-        fields = [
-            Field(name, f"{schema}.st_{name}({schema}.box3d({geometry}))", "pg_catalog.float8")
-            for name in _CORNERS
-        ]
+        box = f"{schema}.box3d({geometry})"
+        fields = [Field(name, f"{schema}.st_{name}({box})", "pg_catalog.float8") for name in _CORNERS]
         fields.append(Field("srid", f"{schema}.st_srid({self.value()})", "pg_catalog.int4"))
         binary = f"{schema}.st_asbinary({schema}.st_force2d({geometry}))"
         return fields + [Field(SHAPE, binary, "pg_catalog.bytea", Form.LIST, is_unbounded=True)] * self.keep

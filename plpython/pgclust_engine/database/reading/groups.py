@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pgclust_engine.database.catalog import INTEGER_TYPES, TIME_TYPES, Column
+from pgclust_engine.database.catalog import INTEGER_TYPES, STRING_TYPES, TIME_TYPES, Column
 from pgclust_engine.database.reading.keys import as_text, can_sort, has_short_text
 from pgclust_engine.database.session import Batch, Field, Form, Value
 from pgclust_engine.database.source import Source
@@ -18,7 +18,6 @@ from pgclust_engine.pipeline.schema import Group
 from pgclust_engine.runtime.job import Job
 
 _EQUAL_AS_TEXT = (*INTEGER_TYPES, *TIME_TYPES, "oid", "bool", "uuid", "name", "numeric")
-_STRINGS = ("text", "varchar", "bpchar")
 # Beside its texts.
 _BYTES_PER_GROUP = 200
 
@@ -42,16 +41,15 @@ def plan_grouping(name: str, columns: list[Column], source: Source) -> Grouping:
         if not _has_one_spelling(column, source):
             needs_window = True
             spelled = f'pg_catalog.min({spelled} COLLATE pg_catalog."C") OVER (PARTITION BY {value})'
-        fields.append(
-            Field(f"{name}_{number}", spelled, "pg_catalog.text", Form.LIST, not has_short_text(column))
-        )
+        is_unbounded = not has_short_text(column)
+        fields.append(Field(f"{name}_{number}", spelled, "pg_catalog.text", Form.LIST, is_unbounded))
     return Grouping(columns, fields, needs_window)
 
 
 def _has_one_spelling(column: Column, source: Source) -> bool:
     if column.is_builtin(*_EQUAL_AS_TEXT) or column.is_enum:
         return True
-    if not column.is_builtin(*_STRINGS):
+    if not column.is_builtin(*STRING_TYPES):
         # A type without an equality is grouped by its text.
         return not can_sort(source, column.sql())
     empty = f"(SELECT {column.sql()} AS value FROM {source.sql} s LIMIT 0)"

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pgclust_engine.database.catalog import INTEGER_TYPES, NUMBER_TYPES, TIME_TYPES, Column, find_column
+from pgclust_engine.database.catalog import (
+    INTEGER_TYPES,
+    NUMBER_TYPES,
+    STRING_TYPES,
+    TIME_TYPES,
+    Column,
+    find_column,
+)
 from pgclust_engine.database.session import Field, Form, Session
 from pgclust_engine.database.source import Source
 from pgclust_engine.runtime.errors import AmbiguousColumn, UndefinedColumn
@@ -12,18 +19,7 @@ from pgclust_engine.runtime.errors import AmbiguousColumn, UndefinedColumn
 # What a call does with a source that has no key: refuse it, go without ids, or take the rows' addresses in a table.
 WithoutKey = Literal["refuse", "no ids", "address"]
 
-_SETTING_FREE_TYPES = (
-    *INTEGER_TYPES,
-    "numeric",
-    "oid",
-    "tid",
-    "bool",
-    "text",
-    "varchar",
-    "bpchar",
-    "name",
-    "uuid",
-)
+_SETTING_FREE_TYPES = (*INTEGER_TYPES, *STRING_TYPES, "numeric", "oid", "tid", "bool", "name", "uuid")
 _SHORT_TYPES = (*INTEGER_TYPES, *TIME_TYPES, "float4", "float8", "oid", "tid", "bool", "name", "uuid")
 _CTID = Column("ctid", "tid", None, "pg_catalog", False, False, "pg_catalog.tid")
 _TABLEOID = Column("tableoid", "oid", None, "pg_catalog", False, False, "pg_catalog.oid")
@@ -57,9 +53,7 @@ class Key:
     @property
     def is_number(self) -> bool:
         """Whether ids are plain numbers, with no text beside them."""
-        return len(self.columns) <= 1 and all(
-            column.is_builtin(*NUMBER_TYPES, "oid") for column in self.columns
-        )
+        return len(self.columns) <= 1 and all(c.is_builtin(*NUMBER_TYPES, "oid") for c in self.columns)
 
     @property
     def is_integer(self) -> bool:
@@ -111,10 +105,8 @@ class Key:
             return [Field("id", f"pg_catalog.row_number() OVER ({order})", "pg_catalog.int8")], order
         order = f"ORDER BY {', '.join([*keys, self.order(source)])}"
         rank = Field("id", f"pg_catalog.dense_rank() OVER ({order})", "pg_catalog.int8")
-        return [
-            rank,
-            Field("key", self.text(), "pg_catalog.text", Form.JSON, not has_short_text(*self.columns)),
-        ], order
+        key = Field("key", self.text(), "pg_catalog.text", Form.JSON, not has_short_text(*self.columns))
+        return [rank, key], order
 
 
 def can_sort(source: Source, expressions: str) -> bool:

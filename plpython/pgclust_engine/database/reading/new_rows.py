@@ -28,9 +28,8 @@ def reading_arguments(given: Arguments, model: StoredModel, source: Source, job:
     for argument in ("partition_by", "time_column", "weight_column"):
         if fitted.given(argument) and given.options.given(argument):
             renamed = source.named(given.options.text(argument), argument)
-            values[argument] = quoted_names(
-                _in_own_positions(renamed, _names(session, fitted, argument), argument)
-            )
+            in_order = _in_own_positions(renamed, _names(session, fitted, argument), argument)
+            values[argument] = quoted_names(in_order)
     if given.options.given("missing"):
         values["missing"] = given.options.choice("missing", ("skip", "error"))
     # Whether Z counts was settled by the fit.
@@ -69,19 +68,15 @@ def _names(session: Session, arguments: Arguments, argument: str) -> list[str]:
 
 def _roles(session: Session, values: dict[str, Any]) -> dict[str, str]:
     roles = {"id_column": "the id", "partition_by": "the partition", "weight_column": "the weight"}
-    return {
-        name: role
-        for argument, role in roles.items()
-        for name in _names(session, Arguments(values), argument)
-    }
+    given = Arguments(values)
+    return {name: role for argument, role in roles.items() for name in _names(session, given, argument)}
 
 
 def _in_the_models_order(columns: list[Column], names: list[str], model: StoredModel) -> list[Column]:
     """Columns go by the model's own names, then by names of an axis, then by the order that the fit was given."""
     in_metres = model.arguments.get("metric") in ("geodesic", "haversine")
-    fitted_axes, axes = (
-        axes_by_name(each, in_metres) for each in (names, [column.name for column in columns])
-    )
+    fitted_axes = axes_by_name(names, in_metres)
+    axes = axes_by_name([column.name for column in columns], in_metres)
     if fitted_axes == [LATITUDE, LONGITUDE] and columns[0].extension == "postgis":
         raise AmbiguousColumn(
             f'the model has latitude first, but column "{columns[0].name}" has longitude first',

@@ -154,11 +154,9 @@ def plan_reading(
         metrics,
         fitted,
     )
-    return (
-        plan
-        if isinstance(features, Spatial) or not columns
-        else replace(plan, metric=plan.checked_metric(features))
-    )
+    if isinstance(features, Spatial) or not columns:
+        return plan
+    return replace(plan, metric=plan.checked_metric(features))
 
 
 def _role(

@@ -60,9 +60,8 @@ class Reader:
 
     @property
     def schema(self) -> Schema:
-        return replace(
-            self.plan.schema, dims=self.features.dims, metric=self._metric, srid=self.features.srid
-        )
+        features = self.features
+        return replace(self.plan.schema, dims=features.dims, metric=self._metric, srid=features.srid)
 
     def groups(self, column: str) -> list[Group]:
         return self.group_numbers[column].groups() if column in self.group_numbers else [()]
@@ -100,9 +99,8 @@ class Reader:
 
     def _raw_batches(self) -> Generator[tuple[Batch, float | None], None, None]:
         source, (select, has_window) = self.plan.source, self.select()
-        size = partial(
-            self._size, TEXT_BYTES * sum(field.form in (Form.LIST, Form.JSON) for field in select.fields)
-        )
+        text_bytes = TEXT_BYTES * sum(field.form in (Form.LIST, Form.JSON) for field in select.fields)
+        size = partial(self._size, text_bytes)
         if source.relation and source.relation.pageable and self.features.fixed_width and not has_window:
             yield from page_batches(source, select.fields, size(), self.job.budget)
             return
@@ -128,16 +126,14 @@ class Reader:
             self._metric, self._is_checked = self.plan.checked_metric(self.features), True
         self.rounding.see(rows.features)
         require_in_range(rows, self.schema)
-        rows.columns |= {
-            name: numbers.decode(batch, self.job) for name, numbers in self.group_numbers.items()
-        }
+        for name, numbers in self.group_numbers.items():
+            rows[name] = numbers.decode(batch, self.job)
         if SHAPE in batch.columns:
             rows[SHAPE] = np.array(batch[SHAPE], object)
         return rows
 
     def _no_rows(self) -> Rows:
         whole = {name: np.empty(0, np.int64) for name in ("id", *self.group_numbers)}
-        floats = {
-            name: np.empty(0) for name, role in ((WEIGHT, self.plan.weight), (TIME, self.plan.time)) if role
-        }
+        roles = {WEIGHT: self.plan.weight, TIME: self.plan.time}
+        floats = {name: np.empty(0) for name, column in roles.items() if column}
         return Rows({**whole, **floats, "features": np.empty((0, self.features.dims or 0))})

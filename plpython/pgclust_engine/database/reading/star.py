@@ -69,9 +69,8 @@ def _keys_and_labels(source: Source, columns: list[Column]) -> dict[str, str]:
         for table, name in origins.get(column.name) or [(table, column.name) for table in tables]:
             role = by_table[table].get(name)
             # A key that the source gives a second time, under another name, is meant as a value.
-            is_copy = (
-                role == _KEY and name != column.name and any(other.name == name for other in source.columns)
-            )
+            is_renamed = name != column.name
+            is_copy = role == _KEY and is_renamed and any(other.name == name for other in source.columns)
             if role is not None and not is_copy:
                 found[column.name] = role
         if column.name == "id":
@@ -88,9 +87,8 @@ def _trace(source: Source, columns: list[Column]) -> tuple[set[int], dict[str, l
     a query with one such condition for each column shows where they come from.
     """
     tracers = (f"{column.sql()} OPERATOR(pg_catalog.<>) {_TRACER + at}" for at, column in enumerate(columns))
-    plan = plans.explain(
-        source.session, f"SELECT FROM {source.sql} s WHERE {' AND '.join(['true', *tracers])}", source.values
-    )
+    query = f"SELECT FROM {source.sql} s WHERE {' AND '.join(['true', *tracers])}"
+    plan = plans.explain(source.session, query, source.values)
     aliases = plans.scanned_tables(source.session, plan)
     origins: dict[str, list[tuple[int, str]]] = {}
     for node in plans.nodes(plan):
@@ -100,15 +98,13 @@ def _trace(source: Source, columns: list[Column]) -> tuple[set[int], dict[str, l
             found: re.Match[str] | None = traced
             if node["Node Type"] == "Subquery Scan" and node["Alias"] == "s":
                 # A limit or a window keeps it outside the source, whose own plan then lists the columns in order.
-                outputs: list[str] = next(
-                    (step["Output"] for step in plans.nodes(node["Plans"][-1]) if "Output" in step), []
-                )
+                steps = plans.nodes(node["Plans"][-1])
+                outputs: list[str] = next((step["Output"] for step in steps if "Output" in step), [])
                 found = _OUTPUT.fullmatch(f"({''.join(outputs[source.columns.index(columns[at]) :][:1])})")
-            if (
-                found
-                and (alias := unquote(found["alias"]) if found["alias"] else next(iter(aliases), ""))
-                in aliases
-            ):
+            if not found:
+                continue
+            alias = unquote(found["alias"]) if found["alias"] else next(iter(aliases), "")
+            if alias in aliases:
                 origins.setdefault(columns[at].name, []).append((aliases[alias], unquote(found["name"])))
     return set(aliases.values()), origins
 

@@ -103,9 +103,8 @@ class _ShardPasses:
         return (message for _, message in self._step.run(phase, self._ranges, lambda _: order))
 
     def _ask_about(self, seeds: Seeds, phase: str, step: str) -> Iterator[Message]:
-        return self._ask(
-            phase, step, {"exponent": seeds.exponent}, centres=seeds.centres, limits=seeds.limits
-        )
+        fields = {"exponent": seeds.exponent}
+        return self._ask(phase, step, fields, centres=seeds.centres, limits=seeds.limits)
 
     def measure(self) -> str | None:
         """Find the largest weight and the scaling, or say why the rows must be fetched."""
@@ -154,9 +153,8 @@ class _ShardPasses:
         with np.errstate(all="ignore"):
             for message in self._ask_about(refinement.start, "refining on the shards", "refine"):
                 weight, pull = message.array("weight", "<f8"), message.array("pull", "<f8")
-                require(
-                    len(weight) == len(totals.weight) and len(pull) == totals.pull.size and weight.min() >= 0
-                )
+                require(len(weight) == len(totals.weight) and len(pull) == totals.pull.size)
+                require(weight.min() >= 0)
                 totals.weight[:] += weight
                 totals.pull[:] += pull.reshape(totals.pull.shape)
             require(np.isfinite(refinement.seeds().centres).all())

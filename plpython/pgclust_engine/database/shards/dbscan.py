@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -44,12 +45,8 @@ def cluster_on_shards(
     job, schema, step = reader.job, reader.schema, Step(reader, "tile_step")
     if type(reader.features) is not Scalars or len(schema.feature_columns) > MAX_TILED_DIMS:
         return f"The features are not up to {MAX_TILED_DIMS} numeric columns."
-    if (
-        schema.standardize
-        or reader.plan.groupings
-        or schema.missing == "mean"
-        or schema.metric is Metric.cosine
-    ):
+    needs_all_rows = schema.standardize or reader.plan.groupings or schema.missing == "mean"
+    if needs_all_rows or schema.metric is Metric.cosine:
         return "standardize, partition_by, missing => 'mean' and cosine need all rows in one place."
     if obstacle := step.obstacle(shards):
         return obstacle
@@ -61,32 +58,27 @@ def cluster_on_shards(
     tiles, value = [], feature_values(reader)[feature]
     most_rows = sizes.shard_range_rows(job, form.layout, len(shards), form.layout.itemsize + 160)
     for shard, count, ends in zip(shards, counts, extremes[:, :, feature].tolist(), strict=True):
-        ranges = cut(
-            reader, ShardRange(shard, "true", *ends), value, math.ceil(count / most_rows), finite(value)
-        )
+        whole = ShardRange(shard, "true", *ends)
+        ranges = cut(reader, whole, value, math.ceil(count / most_rows), finite(value))
         if isinstance(ranges, str):
             return ranges
         tiles += ranges
-    tiling = FeatureRanges(
-        neighbourhood_of(schema, parameters), feature, [(tile.low, tile.high) for tile in tiles]
-    )
+    limits = [(tile.low, tile.high) for tile in tiles]
+    tiling = FeatureRanges(neighbourhood_of(schema, parameters), feature, limits)
     capacity = max(sizes.tile_rows(job, form.layout), 2)
     sample_share = min(_SAMPLED_PER_RANGE / capacity, 1.0)
 
-    answers = step.run(
-        "fetching halos", tiles, lambda tile: tile_order(form, tiling, tile, sample_share, None)
-    )
+    answers = step.run("fetching halos", tiles, partial(tile_order, form, tiling, sample_share, None))
     halos, left_out, sampled_ids, travelled = _gather_halos(answers, form, tiling, job)
-    job.host.debug(
-        f"{len(tiles)} tiles on {len(shards)} shards; {travelled} of {int(counts.sum())} rows left their shard"
-    )
+    traffic = f"{travelled} of {int(counts.sum())} rows left their shard"
+    job.host.debug(f"{len(tiles)} tiles on {len(shards)} shards; {traffic}")
     report_left_out(left_out, reader, skipped := SkippedRows(job))
     skipped.warn()
     id_ranges = IdRanges(sampled_ids, int(capacity * sample_share), schema, job)
     join = TileJoin(tiling, tiling.neighbourhood, id_ranges, form.layout, capacity // 2, job)
 
     def order(tile: int) -> bytes:
-        return tile_order(form, tiling, tile, sample_share, concatenate(halos[tile]))
+        return tile_order(form, tiling, sample_share, concatenate(halos[tile]), tile)
 
     def cluster() -> Generator[Block, None, None]:
         yield from id_ranges.blocks(labelled_rows(left_out.ids))
@@ -130,9 +122,8 @@ def _clustered(message: Message, form: RowFormat, job: Job) -> Clustered:
     totals = ComponentTotals(*map(message.array, ComponentTotals._fields, types))
     labels, boundary = message.rows("labels", LABELLED), message.rows("rim", boundary_layout(form.layout))
     require(len(set(map(len, totals))) == 1 and not totals.partition.any() and (totals.weight >= 0).all())
-    require(
-        all(((rows["label"] >= -1) & (rows["label"] < len(totals.rows))).all() for rows in (labels, boundary))
-    )
+    for rows in (labels, boundary):
+        require(((rows["label"] >= -1) & (rows["label"] < len(totals.rows))).all())
     require((labels["kind"] <= BORDER).all() and (boundary["label"][boundary["core"]] >= 0).all())
     require(form.regular(boundary, job).all())
     return Clustered(labels, totals, boundary)

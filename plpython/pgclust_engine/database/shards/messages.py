@@ -29,12 +29,10 @@ class BadMessage(UserError):
 
 def encode(fields: dict[str, Any], **arrays: NDArray[Any]) -> bytes:
     """Make a message of JSON fields and little-endian arrays."""
-    header = json.dumps(
-        {"fields": fields, "sizes": {name: array.nbytes for name, array in arrays.items()}}
-    ).encode()
-    return b"".join(
-        [_HEADER.pack(_MAGIC, len(header)), header, *(array.tobytes() for array in arrays.values())]
-    )
+    sizes = {name: array.nbytes for name, array in arrays.items()}
+    header = json.dumps({"fields": fields, "sizes": sizes}).encode()
+    bodies = (array.tobytes() for array in arrays.values())
+    return b"".join([_HEADER.pack(_MAGIC, len(header)), header, *bodies])
 
 
 def require(condition: object) -> None:
@@ -62,10 +60,8 @@ class Message:
     def raise_failure(self, where: str) -> None:
         """Raise the error that the other side sent in place of an answer, if it did."""
         if "sqlstate" in self.fields:
-            code, message, detail, hint = (
-                str(self.fields.get(name) or "").encode(errors="replace").decode()
-                for name in ("sqlstate", "message", "detail", "hint")
-            )
+            texts = (str(self.fields.get(name) or "") for name in ("sqlstate", "message", "detail", "hint"))
+            code, message, detail, hint = (text.encode(errors="replace").decode() for text in texts)
             require(re.fullmatch("(?!00)[0-9A-Z]{5}", code))
             if code == MemoryLimit.sqlstate:
                 raise MemoryLimit(f"on {where}, the {message}", hint=hint or None)

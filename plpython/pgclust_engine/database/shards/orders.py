@@ -20,11 +20,8 @@ from pgclust_engine.pipeline.tiles.tile import MAX_TILED_DIMS
 from pgclust_engine.pipeline.tiles.tiling import FeatureRanges, Neighbourhood
 from pgclust_engine.runtime.job import Job
 
-_VECTORS: dict[str, type[Arrays | Embeddings | Cubes]] = {
-    "arrays": Arrays,
-    "embeddings": Embeddings,
-    "cubes": Cubes,
-}
+_Kind = type[Arrays | Embeddings | Cubes]
+_VECTORS: dict[str, _Kind] = {"arrays": Arrays, "embeddings": Embeddings, "cubes": Cubes}
 
 
 @dataclass(frozen=True)
@@ -55,9 +52,8 @@ class RowFormat:
 
     @property
     def layout(self) -> Layout:
-        return np.dtype(
-            [("id", "<i8"), ("features", "<f8", (self.dims,)), *((name, "<f8") for name in self.roles)]
-        )
+        roles = [(name, "<f8") for name in self.roles]
+        return np.dtype([("id", "<i8"), ("features", "<f8", (self.dims,)), *roles])
 
     def features(self) -> Features:
         """Return what decodes the features."""
@@ -82,30 +78,21 @@ def birch_fields(form: RowFormat) -> dict[str, Any]:
 
 def read_birch_fields(given: Arguments) -> RowFormat:
     """Read what `birch_fields` wrote."""
-    dims, metric = (
-        given.integer("dims", 1, MAX_DIMS),
-        Metric.cosine if given.boolean("spherical") else Metric.euclidean,
-    )
+    dims, weighted = given.integer("dims", 1, MAX_DIMS), given.boolean("weighted")
+    metric = Metric.cosine if given.boolean("spherical") else Metric.euclidean
     kind = given.choice("kind", ["scalars", *_VECTORS])
-    return RowFormat(
-        dims, metric, given.boolean("weighted"), False, kind, given.text("name"), given.text("type")
-    )
+    return RowFormat(dims, metric, weighted, False, kind, given.text("name"), given.text("type"))
 
 
 def tile_order(
-    form: RowFormat, tiling: FeatureRanges, tile: int, sample_share: float, halo: Rows | None
+    form: RowFormat, tiling: FeatureRanges, sample_share: float, halo: Rows | None, tile: int
 ) -> bytes:
     """Make an order for `tile_step`. Without a halo it asks for the tile's boundary rows, and with one for clusters."""
-    fields = asdict(tiling.neighbourhood) | {
-        "metric": form.metric.name,
-        "feature": tiling.feature,
-        "dims": form.dims,
-    }
-    fields |= {"weight": form.weighted, "time": form.timed}
+    fields = asdict(tiling.neighbourhood) | {"metric": form.metric.name, "feature": tiling.feature}
+    fields |= {"dims": form.dims, "weight": form.weighted, "time": form.timed}
     fields |= {"tile": tile, "sample_share": sample_share, "cluster": halo is not None}
-    return encode(
-        fields, ranges=np.array(tiling.ranges, "<f8"), halo=np.empty(0) if halo is None else halo.pack()
-    )
+    packed = np.empty(0) if halo is None else halo.pack()
+    return encode(fields, ranges=np.array(tiling.ranges, "<f8"), halo=packed)
 
 
 def read_tile_order(message: Message) -> tuple[RowFormat, FeatureRanges]:

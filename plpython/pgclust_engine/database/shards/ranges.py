@@ -42,10 +42,8 @@ def finite(value: str) -> str:
 
 def feature_values(reader: Reader) -> list[str]:
     """Return SQL for each feature of the row `s`."""
-    return [
-        f"({reader.features.dimension(axis, 's')})::pg_catalog.float8"
-        for axis in range(reader.features.dims or 0)
-    ]
+    axes = range(reader.features.dims or 0)
+    return [f"({reader.features.dimension(axis, 's')})::pg_catalog.float8" for axis in axes]
 
 
 def measure_features(reader: Reader, shards: Sequence[Shard]) -> tuple[Floats, Matrices]:
@@ -69,9 +67,8 @@ def cut(reader: Reader, whole: ShardRange, value: str, count: int, among: str = 
     shard = whole.shard
     reader.job.reserve(count * _RANGE_BYTES, f"the ranges of partition {shard.sql}")
     shares = ",".join(str(number / count) for number in range(1, count))
-    select = (
-        f"pg_catalog.percentile_disc('{{{shares}}}'::pg_catalog.float8[]) WITHIN GROUP (ORDER BY {value})"
-    )
+    quantiles = f"pg_catalog.percentile_disc('{{{shares}}}'::pg_catalog.float8[])"
+    select = f"{quantiles} WITHIN GROUP (ORDER BY {value})"
     (found,) = ask(reader.plan.source, [Question(shard, f"{select} {among}")])
     require(all(isinstance(quantile, int | float) for quantile in found or ()))
     cuts = sorted(set(found or ()))

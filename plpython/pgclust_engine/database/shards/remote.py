@@ -44,9 +44,8 @@ def obstacle_to_reading(source: Source, fields: Sequence[Field], shards: Sequenc
     source.query(f"SELECT {', '.join(field.expression for field in fields)} FROM {source.sql} s LIMIT 0")
     if any(shard.hides_rows for shard in shards):
         return "Row-level security applies."
-    return next(
-        (f"The role may not select from partition {s.sql}." for s in shards if not s.is_granted), None
-    )
+    refused = [shard.sql for shard in shards if not shard.is_granted]
+    return f"The role may not select from partition {refused[0]}." if refused else None
 
 
 def obstacle_to_pushdown(

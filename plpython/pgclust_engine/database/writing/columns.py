@@ -51,17 +51,12 @@ class LabelColumns:
 
     def __init__(self, session: Session, names: list[str], table: Source | None, overwrite: bool) -> None:
         present = {column.name: column for column in table.columns} if table else {}
-        self.columns = [
-            WrittenColumn(name, *role, exists=name in present)
-            for name, role in zip(names, _ROLES, strict=False)
-        ]
+        roles = zip(names, _ROLES, strict=False)
+        self.columns = [WrittenColumn(name, *role, exists=name in present) for name, role in roles]
         self._session, self._table = session, table
         marks = read_marks(session, table_oid(session, table.sql)) if table else {}
-        self._marks = {
-            column.name: marks[column.name]
-            for column in self.columns
-            if column.name in marks and marks[column.name].role == column.role
-        }
+        role_of = {column.name: column.role for column in self.columns}
+        self._marks = {name: mark for name, mark in marks.items() if mark.role == role_of.get(name)}
         # Columns of the user's that are taken over because they hold nothing.
         self._empty = [c for c in self.columns if c.exists and c.name not in self._marks and not overwrite]
         # Whether a child table has values in a column that its parent lacks, and so cannot show.
@@ -123,9 +118,8 @@ class LabelColumns:
     def add_absent(self, table: str) -> None:
         """Add the columns that the table lacks."""
         if self.absent:
-            self._session.execute_as_caller(
-                f"ALTER TABLE {table} {', '.join(f'ADD {c.sql} {c.type}' for c in self.absent)}"
-            )
+            additions = ", ".join(f"ADD {column.sql} {column.type}" for column in self.absent)
+            self._session.execute_as_caller(f"ALTER TABLE {table} {additions}")
         self.columns = [replace(column, exists=True) for column in self.columns]
 
     def mark(self, table: str, next_number: int) -> Mark:
@@ -136,9 +130,8 @@ class LabelColumns:
 
 
 def _require_type(session: Session, column: WrittenColumn, found: Column) -> None:
-    types, wanted = (
-        (INTEGER_TYPES, "an integer") if column.role == "clusters" else (("text", "varchar"), "text")
-    )
+    is_label = column.role == "clusters"
+    types, wanted = (INTEGER_TYPES, "an integer") if is_label else (("text", "varchar"), "text")
     if not found.is_builtin(*types):
         raise WrongType(f'column "{column.name}" must be {wanted}, not {type_name(session, found)}')
 

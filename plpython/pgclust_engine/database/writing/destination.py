@@ -94,9 +94,8 @@ def claim(call: Call, argument: str, check: Callable[[Source, str], object]) -> 
     # This also lets the session see a table that was created while it waited. There may be none, nor even the
     # temporary schema, which is made along with its first table.
     lock = f"LOCK TABLE ONLY {sql} IN SHARE UPDATE EXCLUSIVE MODE"
-    session.failure_of(
-        lambda: session.execute_as_caller(lock), "42P01", *["3F000"] * sql.startswith("pg_temp.")
-    )
+    absent = ("42P01", "3F000") if sql.startswith("pg_temp.") else ("42P01",)
+    session.failure_of(lambda: session.execute_as_caller(lock), *absent)
     found = checked()
     return Destination(argument, name, sql if found is None else found.sql, found)
 

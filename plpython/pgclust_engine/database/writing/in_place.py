@@ -57,9 +57,8 @@ class InPlace:
         self.table: Source | None = plan.source
         self.destination: Destination | None = None
         self.sql, self.key = plan.source.sql, plan.key
-        self.columns = LabelColumns(
-            call.session, column_names(call), plan.source, call.arguments.boolean("overwrite")
-        )
+        overwrite = call.arguments.boolean("overwrite")
+        self.columns = LabelColumns(call.session, column_names(call), plan.source, overwrite)
         if tables.hides_rows(plan.source):
             name = call.arguments.text("source").strip()
             call.job.notice(
@@ -78,9 +77,8 @@ class InPlace:
 
     def prepare(self, labelling: Labelling) -> None:
         """Stage the rows whose label changes."""
-        self._changes = staging.stage(
-            self._source, self.key, self._inputs, labelling, self._needs_writing("s", "r")
-        )
+        changes = self._needs_writing("s", "r")
+        self._changes = staging.stage(self._source, self.key, self._inputs, labelling, changes)
 
     def write(self, next_number: int) -> tuple[int, Mark]:
         session, changes = self._session, self._changes
@@ -127,14 +125,12 @@ class InPlace:
             return staging.matches_staged(self.key)
         now = ", ".join(column.sql("t") for column in self._values)
         then = ", ".join(f"c.c{self._inputs.index(column)}" for column in self._values)
-        return " OPERATOR(pg_catalog.=) ".join(
-            self._session.stable_text(f"ROW({row})") for row in (now, then)
-        )
+        as_text = self._session.stable_text
+        return f"{as_text(f'ROW({now})')} OPERATOR(pg_catalog.=) {as_text(f'ROW({then})')}"
 
     def _count_staged(self, condition: str) -> int:
         """How many staged rows `c` meet a condition with some row `t` of the table."""
         exists = f"EXISTS (SELECT FROM {self.sql} t WHERE {condition})"
-        rows = self._session.query_as_caller(
-            f"SELECT pg_catalog.count(*) FROM {self._changes.sql} c WHERE {exists}"
-        )
+        query = f"SELECT pg_catalog.count(*) FROM {self._changes.sql} c WHERE {exists}"
+        rows = self._session.query_as_caller(query)
         return int(rows[0]["count"])

@@ -31,9 +31,8 @@ _OBJECT_BYTES = 100
 def require_model(table: Source, name: str, hint: str) -> None:
     """Refuse a table that does not have a model's columns."""
     columns = {column.name: column for column in table.columns}
-    if columns.keys() != _COLUMNS.keys() or not all(
-        columns[n].is_builtin(kind) for n, kind in _COLUMNS.items()
-    ):
+    has_the_names = columns.keys() == _COLUMNS.keys()
+    if not (has_the_names and all(columns[n].is_builtin(kind) for n, kind in _COLUMNS.items())):
         raise WrongObjectType(f'"{name}" is not a pgclust model', hint=hint)
 
 
@@ -86,9 +85,8 @@ def _require_rows(session: Session, destination: Destination, count: int) -> Non
 def _pieces(entry: Entry) -> Iterator[tuple[str, Bytes]]:
     """Each piece's items as JSON, and its bytes. There is at least one."""
     runs = in_bounded_lists(json.dumps(item, ensure_ascii=False) for item in entry.items)
-    blocks = (
-        entry.data[start : start + _PIECE_BYTES] for start in range(0, len(entry.data) or 1, _PIECE_BYTES)
-    )
+    starts = range(0, len(entry.data) or 1, _PIECE_BYTES)
+    blocks = (entry.data[start : start + _PIECE_BYTES] for start in starts)
     for items, data in zip_longest(runs, blocks):
         yield f"[{', '.join(items or ())}]", entry.data[:0] if data is None else data
 
@@ -96,7 +94,7 @@ def _pieces(entry: Entry) -> Iterator[tuple[str, Bytes]]:
 def read_entries(table: Source, job: Job, only: str | None = None) -> dict[str, Entry]:
     """Read a model's entries, or `only` one of them. It takes several queries, so it needs one snapshot."""
     sizes = table.session.query_as_caller(
-        f"""SELECT pgclust_entry, pg_catalog.count(*) AS pieces,
+        f"""SELECT pgclust_entry AS name, pg_catalog.count(*) AS pieces,
                    pg_catalog.sum(pg_catalog.octet_length(bytes)) AS bytes,
                    pg_catalog.sum(pg_catalog.octet_length(items::pg_catalog.text)) AS letters,
                    pg_catalog.sum(pg_catalog.regexp_count(items::pg_catalog.text, '[[{{,:]')) AS objects
@@ -104,14 +102,9 @@ def read_entries(table: Source, job: Job, only: str | None = None) -> dict[str, 
         text(only),
     )
     for row in sizes:
-        job.reserve(
-            (row["bytes"] or 0) + 2 * (row["letters"] or 0) + _OBJECT_BYTES * (row["objects"] or 0),
-            "the model",
-        )
-    return {
-        row["pgclust_entry"]: _read_entry(table, row["pgclust_entry"], row["pieces"], row["bytes"])
-        for row in sizes
-    }
+        json_bytes = 2 * (row["letters"] or 0) + _OBJECT_BYTES * (row["objects"] or 0)
+        job.reserve((row["bytes"] or 0) + json_bytes, "the model")
+    return {row["name"]: _read_entry(table, row["name"], row["pieces"], row["bytes"]) for row in sizes}
 
 
 def _read_entry(table: Source, name: str | None, pieces: int, size: int | None) -> Entry:

@@ -38,15 +38,12 @@ class Origin:
         session, relation, names = source.session, source.relation, key.names
         oids = [relation.oid] if relation else list(tables_read(source))
         rows = session.query(_NAMES, Value("oid[]", oids), Value("boolean", relation is None))
-        return cls(
-            table_oid(session, output),
-            {row["name"]: row["oid"] for row in rows},
-            None if relation else hashlib.sha256(" ".join(source.sql.split()).encode()).hexdigest()[:16],
-            names,
-            session.value(_COLUMN_NUMBERS, Value("oid", relation.oid), Value("text[]", names))
-            if relation
-            else None,
-        )
+        tables = {row["name"]: row["oid"] for row in rows}
+        if relation is None:
+            query = hashlib.sha256(" ".join(source.sql.split()).encode()).hexdigest()[:16]
+            return cls(table_oid(session, output), tables, query, names, None)
+        numbers = session.value(_COLUMN_NUMBERS, Value("oid", relation.oid), Value("text[]", names))
+        return cls(table_oid(session, output), tables, None, names, numbers)
 
     @classmethod
     def from_note(cls, note: str) -> "Origin | None":

@@ -115,11 +115,7 @@ class OutputTable:
 
     def write(self, next_number: int) -> tuple[int, Mark]:
         with self._session.labels_as_table(self._labelling) as labels:
-            rows = (
-                f"(SELECT cluster, kind, id AS c0 FROM {labels})"
-                if self._staged is None
-                else self._staged.sql
-            )
+            rows = self._staged.sql if self._staged else f"(SELECT cluster, kind, id AS c0 FROM {labels})"
             if self.table is None:
                 changed = self._create(rows)
                 mark = self.columns.mark(self.sql, next_number)
@@ -159,9 +155,8 @@ class OutputTable:
         else:
             # This keeps the keys' lengths and collations.
             values = [*(column.sql() for column in keys), *(f"NULL::{column.type}" for column in labels)]
-            session.execute_as_caller(
-                f"{create} {', '.join(values)} FROM {self._source.sql} s WITH NO DATA", *self._source.values
-            )
+            empty = f"{create} {', '.join(values)} FROM {self._source.sql} s WITH NO DATA"
+            session.execute_as_caller(empty, *self._source.values)
             count = self._insert(f"{rows} c")
         created = find_relation(session, self.sql)
         assert created is not None
@@ -175,9 +170,8 @@ class OutputTable:
     def _insert(self, rows: str) -> int:
         values = [f"c.c{at}" for at in range(len(self.key.columns))]
         values += [f"c.{column.value}" for column in self.columns.columns]
-        return self._count(
-            f"INSERT INTO {self.sql} ({self._column_list}) SELECT {', '.join(values)} FROM {rows}"
-        )
+        insert = f"INSERT INTO {self.sql} ({self._column_list}) SELECT {', '.join(values)} FROM {rows}"
+        return self._count(insert)
 
     def _differences(self, rows: str) -> str:
         """A query of the rows to delete (no c0), to insert (no address) and to update."""
@@ -188,12 +182,11 @@ class OutputTable:
     def _synchronize(self, table: Source, rows: str, next_number: int) -> tuple[int, Mark]:
         """One join finds the differences. Nobody else can write to the table, so its rows stay at their ctid."""
         session, delta = self._session, f"pg_temp.{unique_name('differences')}"
+        differences = self._differences(rows)
         there = f"{delta} c WHERE t.ctid OPERATOR(pg_catalog.=) c.address"
 
         def find_rows() -> str:
-            session.execute_as_caller(
-                f"CREATE TEMPORARY TABLE {delta} ON COMMIT DROP AS {self._differences(rows)}"
-            )
+            session.execute_as_caller(f"CREATE TEMPORARY TABLE {delta} ON COMMIT DROP AS {differences}")
             session.execute(f"ANALYZE {delta} (address, c0)")
             return f"{self.sql} t, {there}"
 
@@ -205,14 +198,11 @@ class OutputTable:
         self.columns.add_absent(self.sql)
         mark = self.columns.mark(self.sql, next_number)
         session.execute_as_caller(f"DELETE FROM {self.sql} t USING {there} AND c.c0 IS NULL")
-        session.execute_as_caller(
-            f"UPDATE {self.sql} t SET {self.columns.assignments('c')} FROM {there} AND c.c0 IS NOT NULL"
-        )
+        assignments = self.columns.assignments("c")
+        session.execute_as_caller(f"UPDATE {self.sql} t SET {assignments} FROM {there} AND c.c0 IS NOT NULL")
         self._insert(f"{delta} c WHERE c.address IS NULL")
         session.execute(f"DROP TABLE {delta}")
-        if tables.can_divert_writes(table) and (
-            kept := count_rows(session, f"({self._differences(rows)}) d")
-        ):
+        if tables.can_divert_writes(table) and (kept := count_rows(session, f"({differences}) d")):
             raise WrongState(f"a rule or trigger kept {kept} of {counts['due']} rows from being labelled")
         return counts["due"], mark
 

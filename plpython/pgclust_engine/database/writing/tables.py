@@ -58,9 +58,7 @@ def publication_of(table: Source) -> str | None:
 
 def has_no_row(table: Source, condition: str = "true") -> bool:
     """Tell whether surely no row meets a condition."""
-    return not hides_rows(table) and not len(
-        table.query(f"SELECT FROM {table.sql} WHERE {condition} LIMIT 1")
-    )
+    return not hides_rows(table) and not table.query(f"SELECT FROM {table.sql} WHERE {condition} LIMIT 1")
 
 
 def column_exists(session: Session, qualified: str) -> bool:

@@ -85,9 +85,8 @@ def near_proxy(
             return math.inf
     total = 0.0
     for k in range(dims):
-        total = add_difference(
-            spec, total, max(max(low_a[i, k] - high_b[j, k], low_b[j, k] - high_a[i, k]), 0.0)
-        )
+        gap = max(low_a[i, k] - high_b[j, k], low_b[j, k] - high_a[i, k])
+        total = add_difference(spec, total, max(gap, 0.0))
     return total
 
 

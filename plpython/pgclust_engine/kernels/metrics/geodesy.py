@@ -96,11 +96,8 @@ def _long_geodesic(p: Position, q: Position) -> float:
             low = heading
         else:
             high = heading
-        guess = (
-            heading - miss * 1e-3
-            if step == 0
-            else heading - miss * (heading - last_heading) / (miss - last_miss)
-        )
+        turn = miss * (heading - last_heading) / (miss - last_miss) if step else miss * 1e-3
+        guess = heading - turn
         if not low < guess < high or (step > 8 and step % 2 == 0):
             guess = (low + high) / 2
             if not low < guess < high:

@@ -131,9 +131,8 @@ def _sort_into_cells(index: Index, rules: DensityRules, radius: Radius, side: fl
     if fullest > _CROWDED_ROWS:
         return None
     runs = _neighbour_runs(spec, radius, side, span, strides)
-    return _Grid(
-        spec, radius, take(coords, order, job), order, cell_keys[: cells + 1], starts[: cells + 1], runs
-    )
+    in_cell_order = take(coords, order, job)
+    return _Grid(spec, radius, in_cell_order, order, cell_keys[: cells + 1], starts[: cells + 1], runs)
 
 
 def _neighbour_runs(spec: DistanceSpec, radius: Radius, side: float, span: int, strides: Ints) -> IntMatrix:

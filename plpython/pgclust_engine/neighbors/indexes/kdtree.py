@@ -125,9 +125,8 @@ class KDTreeIndex(Index):
 def _spacing(space: Space) -> float:
     """About how far apart the rows of one time window are, which tells the tree how to weigh time."""
     # Far outliers say nothing about the others, unless those are all alike.
-    low, inner_low, inner_high, high = np.quantile(
-        space.sample() / 2, [0, 0.05, 0.95, 1], axis=0, method="nearest"
-    )
+    halves = space.sample() / 2
+    low, inner_low, inner_high, high = np.quantile(halves, [0, 0.05, 0.95, 1], axis=0, method="nearest")
     extent = float((inner_high - inner_low)[: space.dims].max() or (high - low)[: space.dims].max())
     span = 2 * (inner_high - inner_low)[space.dims]
     in_window = len(space) * min(1.0, (space.time_eps + 1) / (float(span) + 1))
@@ -322,15 +321,12 @@ def _mark_cores(stop: Stop, first: int, last: int, weighed: _WeighedTree, leaves
                 elif tree.left[node] >= 0:
                     # The child on the side of the row's own leaf is tried first.
                     nearer = tree.start[node] < row
-                    waiting[count], waiting[count + 1] = (
-                        tree.left[node] + (not nearer),
-                        tree.left[node] + nearer,
-                    )
+                    waiting[count] = tree.left[node] + (not nearer)
+                    waiting[count + 1] = tree.left[node] + nearer
                     count += 2
                 else:
-                    total += weight_within(
-                        spec, radius, coords, row, tree.start[node], tree.end[node], weights
-                    )
+                    start, end = tree.start[node], tree.end[node]
+                    total += weight_within(spec, radius, coords, row, start, end, weights)
             core[row] = total >= weights.need
 
 

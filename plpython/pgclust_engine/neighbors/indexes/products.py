@@ -72,9 +72,8 @@ class ProductIndex(ScanIndex):
         def prepare(rows: Ints) -> Compare:
             # A centre among the queries keeps the most digits. Unit vectors are small as they are.
             with np.errstate(over="ignore"):
-                centre = (
-                    space.features[rows[0]].astype(np.float64) * estimator.spec.scale * space.metric.is_flat
-                )
+                first_row = space.features[rows[0]].astype(np.float64)
+                centre = first_row * estimator.spec.scale * space.metric.is_flat
             left = estimator.offsets(source, rows, centre)
             queries, fill = _Side(source, rows, estimator.block_bounds(left)), estimator.against(left)
 

@@ -64,12 +64,8 @@ class ScanIndex(Index):
                 end = np.searchsorted(members, self.starts[partitions + 1])
                 for column in range(first.min(), end.max(), side):
                     some = members[column : min(column + side, end.max())]
-                    yield (
-                        compare,
-                        Block(
-                            names, some, np.maximum(first - column, 0), np.minimum(end - column, len(some))
-                        ),
-                    )
+                    ranges = np.maximum(first - column, 0), np.minimum(end - column, len(some))
+                    yield compare, Block(names, some, *ranges)
 
         with job.reserve(held(side), purpose):
             yield from (found for found in job.map(lambda task: _pairs_of(*task), blocks()) if len(found[0]))
@@ -80,9 +76,8 @@ class ScanIndex(Index):
         spec, radius = self.spec, radius_of(self.spec, self.radius)
 
         def compare(queries: Matrix, block: Block, a: Ints, b: Ints) -> int:
-            return _exact_pairs(
-                spec, radius, queries, self.space.select(block.members).lay_out(), block, a, b
-            )
+            members = self.space.select(block.members).lay_out()
+            return _exact_pairs(spec, radius, queries, members, block, a, b)
 
         return lambda rows: partial(compare, space.select(rows).lay_out())
 

@@ -39,11 +39,8 @@ def working_memory(count: int, partitions: int, schema: Schema, parameters: Para
     dims = schema.dims or 0
     entries = min(count, parameters.settings.room(dims))
     # The rows as float8, on the unit sphere or in other units, then their labels.
-    return (
-        count * (8 * dims + 156)
-        + partitions * _PARTITION_BYTES
-        + min(entries * 200 * (dims + 4), 0.75 * limit)
-    )
+    tree_bytes = min(entries * 200 * (dims + 4), 0.75 * limit)
+    return count * (8 * dims + 156) + partitions * _PARTITION_BYTES + tree_bytes
 
 
 def as_batch(rows: Rows, metric: Metric, job: Job) -> Dataset:
@@ -67,9 +64,8 @@ def fit_of(preparation: Preparation, found: list[tuple[Seeds, SeedTotals]], job:
     parts, first_label = [], 0
     for seeds, seed_totals in found:
         no_rows = Clustering(np.empty(0, np.int64))
-        parts.append(
-            Part(no_rows, 0, first_label, len(seeds.centres), seed_totals.table(seeds), model_of(seeds))
-        )
+        table = seed_totals.table(seeds)
+        parts.append(Part(no_rows, 0, first_label, len(seeds.centres), table, model_of(seeds)))
         first_label += len(seeds.centres)
     job.phase("numbering")
     job.reserve(first_label * (SEED_TOTALS.itemsize + 64), "the cluster numbers")
@@ -88,9 +84,8 @@ def cluster_on_disk(rows: SpilledRows, store: Store, parameters: Parameters, job
     for partition, batches in ordered.partitions():
         job.reserve(_PARTITION_BYTES, "the partitions")
         passes = Batches(partial(_as_batches, batches, metric, job), float(ordered.heaviest[partition]), job)
-        found.append(
-            (fit_seeds(passes, rows.dims, parameters, metric is Metric.cosine, job), passes.seed_totals)
-        )
+        seeds = fit_seeds(passes, rows.dims, parameters, metric is Metric.cosine, job)
+        found.append((seeds, passes.seed_totals))
         job.check(len(found) / len(present))
     fit = fit_of(preparation.of_partitions(present), found, job)
 

@@ -37,9 +37,8 @@ def working_memory(count: int, partitions: int, schema: Schema, parameters: Para
     space = Space(np.empty((0, schema.dims or 0)), schema.metric, np.empty(0) if schema.time_column else None)
     is_float8 = all(column.type not in ("float4", "vector", "halfvec") for column in schema.feature_columns)
     # The features in another form, or standardized from float4.
-    copies = (not (schema.metric.is_flat and is_float8 and space.times is None)) + (
-        schema.standardize and not is_float8
-    )
+    is_laid_out = schema.metric.is_flat and is_float8 and space.times is None
+    copies = (not is_laid_out) + (schema.standardize and not is_float8)
     # A tree has at most a node for every four rows, and one for each partition.
     node = 32 * (space.dims + bool(schema.time_column)) + 64
     grid, tree, result = 16 * space.width + 68, 8 * space.width + 58 + node / 4, 123

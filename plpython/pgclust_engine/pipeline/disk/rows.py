@@ -117,9 +117,8 @@ class SpilledRows:
         """Draw a share of the ids. It takes a pass, but unlike the sample of rows it is no smaller for wide rows."""
         self._job.budget.require(32 * share * self.count, "a sample of the ids")
         random = np.random.default_rng(0)
-        return np.concatenate(
-            [rows.ids[random.random(len(rows)) < share] for rows in self._raw_batches(batch_rows)]
-        )
+        drawn = [rows.ids[random.random(len(rows)) < share] for rows in self._raw_batches(batch_rows)]
+        return np.concatenate(drawn)
 
     def keys(self) -> Iterator[Keys] | None:
         """Return the keys in id order, a batch at a time. None where ids are numbers."""
@@ -134,15 +133,13 @@ class SpilledRows:
 
     def _name(self, row_id: int) -> str:
         """Only for an error, as it ends the pass that is under way."""
-        return Rows({}, next((keys for keys in self.keys() or () if row_id < keys.starts[-1]), None)).name(
-            row_id
-        )
+        its_keys = next((keys for keys in self.keys() or () if row_id < keys.starts[-1]), None)
+        return Rows({}, its_keys).name(row_id)
 
     def too_many(self) -> MemoryLimit:
         """Make the error for rows that did not fit in memory, and have turned out to need it."""
-        return self._job.budget.refusal(
-            self._job.budget.limit + self.count * self.layout.itemsize, "the rows"
-        )
+        budget = self._job.budget
+        return budget.refusal(budget.limit + self.count * self.layout.itemsize, "the rows")
 
     def release(self) -> None:
         """Free the disk, unless the keys are still needed."""

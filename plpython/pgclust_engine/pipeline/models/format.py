@@ -147,9 +147,7 @@ def read_header(entries: dict[str, Entry]) -> dict[str, Any]:
 def decode(entries: dict[str, Entry], job: Job) -> StoredModel:
     """Read a model from its entries. Users can edit those, so each is checked."""
     header = read_header(entries)
-    name, arguments, dims, srid = (
-        header.get(key) for key in ("algorithm", "arguments", "dimensions", "srid")
-    )
+    name, arguments, dims, srid = map(header.get, ("algorithm", "arguments", "dimensions", "srid"))
     if not isinstance(name, str) or not isinstance(arguments, dict):
         raise DamagedModel("The header lacks the algorithm or its arguments.")
     algorithm = find_algorithm(name)

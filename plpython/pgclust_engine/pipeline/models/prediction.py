@@ -65,9 +65,8 @@ class Prediction:
         dims = schema.dims or model.dims or 0
         with job.reserve(count * sizes.prediction_row_bytes(dims) + text_bytes, "a batch of rows"):
             rows = concatenate([batch.widened(dims) for batch in batches])
-            usable = Preparation(schema, model.partitions, self._means, self._scaling).apply(
-                rows, job, self._skipped
-            )
+            preparation = Preparation(schema, model.partitions, self._means, self._scaling)
+            usable = preparation.apply(rows, job, self._skipped)
             kinds = np.where(usable, NOISE, SKIPPED).astype(np.uint8)
             result = Result(rows.ids, np.full(count, -1), kinds, keys=rows.keys)
             usable &= (rows.partitions >= 0) & (rows.partitions < model.fitted)
@@ -123,9 +122,8 @@ class Prediction:
             numbers = np.union1d(numbers, stored[rows])
         for rows in job.slices(len(stored)):
             labels[rows] = np.searchsorted(numbers, stored[rows]) - 1
-        predict = self._model.algorithm.predictor(
-            {**model, "labels": labels}, first_rows, self._parameters, job
-        )
+        renumbered = {**model, "labels": labels}
+        predict = self._model.algorithm.predictor(renumbered, first_rows, self._parameters, job)
         self._open[number] = _OpenFit(predict, np.roll(numbers, -1))
         return self._open[number]
 

@@ -37,18 +37,14 @@ class CopyFilter:
         order = np.arange(len(rows)) if self._counted else stable_order(rows.ids, job)
         order = order[stable_order(rows.partitions[order], job)]
         rows, kept = rows.select(order), np.empty(len(rows), np.bool_)
-        units = (
-            weight_units(rows.weights, self._neighbourhood.min_points)
-            if self._counted
-            else weight_units(None, 1)
-        )
+        min_points = self._neighbourhood.min_points
+        units = weight_units(rows.weights, min_points) if self._counted else weight_units(None, 1)
         with job.brief(len(rows) <= BRIEF_ROWS):
             first = first_copies(self._neighbourhood.space(rows), rows.partition_starts(), job)
             job.run(_keep_until_need, units, first, np.zeros(len(rows), np.int64), kept)
         crowds = np.bincount(first, np.where(order < earlier, _CROWD, 1)) >= _CROWD
-        self._passed = rows.select(
-            np.flatnonzero(kept & crowds[first])[: sizes.remembered_copies(job, rows.layout)]
-        )
+        room = sizes.remembered_copies(job, rows.layout)
+        self._passed = rows.select(np.flatnonzero(kept & crowds[first])[:room])
         return np.sort(order[kept & (order >= earlier)]) - earlier
 
 

@@ -40,9 +40,8 @@ class ComponentTotals(NamedTuple):
     @classmethod
     def empty(cls, count: int) -> "ComponentTotals":
         """Make the totals of `count` components without rows."""
-        return cls(
-            np.zeros(count), np.zeros(count, np.int64), np.full(count, 2**63 - 1), np.zeros(count, np.int64)
-        )
+        first_ids = np.full(count, 2**63 - 1)
+        return cls(np.zeros(count), np.zeros(count, np.int64), first_ids, np.zeros(count, np.int64))
 
     def add(self, rows: Rows, labels: Ints) -> None:
         """Count rows towards their components."""
@@ -173,9 +172,7 @@ def _approach(boundary: Rows, cores: Rows, labels: Ints, neighbourhood: Neighbou
     with job.scope():
         found, distances = _index(cores, Purpose.range, neighbourhood, job).nearest(queries)
     rows, ids = waiting[queries.rows], cores.ids[found]
-    better = (found >= 0) & (
-        (distances < boundary["distance"][rows])
-        | ((distances == boundary["distance"][rows]) & (ids < boundary["nearest"][rows]))
-    )
+    wins_tie = (distances == boundary["distance"][rows]) & (ids < boundary["nearest"][rows])
+    better = (found >= 0) & ((distances < boundary["distance"][rows]) | wins_tie)
     for name, values in (("distance", distances), ("nearest", ids), ("label", labels[found])):
         boundary[name][rows[better]] = values[better]

@@ -100,12 +100,9 @@ class CutTree:
         _, axis, value = min(choices)
         below = axes[axis] < value
         wall = np.arange(len(axes)) == axis
-        return _Cut(
-            axis,
-            value,
-            self._grow(axes[:, below], most, low, np.where(wall, value, high), depth + 1),
-            self._grow(axes[:, ~below], most, np.where(wall, value, low), high, depth + 1),
-        )
+        lower = self._grow(axes[:, below], most, low, np.where(wall, value, high), depth + 1)
+        upper = self._grow(axes[:, ~below], most, np.where(wall, value, low), high, depth + 1)
+        return _Cut(axis, value, lower, upper)
 
     def _descend(
         self, node: _Cut | int, axes: Matrix, rows: Ints, margins: Floats
@@ -133,9 +130,8 @@ class CutTree:
     def near_others(self, tile: int, rows: Rows, steps: int) -> Mask:
         near = np.zeros(len(rows), np.bool_)
         with np.errstate(over="ignore"):
-            for values, margin, low, high in zip(
-                self._axes(rows), self._margins * steps, *self._boxes[tile], strict=True
-            ):
+            margins = self._margins * steps
+            for values, margin, low, high in zip(self._axes(rows), margins, *self._boxes[tile], strict=True):
                 if margin and low > -math.inf:
                     near |= values - margin <= low
                 if margin and high < math.inf:

@@ -33,11 +33,9 @@ def cluster_score(call: Call) -> list[Record]:
     seed = arguments.seed()
     arguments.options.reject_unknown()
     groupings = {"label": "label_column", "truth": "truth_column"}
-    reader, prepared = load(
-        plan_reading(
-            call, source_of(call), without_key="no ids", group_by=groupings, with_features=has_features
-        )
-    )
+    source = source_of(call)
+    plan = plan_reading(call, source, without_key="no ids", group_by=groupings, with_features=has_features)
+    reader, prepared = load(plan)
     if len(prepared.data) == 0:
         return []
     labels = read_labels(reader, prepared, "label").codes
@@ -47,10 +45,8 @@ def cluster_score(call: Call) -> list[Record]:
     job.reserve(24 * len(labels) + 1024 * len(groups), "the scores")
     scores = []
     for partition, group in enumerate(groups):
-        data, rows = (
-            prepared.data.partition(partition),
-            slice(*prepared.data.bounds[partition : partition + 2]),
-        )
+        data = prepared.data.partition(partition)
+        rows = slice(*prepared.data.bounds[partition : partition + 2])
         own = labels[rows]
         if prepared.data.starts is not None:
             # Small numbers, so that a partition's work does not grow with the others' labels.

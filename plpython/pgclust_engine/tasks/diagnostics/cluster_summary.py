@@ -28,9 +28,8 @@ def cluster_summary(call: Call) -> Iterator[Record]:
     """Summarize the clusters that a label column gives."""
     call.arguments.text("label_column")
     call.arguments.options.reject_unknown()
-    reader, prepared = load(
-        plan_reading(call, source_of(call), without_key="no ids", group_by={"label": "label_column"})
-    )
+    plan = plan_reading(call, source_of(call), without_key="no ids", group_by={"label": "label_column"})
+    reader, prepared = load(plan)
     if len(prepared.data) == 0:
         return iter(())
     labels = read_labels(reader, prepared, "label")
@@ -91,9 +90,8 @@ def _times(first: float, last: float, zoned: bool) -> Record:
     texts = []
     for time in (int(first), int(last)):
         day, rest = divmod(time, _DAY)
-        texts.append(
-            f"J{_JULIAN_2000 + day} {(datetime.min + timedelta(microseconds=rest)).time()}" + "+00" * zoned
-        )
+        clock = (datetime.min + timedelta(microseconds=rest)).time()
+        texts.append(f"J{_JULIAN_2000 + day} {clock}" + "+00" * zoned)
     days, rest = divmod(int(last) - int(first), _DAY)
     return {
         "first_time": texts[0],

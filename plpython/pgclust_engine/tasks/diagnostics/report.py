@@ -54,19 +54,16 @@ def report(call: Call) -> list[Record]:
     eps, min_points = suggestion.eps if eps is None else eps, suggestion.min_points
     parameters = dbscan.Parameters(eps, min_points)
 
-    others = [
-        value for value in _swept_values(data, suggestion) if not math.isclose(value, eps, rel_tol=0.02)
-    ]
+    candidates = _swept_values(data, suggestion)
+    others = [value for value in candidates if not math.isclose(value, eps, rel_tol=0.02)]
     with job.scope():
         swept = sweep_records(data, others, parameters, job)
     density = dbscan.find_density(data, parameters, job)
     chosen = sweep_record(parameters, outcome_of(density, summable(data.weights), job))
-    (result,) = number_clusters(
-        prepared, [as_part(dbscan.as_clustering(density), Wanted(), job)], job
-    ).results
-    clusters = (
-        result.clusters if prepared.positions is None else take(result.clusters, prepared.positions, job)
-    )
+    part = as_part(dbscan.as_clustering(density), Wanted(), job)
+    (result,) = number_clusters(prepared, [part], job).results
+    positions = prepared.positions
+    clusters = result.clusters if positions is None else take(result.clusters, positions, job)
     return [
         {
             "rows": len(data),
@@ -135,9 +132,8 @@ def _ordering(data: Dataset, clusters: Ints, min_points: int, job: Job) -> Recor
 
 
 def _largest(reader: Reader, prepared: Prepared, clusters: Ints) -> list[Record]:
-    summary = summarize(
-        prepared.data, np.where(clusters < _LISTED_CLUSTERS, clusters, -1), reader.job, quick=True
-    )
+    largest = np.where(clusters < _LISTED_CLUSTERS, clusters, -1)
+    summary = summarize(prepared.data, largest, reader.job, quick=True)
     listed = np.flatnonzero(summary.label >= 0)
     names: list[str | None] = [str(number) for number in range(_LISTED_CLUSTERS)]
     return list(summary_records(reader, prepared, summary, listed[np.argsort(summary.label[listed])], names))

@@ -60,9 +60,8 @@ class LargeTable:
         if self._method is None or self._obstacle:
             return -math.inf
         partitions = len(reader.group_numbers.get(PARTITION, ()))
-        return self._method.working_memory(
-            count, partitions, reader.schema, self._parameters, self._job.budget.limit
-        )
+        limit = self._job.budget.limit
+        return self._method.working_memory(count, partitions, reader.schema, self._parameters, limit)
 
     def on_disk(self, takes_shapes: bool) -> Clusters:
         """Read the rows again, to disk, and cluster them in passes."""
