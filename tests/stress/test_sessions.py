@@ -212,7 +212,9 @@ def test_memory_is_flat_over_a_thousand_calls(user, by_name):
         return private_bytes(user)
 
     warm = run(4 * len(statements))
-    grown = run(1000 * LENGTH) - warm
+    first, second = run(1000 * LENGTH), run(1000 * LENGTH)
+    # A leak shows in both rounds. The heap also grows by about 2 MB once, at no fixed call.
+    grown = min(first - warm, second - first)
     assert grown < 2 * MEGABYTE
     assert_nothing_is_left(user)
 
