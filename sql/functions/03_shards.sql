@@ -2,9 +2,9 @@
 CREATE OR REPLACE FUNCTION pgclust.tile_step(message bytea, columns bytea[]) RETURNS bytea
 LANGUAGE plpython3u IMMUTABLE SET search_path = pg_catalog, pg_temp
 AS $$@call shard_steps.dbscan.tile_step(message, columns)@$$;
-COMMENT ON FUNCTION pgclust.tile_step IS 'runs on a shard: finds the rim of a tile of its rows, or clusters the tile';
+COMMENT ON FUNCTION pgclust.tile_step IS 'runs on a shard: finds a tile''s boundary rows, or clusters the tile';
 
 CREATE OR REPLACE FUNCTION pgclust.birch_step(message bytea, columns bytea[]) RETURNS bytea
 LANGUAGE plpython3u IMMUTABLE SET search_path = pg_catalog, pg_temp
 AS $$@call shard_steps.birch.birch_step(message, columns)@$$;
-COMMENT ON FUNCTION pgclust.birch_step IS 'runs on a shard: one pass of birch() over a portion of its rows';
+COMMENT ON FUNCTION pgclust.birch_step IS 'runs on a shard: one pass of birch() over a range of its rows';

@@ -180,7 +180,7 @@ _NUMBER_ARRAYS = [
     "{{1,2},{3,4}}",
     "[5:6]={1,2}",
 ]
-_BYTES = ["", "\\x00", "PGCF", "pgc1", "\\x" + "ff" * 28, "\\x" + "01000000" * 9]
+_BYTES = ["", "\\x00", "PGCF", "pgc2", "\\x" + "ff" * 28, "\\x" + "01000000" * 9]
 BY_TYPE = {
     "integer": INTEGERS,
     "double precision": FLOATS,

@@ -20,7 +20,7 @@ POINT = ["id::bigint", "x", "y"]
 
 # The function, the fields and arrays of its message, and its columns.
 ORDERS = {
-    "rim": ("tile_step", TILE | {"cluster": False}, {"ranges": RANGES}, POINT),
+    "boundary": ("tile_step", TILE | {"cluster": False}, {"ranges": RANGES}, POINT),
     "tile": ("tile_step", TILE, {"ranges": RANGES, "halo": [1, 21.5, 0.5, 2, 21.2, 0.1]}, POINT),
     "weighted tile": (
         "tile_step",
@@ -30,7 +30,7 @@ ORDERS = {
     ),
     **{
         step: ("birch_step", BIRCH | {"step": step}, SEEDS, [*POINT, "w::float8"])
-        for step in ("measure", "grow", "refine", "survey", "label")
+        for step in ("measure", "grow", "refine", "count", "label")
     },
 }
 VALUES = [
@@ -68,7 +68,7 @@ def query(function, fields, arrays, columns):
     header = json.dumps(
         {"fields": fields, "sizes": {name: len(data) for name, data in stored.items()}}
     ).encode()
-    message = struct.pack("<4sI", b"pgc1", len(header)) + header + b"".join(stored.values())
+    message = struct.pack("<4sI", b"pgc2", len(header)) + header + b"".join(stored.values())
     packed = ", ".join(f"pgclust.bytes(array_agg({column}))" for column in columns)
     return f"""
         SELECT header -> 'sizes', pgclust.fail(nullif(header -> 'fields', '{{}}'))

@@ -44,9 +44,7 @@ class Parameters:
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
     names = ("width", "height", "k")
-    width, height, k = (
-        arguments.integer(name, 1, MAX_SIDE) if arguments.given(name) else None for name in names
-    )
+    width, height, k = (arguments.optional_integer(name, 1, MAX_SIDE) for name in names)
     if width and height and width * height > MAX_UNITS:
         raise LimitExceeded(f"a map has at most {MAX_UNITS} units, not {width * height}")
     if width and height and k and k > width * height:

@@ -104,6 +104,14 @@ class Arguments:
             raise InvalidParameter(f"{name} must be a whole number, not {show(number)}")
         return int(number)
 
+    def optional_positive(self, name: str) -> float | None:
+        """Read a finite number above zero, or None for NULL."""
+        return self.positive(name) if self.given(name) else None
+
+    def optional_integer(self, name: str, low: int, high: int = MAX_INTEGER) -> int | None:
+        """Read a whole number from `low` to `high`, or None for NULL."""
+        return self.integer(name, low, high) if self.given(name) else None
+
     def seed(self) -> int:
         """Any SQL integer, as a seed that NumPy accepts."""
         return self.integer("seed", -MAX_INTEGER - 1) % 2**32

@@ -85,14 +85,9 @@ class Dataset:
         if self.starts is None:
             return self
         rows = slice(int(self.starts[number]), int(self.starts[number + 1]))
-        return replace(
-            self,
-            space=self.space.select(rows),
-            weights=None if self.weights is None else self.weights[rows],
-            times=None if self.times is None else self.times[rows],
-            starts=None,
-            join=None if self.join is None else self.join.select(rows),
-        )
+        weights, times = (None if values is None else values[rows] for values in (self.weights, self.times))
+        space, join = self.space.select(rows), None if self.join is None else self.join.select(rows)
+        return replace(self, space=space, weights=weights, times=times, starts=None, join=join)
 
 
 @dataclass(frozen=True)
@@ -172,7 +167,7 @@ class Algorithm(Generic[Parameters]):
     # For an algorithm that finds the number of clusters itself: the hints of the NOTICE about a degenerate result.
     advice: Advice | None = None
     # For one with a limit on the number of dimensions: raises past it. It is called as soon as that number is known.
-    check_dimensions: Callable[[int, Parameters], None] | None = None
+    check_dimensions: Callable[[int, Parameters], None] = lambda dims, parameters: None
     takes_shapes: bool = False
     # Its model is then one for all partitions, and new rows come with a range, maybe empty, for each of them.
     takes_partitions: bool = False

@@ -6,10 +6,7 @@ from dataclasses import dataclass, replace
 
 from pgclust_engine.database.names import quote
 from pgclust_engine.database.session import Session, Value, text
-from pgclust_engine.runtime.errors import (
-    AmbiguousColumn,
-    UndefinedColumn,
-)
+from pgclust_engine.runtime.errors import AmbiguousColumn, UndefinedColumn
 
 INTEGER_TYPES = ("int2", "int4", "int8")
 NUMBER_TYPES = (*INTEGER_TYPES, "float4", "float8", "numeric")

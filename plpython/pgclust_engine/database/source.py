@@ -10,15 +10,7 @@ from pgclust_engine.database.call import Call
 from pgclust_engine.database.catalog import Column, describe_columns, find_column
 from pgclust_engine.database.names import NAME, parse_names
 from pgclust_engine.database.session import Access, Session, Value, text, unique_name
-from pgclust_engine.runtime.errors import (
-    BadSyntax,
-    DatabaseError,
-    InvalidParameter,
-    NotSupported,
-    ReadOnly,
-    UndefinedTable,
-    WrongObjectType,
-)
+from pgclust_engine.runtime import errors
 
 _COMMENTS = r"(?>(?:\s|--[^\n]*|/\*.*?\*/)*)"
 _RELATION_NAME = re.compile(rf"\s*+(?:{NAME})\s*+(?:\.\s*+(?:{NAME})\s*+){{0,2}}")
@@ -103,11 +95,11 @@ def bound_params(arguments: Arguments, *queries: str) -> list[str | None]:
     """Return the argument `params`, each of whose values must have a placeholder in one of the queries."""
     params = arguments.values.get("params") or []
     if not isinstance(params, list) or not all(value is None or isinstance(value, str) for value in params):
-        raise InvalidParameter("params must be a one-dimensional array of text")
+        raise errors.InvalidParameter("params must be a one-dimensional array of text")
     used = {int(number) for query in queries for number in _PLACEHOLDER.findall(query)}
     for number in range(1, len(params) + 1):
         if number not in used:
-            raise InvalidParameter(f"params has a value for ${number}, which no query uses")
+            raise errors.InvalidParameter(f"params has a value for ${number}, which no query uses")
     return params
 
 
@@ -126,7 +118,7 @@ def open_source(
         if relation is None:
             parts = session.value("SELECT parse_ident($1)", text(given))
             hint = _QUOTED_DOT if "." in parts[-1] else not_found_hint(session, _NOT_FOUND)
-            raise UndefinedTable(f'relation "{".".join(parts)}" does not exist', hint=hint)
+            raise errors.UndefinedTable(f'relation "{".".join(parts)}" does not exist', hint=hint)
         session.refuse_hidden_tables(f"TABLE {given}")
         return open_relation(session, relation)
     first = _FIRST_WORD.match(given)
@@ -134,7 +126,7 @@ def open_source(
     if word in _WRITING:
         raise _writes(argument)
     if word not in _READING:
-        raise BadSyntax(
+        raise errors.BadSyntax(
             f'{argument} is neither a table name nor a SELECT: "{given[:200]}"',
             hint="Double-quote a name that holds spaces or signs.",
         )
@@ -153,7 +145,7 @@ def find_relation(session: Session, name: str) -> Relation | None:
         return None
     for row in session.query(_RELATION, Value("oid", found[0]["oid"])):
         return Relation(**row)
-    raise WrongObjectType(f'"{name}" is not a table or a view')
+    raise errors.WrongObjectType(f'"{name}" is not a table or a view')
 
 
 def open_relation(session: Session, relation: Relation) -> Source:
@@ -177,8 +169,8 @@ def parses(session: Session, query: str) -> bool:
     return not session.failure_of(lambda: session.parse(query), "42601")
 
 
-def _writes(argument: str) -> ReadOnly:
-    return ReadOnly(f"{argument} must not write", hint="Give a table name or one SELECT.")
+def _writes(argument: str) -> errors.ReadOnly:
+    return errors.ReadOnly(f"{argument} must not write", hint="Give a table name or one SELECT.")
 
 
 def _open_query(session: Session, given: str, params: Sequence[str | None], argument: str) -> Source:
@@ -187,11 +179,11 @@ def _open_query(session: Session, given: str, params: Sequence[str | None], argu
     try:
         values = _bind(session, query, params, argument)
         names, types = session.describe(sql, values)
-    except DatabaseError as error:
+    except errors.DatabaseError as error:
         if error.sqlstate == "0A000" and re.search(r"(?i)\b(insert|update|delete|merge|share)\b", query):
             raise _writes(argument) from None
         if error.sqlstate == "42P01" and not (error.detail or error.hint):
-            raise UndefinedTable(error.message, hint=not_found_hint(session, _NOT_FOUND)) from None
+            raise errors.UndefinedTable(error.message, hint=not_found_hint(session, _NOT_FOUND)) from None
         raise
     session.refuse_hidden_tables(query, values)
     return Source(session, sql, describe_columns(session, names, types), values)
@@ -210,7 +202,7 @@ def _single_select(session: Session, given: str, argument: str) -> str:
             return query
     if re.search(r"(?i)\b(insert|update|delete|merge)\b", given) and ";" not in given.rstrip("; \n"):
         raise _writes(argument)
-    raise BadSyntax(f"{argument} must be a single SELECT")
+    raise errors.BadSyntax(f"{argument} must be a single SELECT")
 
 
 def _bind(session: Session, query: str, params: Sequence[str | None], argument: str) -> list[Value]:
@@ -221,7 +213,7 @@ def _bind(session: Session, query: str, params: Sequence[str | None], argument: 
     if session.is_restricted():
         if not params:
             return []
-        raise NotSupported(
+        raise errors.NotSupported(
             "params cannot be used in a materialized view",
             detail="PostgreSQL refuses the PREPARE that finds their types.",
             hint="Write the values into the query, or read them from a table there.",
@@ -236,7 +228,7 @@ def _bind(session: Session, query: str, params: Sequence[str | None], argument: 
     finally:
         session.execute(f"DEALLOCATE {name}")
     if len(types) > len(params):
-        raise InvalidParameter(f"{argument} uses ${len(types)}, but params has {len(params)} values")
+        raise errors.InvalidParameter(f"{argument} uses ${len(types)}, but params has {len(params)} values")
     names = [column.declared for column in describe_columns(session, [""] * len(types), types)]
     # Through SQL, because PL/Python would take the text 'false' for a true boolean. Most values come back as text,
     # so that must keep every digit, and give a time zone as an offset: an abbreviation such as CST is ambiguous.

@@ -134,16 +134,10 @@ def offer_pairs(
 ) -> None:
     """Offer each pair to its query's own heap, whose size and weight are kept in `sizes` and `totals`."""
     for pair, query in enumerate(queries):
-        heap_distances, heap_positions = heaps.distances[query], heaps.positions[query]
-        sizes[query], totals[query] = offer(
-            heaps,
-            heap_distances,
-            heap_positions,
-            sizes[query],
-            totals[query],
-            distances[pair],
-            positions[pair],
-        )
+        own_distances, own_positions = heaps.distances[query], heaps.positions[query]
+        size, total, distance, position = sizes[query], totals[query], distances[pair], positions[pair]
+        size, total = offer(heaps, own_distances, own_positions, size, total, distance, position)
+        sizes[query], totals[query] = size, total
 
 
 @kernel

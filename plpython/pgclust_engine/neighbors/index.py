@@ -147,10 +147,9 @@ class Index(ABC):
         job.reserve(25 * count, "the labels")
         first = first_copies(self.space, self.starts, job)
         rows = np.flatnonzero(first == np.arange(count))
-        weights = rules.weights if len(rows) == count else weights_of_copies(rules.weights, first, count)
-        found = stream_density(
-            count, weights, rules.borders, lambda: self.pairs(rows), self.distances, job, rules.known_core
-        )
+        if len(rows) < count:
+            rules = rules._replace(weights=weights_of_copies(rules.weights, first, count))
+        found = stream_density(count, rules, lambda: self.pairs(rows), self.distances, job)
         if len(rows) == count:
             return found
         return Density(take(found.core, first, job), take(found.component, first, job))

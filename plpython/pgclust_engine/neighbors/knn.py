@@ -1,6 +1,6 @@
 """The nearest rows, and core distances: the smallest radius at which a row's neighbourhood holds a given weight.
 
-Distances are those of `kernels.distance`, so a row is core in DBSCAN exactly if its core distance is at most eps.
+Distances are those of `kernels.metrics`, so a row is core in DBSCAN exactly if its core distance is at most eps.
 """
 
 import math

@@ -12,7 +12,7 @@ import numpy as np
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.union_find import flatten, union, union_pairs
-from pgclust_engine.neighbors.density import Density, Pairs, WeightUnits, add_weight
+from pgclust_engine.neighbors.density import Density, DensityRules, Pairs, WeightUnits, add_weight
 from pgclust_engine.runtime.job import Job
 
 Measure = Callable[[Ints, Ints], Floats]
@@ -21,15 +21,10 @@ _WAITING_PER_ROW = 20
 
 
 def stream_density(
-    count: int,
-    weights: WeightUnits,
-    borders: bool,
-    pairs: Callable[[], Pairs],
-    measure: Measure,
-    job: Job,
-    known_core: Mask | None = None,
+    count: int, rules: DensityRules, pairs: Callable[[], Pairs], measure: Measure, job: Job
 ) -> Density:
     """Run DBSCAN on `pairs()`, which yields each pair of different rows once. `measure` gives their distances."""
+    weights, borders, _, known_core = rules
     job.reserve(count * 50, "the labels")
     capacity = min(_WAITING_PER_ROW * count, job.budget.free // 32)
     job.reserve(16 * capacity, "the pairs")

@@ -160,9 +160,6 @@ def labelled_rows(
     ids: Ints, labels: ArrayLike = -1, kinds: ArrayLike = SKIPPED, **measures: ArrayLike
 ) -> Rows:
     """Make rows of the layout `LABELLED`, with any further float columns. By default they are skipped rows."""
-    columns: dict[str, NDArray[Any]] = {
-        "id": ids,
-        "label": np.full(len(ids), labels, np.int64),
-        "kind": np.full(len(ids), kinds, np.uint8),
-    }
+    columns: dict[str, NDArray[Any]] = {"id": ids, "label": np.full(len(ids), labels, np.int64)}
+    columns["kind"] = np.full(len(ids), kinds, np.uint8)
     return Rows(columns | {name: np.full(len(ids), values, np.float64) for name, values in measures.items()})

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -189,9 +189,10 @@ class Job:
             deadline = time.monotonic() + _ROUND_SECONDS
             futures = [self._workers().submit(work, deadline) for _ in range(self.threads)]
             wait(futures)
-            for _, result in sorted((pair for future in futures for pair in future.result()), key=_first):
+            results = dict(pair for future in futures for pair in future.result())
+            for number in sorted(results):
                 self.check()
-                yield result
+                yield results[number]
 
     def _workers(self) -> ThreadPoolExecutor:
         if self._pool is None:
@@ -223,7 +224,3 @@ class Job:
             wait(futures)
             self.stop[0] = 0
             raise
-
-
-def _first(pair: tuple[int, Any]) -> int:
-    return pair[0]

@@ -26,7 +26,7 @@ def clique_clusters(call: Call) -> Iterator[Record]:
     algorithm, job = clique.ALGORITHM, call.job
     parameters = cluster.parse(algorithm, call.arguments)
     plan = plan_reading(call, source_of(call), algorithm.metrics, without_key="no ids")
-    found = read(plan, check_dimensions=cluster.dimension_check(algorithm, parameters))
+    found = read(plan.for_algorithm(algorithm, parameters))
     assert found is not None
     prepared, grouping = prepare_in_memory(found, algorithm.checks_rounding), plan.groupings.get(PARTITION)
     compared = [_compared(column, plan.source) for column in grouping.columns] if grouping else []

@@ -1,6 +1,6 @@
 """A call of a clustering algorithm, from its arguments to its result."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pgclust_engine.algorithms import find_algorithm
@@ -28,9 +28,7 @@ def cluster(call: Call, wanted: Wanted, plan: ReadPlan | None = None) -> Cluster
     if clusters := large.on_shards():
         return clusters
     with large.explaining_the_limit():
-        found = read(
-            plan, algorithm.takes_shapes, dimension_check(algorithm, parameters), large.working_memory
-        )
+        found = read(plan.for_algorithm(algorithm, parameters), algorithm.takes_shapes, large.working_memory)
         if found is None:
             return large.on_disk(algorithm.takes_shapes)
         if wanted.model and found.reader.schema.shapes:
@@ -64,12 +62,6 @@ def parse(algorithm: Algorithm[Any], arguments: Arguments) -> Any:
     parameters = algorithm.parse(arguments)
     arguments.options.reject_unknown()
     return parameters
-
-
-def dimension_check(algorithm: Algorithm[Any], parameters: Any) -> Callable[[int], None] | None:
-    """Return what refuses too many dimensions, for an algorithm that has a limit."""
-    check = algorithm.check_dimensions
-    return None if check is None else lambda dims: check(dims, parameters)
 
 
 def no_model_of_shapes() -> NotSupported:

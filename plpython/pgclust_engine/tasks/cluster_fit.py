@@ -16,14 +16,8 @@ from pgclust_engine.pipeline.labelling import Labelling
 from pgclust_engine.pipeline.partitions import Wanted
 from pgclust_engine.runtime.errors import DuplicateTable, UserError
 from pgclust_engine.runtime.job import Job
+from pgclust_engine.tasks import models
 from pgclust_engine.tasks.cluster import cluster
-from pgclust_engine.tasks.models import (
-    claim_model,
-    model_entries,
-    refuse_empty_replacement,
-    require_predictor,
-    stored_header,
-)
 from pgclust_engine.tasks.named_algorithm import algorithm_call
 from pgclust_engine.tasks.task import Task
 
@@ -34,10 +28,10 @@ def cluster_fit(call: Call) -> list[Record]:
     require_writable(call)
     may_replace = call.arguments.boolean("replace")
     named = algorithm_call(call)
-    require_predictor(named)
+    models.require_predictor(named)
     with session.savepoint():
         source = source_of(named)
-        model = claim_model(call, source)
+        model = models.claim_model(call, source)
         if model.existing is not None and not may_replace:
             raise DuplicateTable(
                 f'model "{model.name}" already exists', hint=_way_out(model.existing, call.job)
@@ -46,15 +40,15 @@ def cluster_fit(call: Call) -> list[Record]:
         with reporting_losses(source, find_shards(source)), left_unread(session, model):
             clusters = session.in_snapshot(lambda: cluster(named, Wanted(model=True), plan))
         labelling = Labelling(clusters.results, call.job)
-        refuse_empty_replacement(model, labelling)
-        model_table.write_entries(call, model, model_entries(clusters.fit, plan))
+        models.refuse_empty_replacement(model, labelling)
+        model_table.write_entries(call, model, models.model_entries(clusters.fit, plan))
     return [labelling.summary() | {"seconds": time.monotonic() - start}]
 
 
 def _way_out(model: Source, job: Job) -> str:
     """A new fit numbers its clusters from 0, so it is no stand-in for a model whose numbers are those of a column."""
     with suppress(UserError):
-        if labelled := stored_header(model, job).get("labelled"):
+        if labelled := models.stored_header(model, job).get("labelled"):
             advice = "Refit it with cluster_table, or choose another name."
             return f"It predicts the numbers in {labelled}. {advice}"
     return "Add replace => true."

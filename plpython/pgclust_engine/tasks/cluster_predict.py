@@ -19,7 +19,7 @@ from pgclust_engine.pipeline.models import format
 from pgclust_engine.pipeline.models.prediction import Prediction
 from pgclust_engine.pipeline.results import Result, Spool
 from pgclust_engine.pipeline.rows import Rows
-from pgclust_engine.tasks.cluster import dimension_check, no_model_of_shapes, parse
+from pgclust_engine.tasks.cluster import no_model_of_shapes, parse
 from pgclust_engine.tasks.task import Task
 
 
@@ -33,7 +33,7 @@ def cluster_predict(call: Call) -> Iterable[Result]:
     arguments = reading_arguments(call.arguments, model, source, job)
     fitted = replace(call, name=model.algorithm.name, arguments=arguments)
     plan = plan_reading(fitted, source, model.algorithm.metrics, fitted=model.columns)
-    reader = Reader(plan, dimension_check(model.algorithm, parameters))
+    reader = Reader(plan.for_algorithm(model.algorithm, parameters))
 
     job.phase("predicting")
     file = call.session.temporary_file(sizes.reserve_for_result(job))

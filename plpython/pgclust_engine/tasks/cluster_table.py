@@ -28,14 +28,8 @@ from pgclust_engine.pipeline.partitions import Wanted
 from pgclust_engine.pipeline.renumbering import lasting_numbers
 from pgclust_engine.runtime.errors import DuplicateTable, InvalidParameter
 from pgclust_engine.runtime.job import Job
+from pgclust_engine.tasks import models
 from pgclust_engine.tasks.cluster import cluster
-from pgclust_engine.tasks.models import (
-    claim_model,
-    model_entries,
-    refuse_empty_replacement,
-    require_predictor,
-    stored_header,
-)
 from pgclust_engine.tasks.named_algorithm import algorithm_call
 from pgclust_engine.tasks.task import Task
 
@@ -46,7 +40,7 @@ def cluster_table(call: Call) -> list[Record]:
     require_writable(call)
     named = algorithm_call(call)
     if call.arguments.given("model"):
-        require_predictor(named)
+        models.require_predictor(named)
     with session.savepoint():
         run = _open(call, named)
         with reporting_losses(run.source, find_shards(run.source)):
@@ -101,7 +95,7 @@ def _label(call: Call, run: _LabellingRun) -> tuple[Labelling, int, dict[str, En
             hint=f"Select from {plan.call.name}() for every membership.",
         )
     if model is not None:
-        refuse_empty_replacement(model, labelling)
+        models.refuse_empty_replacement(model, labelling)
     has_earlier_labels = target.table is not None and (earlier or target.destination)
     if has_earlier_labels and not call.arguments.boolean("overwrite"):
         labelling.require_rows(
@@ -119,12 +113,12 @@ def _label(call: Call, run: _LabellingRun) -> tuple[Labelling, int, dict[str, En
         if fit is not None:
             fit.renumber(numbers)
     target.prepare(labelling)
-    return labelling, next_number, model_entries(fit, plan) if model else {}
+    return labelling, next_number, models.model_entries(fit, plan) if model else {}
 
 
 def _claim_model(call: Call, read: Source, target: Target) -> Destination:
     """A rerun replaces the model that an earlier run stored for the same column."""
-    model = claim_model(call, read)
+    model = models.claim_model(call, read)
     if model.sql == target.sql:
         raise InvalidParameter(f'model and output_table are both "{model.name}"')
     overwrite = call.arguments.boolean("overwrite")
@@ -137,7 +131,7 @@ def _claim_model(call: Call, read: Source, target: Target) -> Destination:
 
 
 def _belongs_to(model: Source, target: Target, job: Job) -> bool:
-    header = stored_header(model, job)
+    header = models.stored_header(model, job)
     labelled, earlier = header.get("labelled"), target.columns.earlier
     if labelled == _label_column(target):
         return True

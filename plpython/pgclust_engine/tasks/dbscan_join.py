@@ -15,7 +15,7 @@ from pgclust_engine.database.reading.keys import Key
 from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.session import Select
 from pgclust_engine.database.source import Source, bound_params, open_source
-from pgclust_engine.neighbors.density import Pairs, weight_units
+from pgclust_engine.neighbors.density import DensityRules, Pairs, weight_units
 from pgclust_engine.neighbors.pair_stream import stream_density
 from pgclust_engine.pipeline.fit import number_clusters
 from pgclust_engine.pipeline.partitions import Wanted, as_part
@@ -55,9 +55,9 @@ def dbscan_join(call: Call) -> Iterable[Result]:
             kept[kept] = partition[a[kept]] == partition[b[kept]]
             yield a[kept], b[kept]
 
-    units = weight_units(data.weights, min_points)
+    rules = DensityRules(weight_units(data.weights, min_points), borders)
     # Without distances every core row is as near as any other, so the smallest id wins a border row.
-    density = stream_density(len(data), units, borders, pairs, lambda a, _: np.zeros(len(a)), job)
+    density = stream_density(len(data), rules, pairs, lambda a, _: np.zeros(len(a)), job)
     if unknown:
         job.warn(f"ignored {unknown} pair{'s' * (unknown > 1)} with an id that is not in the source")
     return number_clusters(prepared, [as_part(as_clustering(density), Wanted(), job)], job).results

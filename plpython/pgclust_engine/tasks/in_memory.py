@@ -24,22 +24,19 @@ class ReadRows(NamedTuple):
 
 
 def read(
-    plan: ReadPlan,
-    takes_shapes: bool = False,
-    check_dimensions: Callable[[int], None] | None = None,
-    working_memory: Callable[[Reader, int], float] | None = None,
+    plan: ReadPlan, takes_shapes: bool = False, working_memory: Callable[[Reader, int], float] | None = None
 ) -> ReadRows | None:
     """Read all rows, unless `working_memory` says that they are too many to cluster in memory.
 
     A geometry is read as points, which is far quicker, and a second time if it turns out to hold other shapes.
     """
-    reader = Reader(plan, check_dimensions)
+    reader = Reader(plan)
     rows = read_rows(reader, reader.job, partial(working_memory, reader) if working_memory else None)
     if reader.met_shapes:
         if not takes_shapes:
             raise no_shapes(plan.call)
         # A query might give other shapes when the self-join reads it again.
-        reader = Reader(plan.as_shapes(keep=plan.source.table is None), check_dimensions)
+        reader = Reader(plan.as_shapes(keep=plan.source.table is None))
         rows = read_rows(reader, reader.job)
     return None if rows is None else ReadRows(reader, rows)
 

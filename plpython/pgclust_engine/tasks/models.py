@@ -63,10 +63,9 @@ def model_entries(fit: Fit | None, plan: ReadPlan) -> dict[str, Entry]:
         "metric": schema.metric.name,
         "id_column": None if plan.is_keyless else quoted_names(plan.key.columns),
     }
+    partition_types = [column.type for column in grouping.columns] if grouping else []
+    latitude_first = plan.listed_features != plan.features.columns
     columns = FittedColumns(
-        schema.srid,
-        plan.time.type if plan.time else None,
-        [column.type for column in grouping.columns] if grouping else [],
-        plan.listed_features != plan.features.columns,
+        schema.srid, plan.time.type if plan.time else None, partition_types, latitude_first
     )
     return format.encode(fit, call.name, arguments, columns, call.job)

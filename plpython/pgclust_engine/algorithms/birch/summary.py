@@ -48,11 +48,9 @@ class Settings:
 
 def parse_settings(arguments: Arguments, sizes: Arguments) -> Settings:
     """Read the threshold from `arguments`, and branching and max_entries from `sizes`."""
-    return Settings(
-        arguments.number("threshold", 0, default=0.0),
-        sizes.integer("branching", 2, MAX_BRANCHING, DEFAULT_BRANCHING),
-        sizes.integer("max_entries", 1, MAX_ENTRIES) if sizes.given("max_entries") else None,
-    )
+    threshold = arguments.number("threshold", 0, default=0.0)
+    branching = sizes.integer("branching", 2, MAX_BRANCHING, DEFAULT_BRANCHING)
+    return Settings(threshold, branching, sizes.optional_integer("max_entries", 1, MAX_ENTRIES))
 
 
 @dataclass(frozen=True)

@@ -61,13 +61,10 @@ class Parameters:
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
     k = arguments.integer("k", 1, MAX_K)
-    return Parameters(
-        k,
-        arguments.integer("num_local", 1, MAX_STARTS),
-        arguments.integer("max_neighbor", 1) if arguments.given("max_neighbor") else None,
-        arguments.integer("sample_rows", k, default=max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_MEDOID * k)),
-        arguments.seed(),
-    )
+    num_local = arguments.integer("num_local", 1, MAX_STARTS)
+    max_neighbor = arguments.optional_integer("max_neighbor", 1)
+    sample_rows = arguments.integer("sample_rows", k, default=max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_MEDOID * k))
+    return Parameters(k, num_local, max_neighbor, sample_rows, arguments.seed())
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:

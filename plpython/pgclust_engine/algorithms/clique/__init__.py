@@ -48,18 +48,14 @@ class Parameters:
 
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
-    density = arguments.positive("density") if arguments.given("density") else None
+    density = arguments.optional_positive("density")
     if density is not None and density > 1:
         raise InvalidParameter(
             f"density must be at most 1, not {show(density)}", hint="It is a share of the rows, such as 0.05."
         )
     fewest = arguments.integer("min_dimensions", 1, MAX_DIMS)
-    return Parameters(
-        arguments.integer("intervals", 2, MAX_INTERVALS) if arguments.given("intervals") else None,
-        density,
-        fewest,
-        arguments.integer("max_dimensions", fewest) if arguments.given("max_dimensions") else None,
-    )
+    intervals = arguments.optional_integer("intervals", 2, MAX_INTERVALS)
+    return Parameters(intervals, density, fewest, arguments.optional_integer("max_dimensions", fewest))
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | None = None) -> Clustering:
@@ -84,18 +80,10 @@ def cluster(data: Dataset, parameters: Parameters, job: Job, wording: Wording | 
         need = parameters.density * total * ROUNDING
     density = parameters.density or need / (total or 1)
     job.host.debug(f"intervals {intervals}, density {show(density)}")
-    subspaces = SubspaceSearch(
-        locator,
-        rows,
-        data.weights,
-        total,
-        intervals,
-        max(need, math.ulp(0)),
-        None if parameters.density else unit,
-        parameters.min_dimensions,
-        parameters.max_dimensions,
-        job,
-    ).run(axes)
+    need, typical = max(need, math.ulp(0)), None if parameters.density else unit
+    fewest, most = parameters.min_dimensions, parameters.max_dimensions
+    search = SubspaceSearch(locator, rows, data.weights, total, intervals, need, typical, fewest, most, job)
+    subspaces = search.run(axes)
     dimensions = members.number_clusters(subspaces)
     member_rows, labels = members.memberships(subspaces, locator, rows, job)
 

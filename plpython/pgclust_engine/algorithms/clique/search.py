@@ -23,10 +23,6 @@ _BYTES_PER_UNIT = 32
 _BYTES_PER_SUBSPACE = 1024
 
 
-class _TooMuch(Exception):
-    """Its argument says what there would be too much of."""
-
-
 @dataclass
 class SubspaceSearch:
     """One search for dense units, and the count of its work."""
@@ -53,10 +49,9 @@ class SubspaceSearch:
         found: list[Subspace] = []
         candidates: Iterator[tuple[Subspace | None, int]] = ((None, axis) for axis in axes)
         for dimensions in range(1, (self.max_dimensions or len(axes)) + 1):
-            try:
-                level = self._level(list(islice(candidates, MAX_SUBSPACES + 1)), dimensions)
-            except _TooMuch as excess:
-                self._stop(dimensions, str(excess))
+            level = self._level(list(islice(candidates, MAX_SUBSPACES + 1)), dimensions)
+            if isinstance(level, str):
+                self._stop(dimensions, level)
                 break
             if not level:
                 break
@@ -75,14 +70,20 @@ class SubspaceSearch:
                     yield parent, axis
             self.job.check()
 
-    def _level(self, candidates: list[tuple[Subspace | None, int]], dimensions: int) -> list[Subspace]:
+    def _level(self, candidates: list[tuple[Subspace | None, int]], dimensions: int) -> list[Subspace] | str:
+        """The candidates that have dense units, or else what there would be too much of."""
         radix = self.intervals + 1
         sizes = [candidate_count(parent, radix) for parent, _ in candidates]
         self._subspaces += len(candidates)
         self._visits += self.rows * len(candidates) + sum(sizes)
-        _require(self._subspaces, MAX_SUBSPACES, "subspaces")
-        _require(self._visits, MAX_VISITS, "visits of rows and units")
-        _require(max(sizes, default=0), MAX_CANDIDATES, "candidate units in one subspace")
+        if self._subspaces > MAX_SUBSPACES:
+            return f"{MAX_SUBSPACES} subspaces"
+        if self._visits > MAX_VISITS:
+            return f"{MAX_VISITS} visits of rows and units"
+        if max(sizes, default=0) > MAX_CANDIDATES:
+            return f"{MAX_CANDIDATES} candidate units in one subspace"
+        most_memberships = max(MAX_MEMBERSHIPS, 3 * self.rows)
+        may_stop = self.max_dimensions is None and dimensions > self.min_dimensions
         level = []
         for parent, axis in candidates:
             sums = self.locator.weigh(parent, axis, radix, self.weights)
@@ -90,13 +91,14 @@ class SubspaceSearch:
             if len(keys) == 0:
                 continue
             self._units += len(keys)
-            _require(self._units, MAX_UNITS, "dense units")
+            if self._units > MAX_UNITS:
+                return f"{MAX_UNITS} dense units"
             self.job.reserve(_BYTES_PER_UNIT * len(keys) + _BYTES_PER_SUBSPACE, "the dense units")
             subspace = Subspace(parent, axis, keys, radix, np.full(len(keys), -1))
             if dimensions >= self.min_dimensions:
                 self._label(subspace, sums[keys])
-            if self.max_dimensions is None and dimensions > self.min_dimensions:
-                _require(self._memberships, max(MAX_MEMBERSHIPS, 3 * self.rows), "result rows")
+            if may_stop and self._memberships > most_memberships:
+                return f"{most_memberships} result rows"
             level.append(subspace)
         return level
 
@@ -114,11 +116,11 @@ class SubspaceSearch:
     def _stop(self, dimensions: int, excess: str) -> None:
         if self.max_dimensions is not None or dimensions <= self.min_dimensions:
             raise LimitExceeded(
-                f"clique would need {excess} to reach {dimensions} dimensions",
+                f"clique would need more than {excess} to reach {dimensions} dimensions",
                 hint="Raise density or lower max_dimensions. For clusters in all features, use hdbscan or kmeans.",
             )
         self.job.notice(
-            f"clique stopped after subspaces of {dimensions - 1} dimensions: the next need {excess}",
+            f"clique stopped after subspaces of {dimensions - 1} dimensions: the next need more than {excess}",
             hint="Raise density or min_dimensions. For clusters in all features, use hdbscan or kmeans.",
         )
 
@@ -126,8 +128,3 @@ class SubspaceSearch:
 def chance_limit(expected: Floats, typical_weight: float) -> Floats:
     """The weight that randomly placed rows hardly ever reach."""
     return np.asarray(expected + 4 * np.sqrt(expected) * math.sqrt(typical_weight))
-
-
-def _require(amount: float, limit: int, what: str) -> None:
-    if amount > limit:
-        raise _TooMuch(f"more than {limit} {what}")

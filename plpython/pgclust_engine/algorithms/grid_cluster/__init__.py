@@ -42,10 +42,9 @@ class Parameters:
 
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
-    return Parameters(
-        arguments.integer("block_size", 1) if arguments.given("block_size") else None,
-        arguments.number("min_density", 0) if arguments.given("min_density") else None,
-    )
+    block_size = arguments.optional_integer("block_size", 1)
+    min_density = arguments.number("min_density", 0) if arguments.given("min_density") else None
+    return Parameters(block_size, min_density)
 
 
 def default_block_size(distinct_rows: int) -> int:

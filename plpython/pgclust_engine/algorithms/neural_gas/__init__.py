@@ -40,14 +40,11 @@ class Parameters:
 
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
-    max_units = arguments.integer("max_units", 2, MAX_UNITS) if arguments.given("max_units") else None
+    max_units = arguments.optional_integer("max_units", 2, MAX_UNITS)
     max_age = arguments.integer("max_age", 1)
-    rules = Rules(
-        arguments.integer("signals_per_unit", 1, 100_000),
-        max_age,
-        arguments.options.number("winner_rate", 0, 1, 0.2),
-        arguments.options.number("neighbor_rate", 0, 1, 0.006),
-    )
+    signals = arguments.integer("signals_per_unit", 1, 100_000)
+    winner_rate = arguments.options.number("winner_rate", 0, 1, 0.2)
+    rules = Rules(signals, max_age, winner_rate, arguments.options.number("neighbor_rate", 0, 1, 0.006))
     return Parameters(max_units, rules, arguments.seed())
 
 

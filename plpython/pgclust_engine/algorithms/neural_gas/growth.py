@@ -41,13 +41,9 @@ def grow(training: Training, max_units: int, rules: Rules, job: Job) -> Matrix:
     """Grow a network of at most `max_units` units, which is at least 2, and return their centres."""
     points = training.rows.points
     job.reserve(8 * max_units * (2 * points.shape[1] + 3 * _EDGES_PER_UNIT + 3), "the network")
-    gas = _Gas(
-        np.full((points.shape[1], max_units), math.inf),
-        np.zeros(max_units),
-        np.zeros(max_units, np.int64),
-        np.zeros((3, _EDGES_PER_UNIT * max_units), np.int64),
-        np.empty(max_units),
-    )
+    units = np.full((points.shape[1], max_units), math.inf)
+    edges = np.zeros((3, _EDGES_PER_UNIT * max_units), np.int64)
+    gas = _Gas(units, np.zeros(max_units), np.zeros(max_units, np.int64), edges, np.empty(max_units))
     gas.centres[:, :2], gas.degrees[:2], gas.edges[1, 0], edge_count = points[training.draw(2)].T, 1, 1, 1
     # Half as many again, to replace the units that are removed and to let the last ones settle.
     total = rules.signals_per_unit * max_units * 3 // 2

@@ -50,7 +50,7 @@ def parse(arguments: Arguments) -> Parameters:
     xi = arguments.number("xi") if arguments.given("xi") else None
     if xi is not None and not 0 < xi < 1:
         raise InvalidParameter(f"xi must be above 0 and below 1, not {show(xi)}")
-    size = arguments.integer("min_cluster_size", 2) if arguments.given("min_cluster_size") else None
+    size = arguments.optional_integer("min_cluster_size", 2)
     return Parameters(dbscan.parse_min_points(arguments), max_eps, eps, xi, size, borders)
 
 

@@ -50,10 +50,7 @@ class Parameters:
 
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
-    names = ("eps", "min_points", "cell_size")
-    eps, min_points, cell_size = (
-        arguments.positive(name) if arguments.given(name) else None for name in names
-    )
+    eps, min_points, cell_size = map(arguments.optional_positive, ("eps", "min_points", "cell_size"))
     if eps and cell_size and eps / cell_size > MAX_RADIUS:
         raise too_many_neighbours(eps / cell_size)
     return Parameters(eps, min_points, cell_size, arguments.integer("min_cells", 1))
@@ -96,14 +93,12 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     dense = LabelledCells(frame, *connect(relevant, stencil, parameters.min_cells, min_weight, job))
     labelled = label_cells(leaves.keys, dense, stencil, job)
     answer = Answer(radius * size, min_points, layers, verdicts, dense, leaf_of_row, labelled.labels)
-    return Clustering(
-        *_of_rows(labelled, leaf_of_row, job),
-        tables={
-            "cells": lambda: cell_table(points, data.weights, answer, job),
-            "regions": lambda: region_table(answer, job),
-        },
-        model=lambda: {**dense.model(), "radius": np.array([radius], np.float64)},
-    )
+    tables = {
+        "cells": lambda: cell_table(points, data.weights, answer, job),
+        "regions": lambda: region_table(answer, job),
+    }
+    model = {**dense.model(), "radius": np.array([radius], np.float64)}
+    return Clustering(*_of_rows(labelled, leaf_of_row, job), tables=tables, model=lambda: model)
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:

@@ -43,12 +43,9 @@ class Parameters:
 def parse(arguments: Arguments) -> Parameters:
     """Read and check the arguments."""
     spelled = "".join(arguments.text("wavelet").lower().split())
-    return Parameters(
-        arguments.positive("cell_size") if arguments.given("cell_size") else None,
-        arguments.positive("threshold") if arguments.given("threshold") else None,
-        _SPELLINGS.get(spelled) or arguments.choice("wavelet", list(WAVELETS)),
-        arguments.integer("level", 0, MAX_LEVEL),
-    )
+    cell_size, threshold = map(arguments.optional_positive, ("cell_size", "threshold"))
+    wavelet = _SPELLINGS.get(spelled) or arguments.choice("wavelet", list(WAVELETS))
+    return Parameters(cell_size, threshold, wavelet, arguments.integer("level", 0, MAX_LEVEL))
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
@@ -64,14 +61,12 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     level = next(islice(signal.levels(job), parameters.level, None))
     found = signal.components(level, parameters.threshold, job)
     job.host.debug(f"cell_size {show(size)}, threshold {show(found.threshold)}")
-    return Clustering(
-        label_rows(points, found.significant, job),
-        tables={
-            "cells": lambda: cell_table(level, found, job),
-            "levels": lambda: level_table(signal, parameters.level, parameters.threshold, job),
-        },
-        model=found.significant.model,
-    )
+    tables = {
+        "cells": lambda: cell_table(level, found, job),
+        "levels": lambda: level_table(signal, parameters.level, parameters.threshold, job),
+    }
+    labels = label_rows(points, found.significant, job)
+    return Clustering(labels, tables=tables, model=found.significant.model)
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:

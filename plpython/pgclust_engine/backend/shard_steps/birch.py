@@ -30,7 +30,7 @@ def birch_step(order: bytes | None, columns: list[Any] | None) -> bytes:
 
 def _answer(message: Message, columns: list[Any], job: Job) -> bytes:
     given = Arguments(message.fields)
-    step = given.choice("step", ("measure", "grow", "refine", "survey", "label"))
+    step = given.choice("step", ("measure", "grow", "refine", "count", "label"))
     form = read_birch_fields(given)
     every = decode_columns(form, columns, job).sorted_by("id", job)
     rows, irregular = split_regular(every, form, job)
@@ -57,9 +57,9 @@ def _answer(message: Message, columns: list[Any], job: Job) -> bytes:
     if step == "refine":
         passes.refine(refinement := Refinement(seeds))
         return encode({}, weight=refinement.totals.weight, pull=refinement.totals.pull)
-    if step == "survey":
+    if step == "count":
         passes.count_rows(seeds)
-        return encode({}, census=passes.seed_totals.sums)
+        return encode({}, totals=passes.seed_totals.sums)
     labelled = label_batch(rows, form.metric, seeds, 0, job)
     skipped = labelled_rows(irregular.ids, distance=math.nan)
     return encode({}, labels=labelled.pack(), skipped=skipped.pack())

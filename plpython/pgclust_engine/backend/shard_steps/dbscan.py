@@ -20,11 +20,10 @@ def _answer(message: Message, columns: list[Any], job: Job) -> bytes:
     tile = given.integer("tile", 0, len(tiling) - 1)
     rows, irregular = split_regular(decode_columns(form, columns, job), form, job)
     if not given.boolean("cluster"):
-        boundary = rows.select(tiling.near_others(tile, rows, 1))
-        return encode({}, rim=boundary.pack(), irregular=irregular.pack(), sample=sample_of(rows.ids, given))
+        boundary, sample = rows.select(tiling.near_others(tile, rows, 1)), sample_of(rows.ids, given)
+        return encode({}, boundary=boundary.pack(), irregular=irregular.pack(), sample=sample)
     halo = message.rows("halo", form.layout)
     require(form.regular(halo, job).all())
-    halos = [halo] if len(halo) else []
-    labels, totals, boundary = cluster_tile(rows, halos, tiling, tile, tiling.neighbourhood, job)
+    labels, totals, boundary = cluster_tile(rows, [halo] if len(halo) else [], tiling, tile, job)
     arrays = {name: sums.astype(sums.dtype.newbyteorder("<")) for name, sums in totals._asdict().items()}
-    return encode({}, labels=labels.pack(), rim=boundary.pack(), **arrays)
+    return encode({}, labels=labels.pack(), boundary=boundary.pack(), **arrays)

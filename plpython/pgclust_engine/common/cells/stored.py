@@ -36,14 +36,10 @@ def stored_cells(model: Model, data: Dataset) -> LabelledCells:
     """Read and check the arrays of `LabelledCells.model`."""
     labels, dims = model_arrays.labels(model), data.space.features.shape[1]
     size, scale = model_arrays.floats(model, "spacing", (2,), math.ulp(0)).tolist()
-    frame = Frame(
-        model_arrays.floats(model, "origin", (dims,)),
-        size,
-        float(model_arrays.floats(model, "shift", (1,))[0]),
-        scale,
-        model_arrays.integers(model, "shape", (dims,), 1, MAX_SIDE),
-        int(model_arrays.integers(model, "margin", (1,), 1, MAX_SIDE)[0]),
-    )
+    origin, shift = model_arrays.floats(model, "origin", (dims,)), model_arrays.floats(model, "shift", (1,))
+    shape = model_arrays.integers(model, "shape", (dims,), 1, MAX_SIDE)
+    margin = model_arrays.integers(model, "margin", (1,), 1, MAX_SIDE)
+    frame = Frame(origin, size, float(shift[0]), scale, shape, int(margin[0]))
     model_arrays.require(math.prod(frame.radixes.tolist()) <= MAX_KEYS, "The grid has too many cells.")
     return LabelledCells(frame, ascending_keys(model, "keys", len(labels), MAX_KEYS), labels)
 

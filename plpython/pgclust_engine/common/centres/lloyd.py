@@ -4,14 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgclust_engine.common.centres import units
 from pgclust_engine.common.centres.assignment import Assignment, Totals
-from pgclust_engine.common.centres.units import (
-    directions,
-    in_units,
-    magnitude,
-    relative_weights,
-    unit_exponent,
-)
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.runtime.job import Job
 
@@ -27,9 +21,9 @@ class Problem(NamedTuple):
 
 def problem_of(points: Matrix, weights: Floats | None, spherical: bool, job: Job) -> tuple[Problem, int]:
     """Bring rows and weights into range. The second result is the exponent of the rows' unit."""
-    exponent = unit_exponent(magnitude(points, job))
-    points = in_units(points, exponent, job)
-    return Problem(points, relative_weights(weights, len(points), job), spherical), exponent
+    exponent = units.unit_exponent(units.magnitude(points, job))
+    points = units.in_units(points, exponent, job)
+    return Problem(points, units.relative_weights(weights, len(points), job), spherical), exponent
 
 
 class Solution(NamedTuple):
@@ -50,7 +44,7 @@ def means(centres: Matrix, weight: Floats, pull: Matrix, spherical: bool) -> Mat
     moved = centres + pull / np.where(weight > 0, weight, 1)[:, None]
     if spherical:
         turns = pull.any(axis=1) & (np.square(moved).sum(axis=1) > 1e-24)
-        moved[turns], moved[~turns] = directions(moved[turns]), centres[~turns]
+        moved[turns], moved[~turns] = units.directions(moved[turns]), centres[~turns]
     return moved
 
 

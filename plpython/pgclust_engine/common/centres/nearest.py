@@ -5,14 +5,8 @@ import math
 import numpy as np
 
 from pgclust_engine.common import model_arrays
+from pgclust_engine.common.centres import units
 from pgclust_engine.common.centres.assignment import Assignment
-from pgclust_engine.common.centres.units import (
-    distances_from,
-    in_units,
-    magnitude,
-    relative_weights,
-    unit_exponent,
-)
 from pgclust_engine.common.contract import Dataset, Labels, Model, Positions, Table
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.metrics.distance import EUCLIDEAN, DistanceSpec
@@ -27,16 +21,16 @@ def nearest_centres(
 ) -> tuple[Ints, Floats]:
     """Each row's nearest centre and its distance. An index can settle a tie in the last digit differently."""
     with job.scope():
-        exponent = unit_exponent(max(magnitude(points, job), magnitude(centres, job)))
-        points, centres = in_units(points, exponent, job), in_units(centres, exponent, job)
+        exponent = units.unit_exponent(max(units.magnitude(points, job), units.magnitude(centres, job)))
+        points, centres = units.in_units(points, exponent, job), units.in_units(centres, exponent, job)
         k, dims = centres.shape
         job.reserve(Assignment.size(len(points), k, dims, job) + 16 * len(points), "the nearest centres")
         if may_index and k > _INDEXED_CENTRES and dims <= _INDEXED_DIMS:
             spec = DistanceSpec(EUCLIDEAN, dims, 1.0, math.inf)
             labels, distances = nearest(build_tree(centres, spec, job, leaf_rows=8), spec, points, job)
-            return labels, distances_from(np.square(distances, out=distances), exponent, spherical)
+            return labels, units.distances_from(np.square(distances, out=distances), exponent, spherical)
         found = Assignment(points, centres, job)
-        return found.labels, distances_from(found.squares, exponent, spherical)
+        return found.labels, units.distances_from(found.squares, exponent, spherical)
 
 
 def stored_centres(model: Model, data: Dataset) -> tuple[Ints, Matrix]:
@@ -55,7 +49,7 @@ def centre_table(data: Dataset, centres: Matrix, labels: Ints, distances: Floats
     unit = np.full(len(centres), math.ulp(0))
     np.maximum.at(unit, labels, distances)
     job.check()
-    shares = relative_weights(weights, len(weights), job)
+    shares = units.relative_weights(weights, len(weights), job)
     with np.errstate(all="ignore"):
         spread = np.bincount(labels, shares * np.square(distances / unit[labels]), len(centres))
         radius = unit * np.sqrt(spread / np.bincount(labels, shares, len(centres)))

@@ -59,12 +59,10 @@ def outcome_of(density: Density, weights: Floats | None, job: Job, more_noise: f
         # A cluster's own rows may all weigh nothing, if its border rows went to another.
         counted = clusters if weights is None else label_sizes(density.component, None, job)[:-1]
     clustered, noise = float(clusters.sum()), float(sizes[-1] + more_noise)
-    return Outcome(
-        int(np.count_nonzero(counted > 0)),
-        int(np.count_nonzero(density.core)),
-        noise / (noise + clustered) if clustered else 1.0,
-        float(clusters.max()) / clustered if clustered else np.nan,
-    )
+    noise_share = noise / (noise + clustered) if clustered else 1.0
+    largest_share = float(clusters.max()) / clustered if clustered else np.nan
+    cluster_count, core_rows = int(np.count_nonzero(counted > 0)), int(np.count_nonzero(density.core))
+    return Outcome(cluster_count, core_rows, noise_share, largest_share)
 
 
 def dbscan_advice(eps: float, min_points: int) -> Advice:

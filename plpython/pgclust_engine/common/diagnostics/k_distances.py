@@ -35,12 +35,9 @@ def quick_size(data: Dataset) -> int:
 def subset(data: Dataset, rows: Ints, job: Job) -> Dataset:
     """Some rows, ascending, as points of their own."""
     job.reserve(len(rows) * (data.space.features[:1].nbytes + 16), "a copy of the rows")
-    return Dataset(
-        data.space.take(rows, job),
-        data.names,
-        None if data.weights is None else take(data.weights, rows, job),
-        None if data.starts is None else np.unique(np.searchsorted(rows, data.starts)),
-    )
+    weights = None if data.weights is None else take(data.weights, rows, job)
+    starts = None if data.starts is None else np.unique(np.searchsorted(rows, data.starts))
+    return Dataset(data.space.take(rows, job), data.names, weights, starts)
 
 
 def require_points(data: Dataset, remedy: str) -> None:

@@ -16,17 +16,8 @@ import numpy as np
 from pgclust_engine.common.arguments import show
 from pgclust_engine.common.contract import Dataset
 from pgclust_engine.common.dbscan import Parameters, default_min_points, find_density
+from pgclust_engine.common.diagnostics import k_distances
 from pgclust_engine.common.diagnostics.flags import MOST_NOISE, Outcome, outcome_of, summable
-from pgclust_engine.common.diagnostics.k_distances import (
-    LARGEST_EPS,
-    DistinctRows,
-    Spacing,
-    ladder,
-    quick_size,
-    require_points,
-    round_up,
-    subset,
-)
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.sampling import sample_rows
 from pgclust_engine.runtime.job import Job
@@ -50,9 +41,9 @@ class Suggestion(NamedTuple):
 
 def suggest(data: Dataset, min_points: int | None, job: Job) -> Suggestion:
     """Propose eps, and min_points unless it is given."""
-    require_points(data, "Give eps to dbscan(), compare values with dbscan_sweep()")
+    k_distances.require_points(data, "Give eps to dbscan(), compare values with dbscan_sweep()")
     with job.scope():
-        distinct = DistinctRows(data, job)
+        distinct = k_distances.DistinctRows(data, job)
         why = ""
         if min_points is None:
             min_points, why = _suggest_min_points(data, distinct.median_copies)
@@ -79,7 +70,7 @@ def _suggest_min_points(data: Dataset, copies: int) -> tuple[int, str]:
 
 
 def _suggest_eps(distinct: Dataset, min_points: int, job: Job) -> Suggestion:
-    spacing = Spacing(distinct, min_points, job)
+    spacing = k_distances.Spacing(distinct, min_points, job)
     if len(spacing.distances) == 0:
         cause = (
             "no rows differ that could be neighbours" if spacing.has_cores else "too few rows for min_points"
@@ -90,7 +81,7 @@ def _suggest_eps(distinct: Dataset, min_points: int, job: Job) -> Suggestion:
         return _below_resolution(spacing, min_points)
 
     trial, trial_points = _thinned(distinct, min_points, job)
-    trial_spacing = spacing if trial is distinct else Spacing(trial, trial_points, job)
+    trial_spacing = spacing if trial is distinct else k_distances.Spacing(trial, trial_points, job)
     if len(trial_spacing.distances) == 0:
         trial, trial_points, trial_spacing = distinct, min_points, spacing
     trials = _Trials(trial, trial_points, job)
@@ -103,7 +94,7 @@ def _suggest_eps(distinct: Dataset, min_points: int, job: Job) -> Suggestion:
     shares = np.linspace(0.5, 1, 11) * trial_spacing.share_within(runs[best].eps)
     ratio = float(np.median([spacing.at(share) / trial_spacing.at(share) for share in shares.tolist()]))
     eps, eps_low, eps_high = (
-        runs[at].eps if trial is distinct else round_up(max(runs[at].eps * ratio, spacing.at(0)))
+        runs[at].eps if trial is distinct else k_distances.round_up(max(runs[at].eps * ratio, spacing.at(0)))
         for at in (best, low, high)
     )
     outcome = runs[best].outcome
@@ -121,25 +112,25 @@ def _suggest_eps(distinct: Dataset, min_points: int, job: Job) -> Suggestion:
     return Suggestion(min_points, eps, eps_low, eps_high, reason)
 
 
-def _below_resolution(spacing: Spacing, min_points: int) -> Suggestion:
-    eps, low, high = (round_up(spacing.at(0) * share) for share in (0.5, 0.1, 0.9))
+def _below_resolution(spacing: k_distances.Spacing, min_points: int) -> Suggestion:
+    eps, low, high = (k_distances.round_up(spacing.at(0) * share) for share in (0.5, 0.1, 0.9))
     reason = f"Most positions hold min_points on their own, and eps {show(eps)} keeps the positions apart."
     return Suggestion(min_points, eps, low, high, reason)
 
 
-def _one_cluster(spacing: Spacing, min_points: int) -> Suggestion:
-    eps, low, high = (round_up(spacing.at(share)) for share in (0.9, 0.5, 1))
+def _one_cluster(spacing: k_distances.Spacing, min_points: int) -> Suggestion:
+    eps, low, high = (k_distances.round_up(spacing.at(share)) for share in (0.9, 0.5, 1))
     reason = f"No value of eps splits the rows into clusters; eps {show(eps)} only sets outliers apart."
     return Suggestion(min_points, eps, low, high, reason)
 
 
 def _thinned(distinct: Dataset, min_points: int, job: Job) -> tuple[Dataset, int]:
     """A sample on which some twenty runs are quick, and its min_points."""
-    size = quick_size(distinct)
+    size = k_distances.quick_size(distinct)
     # Partitions and time windows are small already, and thinning would empty them.
     if len(distinct) <= size or distinct.starts is not None or distinct.space.times is not None:
         return distinct, min_points
-    sample = subset(distinct, sample_rows(len(distinct), size, seed=1), job)
+    sample = k_distances.subset(distinct, sample_rows(len(distinct), size, seed=1), job)
     weight = 1.0 if sample.weights is None else float(np.minimum(sample.weights, min_points).mean())
     fewest = max(default_min_points(sample), _points_for(size)) * weight
     return sample, min(math.ceil(max(min_points * size / len(distinct), fewest)), min_points)
@@ -163,7 +154,7 @@ class _Trials:
         self._apart: Ints = np.searchsorted(data.bounds, self._voters, "right")
         self.least_noise = 0.0
         if data.space.times is not None:
-            outcome, self._apart = self._cluster(LARGEST_EPS)
+            outcome, self._apart = self._cluster(k_distances.LARGEST_EPS)
             self.least_noise = outcome.noise_share
         self.pairs = max(_pairs(self._apart), 1.0)
 
@@ -178,10 +169,10 @@ class _Trials:
         return _Trial(eps, outcome, labels, max(told_apart, 0.0) / self.pairs)
 
 
-def _climb(trials: _Trials, spacing: Spacing) -> list[_Trial]:
+def _climb(trials: _Trials, spacing: k_distances.Spacing) -> list[_Trial]:
     """Runs at ascending values, up to the first that leaves nothing to tell apart."""
     runs: list[_Trial] = []
-    values = ladder(spacing.at(0.1), spacing.at(0.99) * 4, _FIRST_STEPS)
+    values = k_distances.ladder(spacing.at(0.1), spacing.at(0.99) * 4, _FIRST_STEPS)
     for _ in range(_REFINEMENTS):
         known, runs = {done.eps: done for done in runs}, []
         for eps in values:
@@ -190,7 +181,7 @@ def _climb(trials: _Trials, spacing: Spacing) -> list[_Trial]:
                 break
         if len(runs) >= _FEWEST_STEPS:
             break
-        between = {round_up(math.sqrt(a.eps) * math.sqrt(b.eps)) for a, b in pairwise(runs)}
+        between = {k_distances.round_up(math.sqrt(a.eps) * math.sqrt(b.eps)) for a, b in pairwise(runs)}
         values = sorted(between | {done.eps for done in runs})
     return runs
 

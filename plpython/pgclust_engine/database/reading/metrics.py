@@ -26,14 +26,9 @@ def given_metric(arguments: Arguments, allowed: Sequence[Metric], task: str) -> 
         return None
     metric = Metric[arguments.choice("metric", list(Metric.__members__))]
     if metric not in allowed:
-        raise NotSupported(
-            f'{task} does not take metric "{metric.name}"', hint=f"Use one of {_listed(allowed)}."
-        )
+        listed = ", ".join(each.name for each in allowed)
+        raise NotSupported(f'{task} does not take metric "{metric.name}"', hint=f"Use one of {listed}.")
     return metric
-
-
-def _listed(metrics: Sequence[Metric]) -> str:
-    return ", ".join(metric.name for metric in metrics)
 
 
 def choose_features(session: Session, columns: list[Column], z: bool | None) -> Features:

@@ -2,11 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Any
 
 from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.common.contract import Algorithm
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.catalog import NUMBER_TYPES, TIME_TYPES, Column, find_column, type_name
 from pgclust_engine.database.names import parse_name
@@ -57,6 +59,12 @@ class ReadPlan:
     allowed_metrics: Sequence[Metric]
     # For the new rows of a model.
     fitted: FittedColumns | None
+    # It is told the number of dimensions as soon as that is known, and may refuse it.
+    check_dimensions: Callable[[int], None] = lambda dims: None
+
+    def for_algorithm(self, algorithm: Algorithm[Any], parameters: Any) -> "ReadPlan":
+        """Plan to refuse more dimensions than an algorithm takes."""
+        return replace(self, check_dimensions=lambda dims: algorithm.check_dimensions(dims, parameters))
 
     def deciding_columns(self) -> list[Column]:
         """Return the columns whose values decide a row's label."""
@@ -139,21 +147,8 @@ def plan_reading(
         time_eps=time_eps,
     )
     is_keyless = not key.columns or (key.is_address and without_key == "address")
-    plan = ReadPlan(
-        call,
-        source,
-        key,
-        is_keyless,
-        features,
-        listed,
-        weight,
-        time,
-        groupings,
-        schema,
-        metric,
-        metrics,
-        fitted,
-    )
+    roles = features, listed, weight, time, groupings
+    plan = ReadPlan(call, source, key, is_keyless, *roles, schema, metric, metrics, fitted)
     if isinstance(features, Spatial) or not columns:
         return plan
     return replace(plan, metric=plan.checked_metric(features))

@@ -1,7 +1,7 @@
 """Streaming a source's rows as a plan says, in checked batches."""
 
 import json
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
@@ -42,18 +42,14 @@ def decode_rows(batch: Batch, features: Features, schema: Schema, first_id: int 
 
 
 class Reader:
-    """One reading of a source: the pipeline's `RowSource`. All readings within one call see the same snapshot.
+    """One reading of a source: the pipeline's `RowSource`. All readings within one call see the same snapshot."""
 
-    `check_dimensions` is told the number of dimensions as soon as it is known, and may refuse it.
-    """
-
-    def __init__(self, plan: ReadPlan, check_dimensions: Callable[[int], None] | None = None) -> None:
+    def __init__(self, plan: ReadPlan) -> None:
         self.plan, self.features, self.job = plan, copy(plan.features), plan.call.job
         self.rounding = RoundingWatch(plan.schema, plan.call.arguments, is_fit=plan.fitted is None)
         self.group_numbers = {name: GroupNumbers(grouping) for name, grouping in plan.groupings.items()}
         self.done: float | None = None
         self.met_shapes = False
-        self._check_dimensions = check_dimensions
         self._metric = plan.metric or Metric.euclidean
         self._count = 0
         self._is_checked = False
@@ -119,9 +115,8 @@ class Reader:
     def _decode(self, batch: Batch) -> Rows:
         rows = decode_rows(batch, self.features, self.plan.schema, self._count + 1)
         self._count += len(rows)
-        if rows.dims and self._check_dimensions:
-            self._check_dimensions(rows.dims)
-            self._check_dimensions = None
+        if rows.dims:
+            self.plan.check_dimensions(rows.dims)
         if rows.dims and not self._is_checked and are_known(self.features):
             self._metric, self._is_checked = self.plan.checked_metric(self.features), True
         self.rounding.see(rows.features)

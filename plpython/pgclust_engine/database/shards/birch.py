@@ -161,8 +161,8 @@ class _ShardPasses:
 
     def count_rows(self, seeds: Seeds) -> Mask:
         self.seed_totals = SeedTotals(len(seeds.centres))
-        for message in self._ask_about(seeds, "counting on the shards", "survey"):
-            sums = message.array("census", SEED_TOTALS)
+        for message in self._ask_about(seeds, "counting on the shards", "count"):
+            sums = message.array("totals", SEED_TOTALS)
             require(len(sums) == len(seeds.centres) and 0 <= sums["rows"].min() <= sums["rows"].max() < 2**32)
             require((sums["weight"] >= 0).all() and (np.abs(sums["exponent"].astype(np.int64)) < 2**11).all())
             self.seed_totals.merge(sums)

@@ -75,7 +75,7 @@ def cluster_on_shards(
     report_left_out(left_out, reader, skipped := SkippedRows(job))
     skipped.warn()
     id_ranges = IdRanges(sampled_ids, int(capacity * sample_share), schema, job)
-    join = TileJoin(tiling, tiling.neighbourhood, id_ranges, form.layout, capacity // 2, job)
+    join = TileJoin(tiling, id_ranges, form.layout, capacity // 2, job)
 
     def order(tile: int) -> bytes:
         return tile_order(form, tiling, sample_share, concatenate(halos[tile]), tile)
@@ -85,7 +85,8 @@ def cluster_on_shards(
         for tile, message in step.run("clustering on the shards", tiles, order):
             yield from join.blocks(tile, _clustered(message, form, job))
 
-    return join.finish(store, store.spill(cluster(), sort=True), int(counts.sum()) - len(left_out), False)
+    usable_rows = int(counts.sum()) - len(left_out)
+    return join.finish(store, store.spill(cluster(), sort=True), usable_rows, False, None)
 
 
 def _split_feature(extremes: Matrices) -> int | None:
@@ -104,7 +105,7 @@ def _gather_halos(
     halos = [[unpack(b"", form.layout)] for _ in range(len(tiling))]
     left_out, samples, travelled = [], [], 0
     for tile, message in answers:
-        boundary = message.rows("rim", form.layout)
+        boundary = message.rows("boundary", form.layout)
         left_out.append(message.rows("irregular", form.layout))
         samples.append(message.array("sample", "<i8"))
         travelled += len(boundary) + len(left_out[-1])
@@ -120,7 +121,8 @@ def _gather_halos(
 def _clustered(message: Message, form: RowFormat, job: Job) -> Clustered:
     types = (values.dtype.newbyteorder("<") for values in ComponentTotals.empty(0))
     totals = ComponentTotals(*map(message.array, ComponentTotals._fields, types))
-    labels, boundary = message.rows("labels", LABELLED), message.rows("rim", boundary_layout(form.layout))
+    labels = message.rows("labels", LABELLED)
+    boundary = message.rows("boundary", boundary_layout(form.layout))
     require(len(set(map(len, totals))) == 1 and not totals.partition.any() and (totals.weight >= 0).all())
     for rows in (labels, boundary):
         require(((rows["label"] >= -1) & (rows["label"] < len(totals.rows))).all())

@@ -13,7 +13,7 @@ from pgclust_engine.runtime.errors import DatabaseError, MemoryLimit, UserError
 
 _HEADER = struct.Struct("<4sI")
 # The last byte is the version.
-_MAGIC = b"pgc1"
+_MAGIC = b"pgc2"
 
 
 class BadMessage(UserError):

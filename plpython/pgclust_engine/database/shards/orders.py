@@ -101,13 +101,8 @@ def read_tile_order(message: Message) -> tuple[RowFormat, FeatureRanges]:
     metric = Metric[given.choice("metric", [name for name in Metric.__members__ if name != "cosine"])]
     dims = given.integer("dims", *((2, 2) if metric.in_metres else (1, MAX_TILED_DIMS)))
     form = RowFormat(dims, metric, given.boolean("weight"), given.boolean("time"))
-    neighbourhood = Neighbourhood(
-        metric,
-        given.number("eps", 0),
-        given.number("time_eps", 0) if form.timed else math.inf,
-        given.integer("min_points", 1),
-        given.boolean("borders"),
-        given.number("rho", 0),
-    )
+    eps, time_eps = given.number("eps", 0), given.number("time_eps", 0) if form.timed else math.inf
+    min_points, borders = given.integer("min_points", 1), given.boolean("borders")
+    neighbourhood = Neighbourhood(metric, eps, time_eps, min_points, borders, given.number("rho", 0))
     ranges = [(low, high) for low, high in message.array("ranges", "(2,)<f8").tolist()]
     return form, FeatureRanges(neighbourhood, given.integer("feature", 0, dims - 1), ranges)

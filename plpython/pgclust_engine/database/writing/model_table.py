@@ -63,17 +63,13 @@ def write_entries(call: Call, destination: Destination, entries: Mapping[str, En
     else:
         session.execute_as_caller(f"DELETE FROM {table}")
     _require_rows(session, destination, 0)
+    insert = f"INSERT INTO {table} ({', '.join(_COLUMNS)}) VALUES ($1, $2, $3::pg_catalog.jsonb, $4)"
     written = 0
     for name, entry in entries.items():
         for piece, (items, data) in enumerate(_pieces(entry)):
             written += 1
-            session.execute_as_caller(
-                f"INSERT INTO {table} ({', '.join(_COLUMNS)}) VALUES ($1, $2, $3::pg_catalog.jsonb, $4)",
-                text(name),
-                Value("pg_catalog.int4", piece),
-                text(items),
-                Value("pg_catalog.bytea", data.tobytes()),
-            )
+            number, stored = Value("pg_catalog.int4", piece), Value("pg_catalog.bytea", data.tobytes())
+            session.execute_as_caller(insert, text(name), number, text(items), stored)
     _require_rows(session, destination, written)
 
 

@@ -58,9 +58,7 @@ class GistIndex(Index):
             return super().density(rules)
         # Shapes have no features by which to find their copies.
         pairs = partial(self.pairs, self.rows)
-        return stream_density(
-            len(self.space), rules.weights, rules.borders, pairs, self.distances, self.job, rules.known_core
-        )
+        return stream_density(len(self.space), rules, pairs, self.distances, self.job)
 
     def close(self) -> None:
         self._join.close()

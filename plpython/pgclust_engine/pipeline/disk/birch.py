@@ -136,11 +136,9 @@ class _OrderedRows:
 
         by_range = store.spill(distribute(), sort=True)
         rows.release()
-        self._spill = self._keep(ranges.read([by_range], rows.layout))
+        in_order = ranges.read([by_range], rows.layout)
+        self._spill = store.spill((block for own in in_order for block in as_blocks(0, 0, own)), sort=False)
         by_range.close()
-
-    def _keep(self, batches: Iterable[Rows]) -> Spill:
-        return self._store.spill((block for rows in batches for block in as_blocks(0, 0, rows)), sort=False)
 
     def _replay(self, spill: Spill, count: int) -> Iterator[Rows]:
         blocks = (data for _, _, data in spill.replay())

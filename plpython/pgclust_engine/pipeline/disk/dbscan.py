@@ -57,17 +57,8 @@ def neighbourhood_of(schema: Schema, parameters: Parameters) -> Neighbourhood:
 class TileJoin:
     """All that follows the clustering of the tiles, on disk or on shards: joining them, and numbering the clusters."""
 
-    def __init__(
-        self,
-        tiling: Tiling,
-        neighbourhood: Neighbourhood,
-        ranges: IdRanges,
-        layout: Layout,
-        batch_rows: int,
-        job: Job,
-    ) -> None:
-        self._merge = Merge(tiling, neighbourhood, job)
-        self._tiles, self._neighbourhood, self._ranges, self._job = len(tiling), neighbourhood, ranges, job
+    def __init__(self, tiling: Tiling, ranges: IdRanges, layout: Layout, batch_rows: int, job: Job) -> None:
+        self._merge, self._tiling, self._ranges, self._job = Merge(tiling, job), tiling, ranges, job
         self._layout, self._batch_rows = boundary_layout(layout), batch_rows
 
     def blocks(self, tile: int, clustered: Clustered) -> Iterator[Block]:
@@ -79,19 +70,14 @@ class TileJoin:
             yield from as_blocks(other, _FOREIGN, cores)
 
     def finish(
-        self,
-        store: Store,
-        clustered: Spill,
-        usable_rows: int,
-        partitioned: bool,
-        keys: Iterator[Keys] | None = None,
+        self, store: Store, clustered: Spill, rows: int, partitioned: bool, keys: Iterator[Keys] | None
     ) -> Streamed:
-        """Join the tiles, given the sorted spill of all their `blocks`."""
-        job, near = self._job, self._neighbourhood
+        """Join the tiles, given the sorted spill of all their `blocks`, and the number of usable `rows`."""
+        job, near, tiles = self._job, self._tiling.neighbourhood, len(self._tiling)
 
         def join() -> Generator[Block, None, None]:
-            for tile in range(self._tiles):
-                with job.steps("joining tiles", tile, self._tiles):
+            for tile in range(tiles):
+                with job.steps("joining tiles", tile, tiles):
                     boundary = as_rows(clustered.read(tile, _OWN), self._layout)
                     foreign = in_batches(clustered.read(tile, _FOREIGN), self._layout, self._batch_rows)
                     labels = self._merge.join(boundary, foreign)
@@ -101,7 +87,7 @@ class TileJoin:
         job.phase("numbering")
         numbers = self._merge.numbers()
         held, advice = self._merge.rows_in_largest_clusters(), dbscan_advice(near.eps, near.min_points)
-        notice_of_extremes(usable_rows, held > 0, lambda: held, partitioned, advice, job)
+        notice_of_extremes(rows, held > 0, lambda: held, partitioned, advice, job)
         return Streamed(as_results(self._ranges.read([clustered, boundaries], LABELLED), numbers, keys))
 
 
@@ -113,7 +99,7 @@ def cluster_on_disk(rows: SpilledRows, store: Store, parameters: Parameters, job
     partitioned, layout = len(rows.learn().groups) > 1, rows.layout
     neighbourhood = neighbourhood_of(rows.schema, parameters)
     tiling, ranges, capacity = _lay_out_tiles(rows, neighbourhood, job)
-    join = TileJoin(tiling, neighbourhood, ranges, layout, capacity // 2, job)
+    join = TileJoin(tiling, ranges, layout, capacity // 2, job)
     usable_rows, halo_rows, copies = 0, 0, CopyFilter(neighbourhood, job, counted=True)
 
     def distribute() -> Generator[Block, None, None]:
@@ -137,9 +123,7 @@ def cluster_on_disk(rows: SpilledRows, store: Store, parameters: Parameters, job
         for tile in range(len(tiling)):
             with job.steps("clustering tiles", tile, len(tiling)):
                 halo = in_batches(tiles.read(tile, _FOREIGN), layout, capacity // 2)
-                clustered = cluster_tile(
-                    as_rows(tiles.read(tile, _OWN), layout), halo, tiling, tile, neighbourhood, job
-                )
+                clustered = cluster_tile(as_rows(tiles.read(tile, _OWN), layout), halo, tiling, tile, job)
             yield from join.blocks(tile, clustered)
         # The labels of skipped rows come last, after any halo that the last tile did not need.
         yield from (block for block in tiles.rest() if block[0] == BY_ID)

@@ -12,7 +12,7 @@ from pgclust_engine.kernels.union_find import flatten
 from pgclust_engine.pipeline.rows import Rows, labelled_rows
 from pgclust_engine.pipeline.tiles.copies import CopyFilter
 from pgclust_engine.pipeline.tiles.tile import Clustered, ComponentTotals, join_tile
-from pgclust_engine.pipeline.tiles.tiling import Neighbourhood, Tiling
+from pgclust_engine.pipeline.tiles.tiling import Tiling
 from pgclust_engine.runtime.job import Job
 
 _BYTES_PER_COMPONENT = 112
@@ -21,13 +21,11 @@ _BYTES_PER_COMPONENT = 112
 class Merge:
     """Unites the components of all tiles: `admit` every tile, then `join` every tile, then ask for the `numbers`."""
 
-    def __init__(self, tiling: Tiling, neighbourhood: Neighbourhood, job: Job) -> None:
-        self._tiling = tiling
-        self._neighbourhood = neighbourhood
-        self._job = job
+    def __init__(self, tiling: Tiling, job: Job) -> None:
+        self._tiling, self._job = tiling, job
         self._totals = [ComponentTotals.empty(0)]
         self._count = 0
-        self._copies = CopyFilter(neighbourhood, job, counted=False)
+        self._copies = CopyFilter(tiling.neighbourhood, job, counted=False)
         self._parent: Ints | None = None
 
     def admit(self, clustered: Clustered) -> None:
@@ -53,7 +51,7 @@ class Merge:
     def join(self, boundary: Rows, foreign_cores: Iterator[Rows]) -> Rows:
         """Join a tile to the others, and return the labels of its boundary rows that are not core."""
         totals, parent = self._united()
-        others = join_tile(boundary, foreign_cores, parent, self._neighbourhood, self._job)
+        others = join_tile(boundary, foreign_cores, parent, self._tiling.neighbourhood, self._job)
         totals.add(others, others["label"])
         return labelled_rows(others.ids, others["label"], np.where(others["label"] >= 0, BORDER, NOISE))
 

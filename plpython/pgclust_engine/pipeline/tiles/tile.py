@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.common.contract import BORDER, CORE, NOISE
+from pgclust_engine.common.dbscan import core_or_border
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.union_find import find, union_pairs
@@ -62,11 +62,9 @@ class Clustered(NamedTuple):
     boundary: Rows
 
 
-def cluster_tile(
-    own: Rows, halo: Iterable[Rows], tiling: Tiling, tile: int, neighbourhood: Neighbourhood, job: Job
-) -> Clustered:
+def cluster_tile(own: Rows, halo: Iterable[Rows], tiling: Tiling, tile: int, job: Job) -> Clustered:
     """Cluster a tile's own rows. The `halo` tells which boundary rows are core, and is left unread once all are."""
-    own = _in_order(own, job)
+    own, neighbourhood = _in_order(own, job), tiling.neighbourhood
     # A boundary row's neighbours in its own tile lie in this band.
     band = np.flatnonzero(tiling.near_others(tile, own, 2))
     boundary = band[tiling.near_others(tile, own.select(band), 1)]
@@ -88,7 +86,7 @@ def cluster_tile(
     settled[boundary] = density.core[boundary]
     totals = ComponentTotals.empty(int(np.count_nonzero(used[:-1])))
     totals.add(own, np.where(settled, labels, -1))
-    kinds = np.where(density.core, np.uint8(CORE), np.where(labels >= 0, np.uint8(BORDER), np.uint8(NOISE)))
+    kinds = core_or_border(labels, density.core)
     return Clustered(labelled_rows(own.ids, labels, kinds).select(settled), totals, state)
 
 

@@ -38,6 +38,9 @@ class Neighbourhood:
 class Tiling(Protocol):
     """A cut of space into tiles. Its answers may include too many rows, never too few."""
 
+    @property
+    def neighbourhood(self) -> Neighbourhood: ...
+
     def __len__(self) -> int: ...
 
     def near_others(self, tile: int, rows: Rows, steps: int) -> Mask:
@@ -62,7 +65,7 @@ class CutTree:
     """
 
     def __init__(self, sample: Rows, most: int, neighbourhood: Neighbourhood, job: Job) -> None:
-        self._neighbourhood = neighbourhood
+        self.neighbourhood = neighbourhood
         self._job = job
         space = neighbourhood.space(sample)
         spec = space.distance_spec(neighbourhood.eps)
@@ -80,7 +83,7 @@ class CutTree:
         """A row per axis: the coordinates, any time, the partition, and the id."""
         axes = np.empty((len(self._margins), len(rows)))
         with self._job.scope():
-            axes[:-2] = self._neighbourhood.space(rows).coords(self._job).T[: len(axes) - 2]
+            axes[:-2] = self.neighbourhood.space(rows).coords(self._job).T[: len(axes) - 2]
         axes[-2] = rows.partitions
         axes[-1] = rows.ids
         return axes

@@ -29,7 +29,7 @@ def cluster_score(call: Call) -> list[Record]:
             "features or truth_column must be given",
             hint="The silhouette needs features, and the adjusted Rand index needs truth_column.",
         )
-    sample_size = arguments.integer("sample_size", 2) if arguments.given("sample_size") else None
+    sample_size = arguments.optional_integer("sample_size", 2)
     seed = arguments.seed()
     arguments.options.reject_unknown()
     groupings = {"label": "label_column", "truth": "truth_column"}
@@ -55,17 +55,16 @@ def cluster_score(call: Call) -> list[Record]:
             score, scored = silhouette(data, own, sample_size, seed, job) if has_features else (math.nan, 0)
         sizes = label_sizes(own, summable(data.weights), job)
         index = None if truth is None else adjusted_rand_index(own + 1, truth[rows] + 1, data.weights, job)
-        scores.append(
-            {
-                "rows": len(data),
-                "clusters": np.count_nonzero(label_sizes(own, None, job)[:-1]),
-                "noise_share": sizes[-1] / sizes.sum() if sizes.any() else None,
-                "silhouette": score,
-                "silhouette_rows": scored,
-                "adjusted_rand_index": index,
-                "partition": group_text(group),
-            }
-        )
+        record = {
+            "rows": len(data),
+            "clusters": np.count_nonzero(label_sizes(own, None, job)[:-1]),
+            "noise_share": sizes[-1] / sizes.sum() if sizes.any() else None,
+            "silhouette": score,
+            "silhouette_rows": scored,
+            "adjusted_rand_index": index,
+            "partition": group_text(group),
+        }
+        scores.append(record)
     return scores
 
 

@@ -25,7 +25,7 @@ from pgclust_engine.tasks.task import Task
 def k_distance(call: Call) -> list[Result]:
     """Return the rows in the curve's order. In place of a cluster each has its partition, whose name is the note."""
     arguments, job = call.arguments, call.job
-    k = arguments.integer("k", 0, MAX_INTEGER - 1) if arguments.given("k") else None
+    k = arguments.optional_integer("k", 0, MAX_INTEGER - 1)
     if k is None and arguments.given("weight_column"):
         raise InvalidParameter("k must be given with weight_column", hint="Set k to min_points - 1.")
     max_eps = arguments.positive("max_eps") if arguments.given("max_eps") else math.inf

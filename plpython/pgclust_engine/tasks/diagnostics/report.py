@@ -64,19 +64,18 @@ def report(call: Call) -> list[Record]:
     (result,) = number_clusters(prepared, [part], job).results
     positions = prepared.positions
     clusters = result.clusters if positions is None else take(result.clusters, positions, job)
-    return [
-        {
-            "rows": len(data),
-            "metric": data.metric.name,
-            "suggestion": suggestion._asdict(),
-            "chosen": chosen,
-            "sweep": sorted([*swept, chosen], key=lambda row: row["eps"]),
-            "curve": {"distance": k_distances(data, min_points, sample_rows(len(data), _CURVE_ROWS), job)},
-            "scatter": _scatter(reader, prepared, clusters),
-            "ordering": _ordering(data, clusters, min_points, job),
-            "largest": _largest(reader, prepared, clusters),
-        }
-    ]
+    record = {
+        "rows": len(data),
+        "metric": data.metric.name,
+        "suggestion": suggestion._asdict(),
+        "chosen": chosen,
+        "sweep": sorted([*swept, chosen], key=lambda row: row["eps"]),
+        "curve": {"distance": k_distances(data, min_points, sample_rows(len(data), _CURVE_ROWS), job)},
+        "scatter": _scatter(reader, prepared, clusters),
+        "ordering": _ordering(data, clusters, min_points, job),
+        "largest": _largest(reader, prepared, clusters),
+    }
+    return [record]
 
 
 def _swept_values(data: Dataset, suggestion: Suggestion) -> list[float]:
