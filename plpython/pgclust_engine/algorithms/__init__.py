@@ -2,15 +2,17 @@
 
 import importlib
 import pkgutil
+from functools import cache
 from typing import Any
 
 from pgclust_engine.common.contract import Algorithm
 from pgclust_engine.runtime.errors import unrecognized
 
 
-def algorithm_names() -> list[str]:
+@cache
+def algorithm_names() -> tuple[str, ...]:
     """List the algorithms without importing any, as a call needs only one."""
-    return [module.name for module in pkgutil.iter_modules(__path__)]
+    return tuple(module.name for module in pkgutil.iter_modules(__path__))
 
 
 def find_algorithm(name: str) -> Algorithm[Any]:

@@ -192,7 +192,7 @@ class Job:
             results = dict(pair for future in futures for pair in future.result())
             for number in sorted(results):
                 self.check()
-                yield results[number]
+                yield results.pop(number)
 
     def _workers(self) -> ThreadPoolExecutor:
         if self._pool is None:

@@ -85,8 +85,11 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
         "blocks": lambda: block_table(blocks, box, tree, counts, labels, job),
         "merges": lambda: merge_table(tree, counts, labels, job),
     }
-    model = {"labels": labels, "firsts": blocks.firsts, "depths": blocks.depths, "box": np.array(box)}
-    return Clustering(take(labels, block_of_row, job), tables=tables, model=lambda: model)
+
+    def model() -> Model:
+        return {"labels": labels, "firsts": blocks.firsts, "depths": blocks.depths, "box": np.array(box)}
+
+    return Clustering(take(labels, block_of_row, job), tables=tables, model=model)
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:

@@ -93,12 +93,14 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     dense = LabelledCells(frame, *connect(relevant, stencil, parameters.min_cells, min_weight, job))
     labelled = label_cells(leaves.keys, dense, stencil, job)
     answer = Answer(radius * size, min_points, layers, verdicts, dense, leaf_of_row, labelled.labels)
-    tables = {
-        "cells": lambda: cell_table(points, data.weights, answer, job),
-        "regions": lambda: region_table(answer, job),
-    }
-    model = {**dense.model(), "radius": np.array([radius], np.float64)}
-    return Clustering(*_of_rows(labelled, leaf_of_row, job), tables=tables, model=lambda: model)
+    return Clustering(
+        *_of_rows(labelled, leaf_of_row, job),
+        tables={
+            "cells": lambda: cell_table(points, data.weights, answer, job),
+            "regions": lambda: region_table(answer, job),
+        },
+        model=lambda: {**dense.model(), "radius": np.array([radius], np.float64)},
+    )
 
 
 def predict(model: Model, data: Dataset, parameters: Parameters, job: Job) -> Clustering:

@@ -114,9 +114,10 @@ def _lattice(space: Space, rows: Ints, eps: float, job: Job) -> Matrix:
     sample = space.select(rows[sample_rows(len(rows), 256)]).lay_out()[:, : space.dims]
     low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0, method="nearest")
     axes = np.argsort(low / 2 - high / 2, kind="stable")[:_INDEXED_DIMS]
-    # With eps 0, any unit will do that keeps most different rows apart.
-    extent = max(float(np.ptp(sample / 2, axis=0).max()), float(np.abs(middle).max()) / 2**20, 1e-290)
-    unit = unit or extent / 2**30
+    if not unit:
+        # With eps 0, any unit will do that keeps most different rows apart.
+        extent = max(float(np.ptp(sample / 2, axis=0).max()), float(np.abs(middle).max()) / 2**20, 1e-290)
+        unit = extent / 2**30
     job.reserve(8 * len(rows) * len(axes), "the index")
     lattice = np.empty((len(rows), len(axes)))
     for part in job.slices(len(rows), space.width):

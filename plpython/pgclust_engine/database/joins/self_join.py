@@ -50,8 +50,8 @@ class SelfJoin:
     def select(self, rows: slice) -> "SelfJoin":
         part = copy(self)
         part.__dict__.pop("_handles", None)
-        own = np.arange(rows.start, rows.stop)
-        part._positions = own if self._positions is None else self._positions[rows]
+        positions = self._positions
+        part._positions = np.arange(rows.start, rows.stop) if positions is None else positions[rows]
         part._space, part._starts = self._space.select(rows), np.array([0, rows.stop - rows.start])
         part._kept_shapes = None if self._kept_shapes is None else self._kept_shapes[rows]
         part._plan = part._planned_for = part._copy = None
