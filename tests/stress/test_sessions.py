@@ -9,7 +9,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from stressing import ALGORITHMS, LENGTH, functions, generator
+from stressing import ALGORITHMS, LENGTH, end_timeout, functions, generator
 
 pytestmark = pytest.mark.skipif(
     not Path("/proc/self/task").exists(), reason="threads and memory are read in /proc"
@@ -51,6 +51,13 @@ def answer(connection, statements):
     return connection.execute(statements).set_result(-1).fetchone()
 
 
+def expect_answer(connection, statements, expected, timeout):
+    """Compares the answer, or raises the statements' error. The timeout ends with them."""
+    found = answer(connection, f"SET LOCAL statement_timeout = {timeout}; {statements}")
+    assert found == expected, statements
+    end_timeout(connection)
+
+
 @pytest.fixture(scope="module")
 def by_name(user):
     return {function.name: function for function in functions(user)}
@@ -89,8 +96,7 @@ class Session:
 
     def call(self, statement, expected, timeout):
         try:
-            self.connection.execute(f"SET statement_timeout = {timeout}")
-            assert answer(self.connection, statement) == expected, statement
+            expect_answer(self.connection, statement, expected, timeout)
             self.outcomes["right"] += 1
         except psycopg.errors.QueryCanceled as error:
             self.outcomes["timeout" if "timeout" in str(error) else "cancel"] += 1
@@ -135,7 +141,6 @@ def test_sessions_that_are_cancelled_timed_out_and_terminated(server, module_db,
         # The first may still meet the last interruption.
         session.call("SELECT 1", (1,), 0)
         with session.connection as connection:
-            connection.execute("RESET statement_timeout")
             statement = session.random.choice(list(work))
             assert answer(connection, statement) == work[statement]
             assert_nothing_is_left(connection)
@@ -177,9 +182,7 @@ def test_a_timeout_at_any_moment_leaves_nothing(user, work):
         for _ in range(1 + 6 * LENGTH):
             start, timeout = time.monotonic(), seconds and 1 + int(random.random() * seconds * 1000)
             try:
-                assert (
-                    answer(user, f"SET LOCAL statement_timeout = {timeout}; {statement}") == work[statement]
-                )
+                expect_answer(user, statement, work.get(statement), timeout)
             except psycopg.Error as error:
                 if error.sqlstate != "57014" and (statement, error.sqlstate) != (failing, "23505"):
                     raise

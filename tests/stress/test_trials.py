@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from stressing import expect_no_faults, run_trial
+from stressing import Trial, expect_no_faults, run_trial
 
 RESULT, CLEAN_ERROR, TIMEOUT = "SELECT 1", "SELECT 1 / 0", "SELECT pg_sleep(30)"
 
@@ -24,6 +24,13 @@ def test_a_trial_that_cannot_start_is_a_fault(server):
             connection.execute(f"BEGIN; {CLEAN_ERROR}")
         assert "transaction is aborted" in run_trial(connection, RESULT).fault
         connection.close()
+
+
+def test_a_timeout_at_the_end_of_a_trial_does_not_reach_the_next(module_db):
+    # Nothing checks for interrupts between this block's sleep and the end of its statement.
+    deaf = "DO $$import time; time.sleep(0.3)$$ LANGUAGE plpython3u"
+    assert run_trial(module_db, deaf) == Trial(fault=None, timed_out=True)
+    assert run_trial(module_db, RESULT, timeout="50s") == Trial(fault=None, timed_out=False)
 
 
 def test_an_internal_error_is_a_fault(user):

@@ -154,6 +154,14 @@ def _patience(connection):
         timer.cancel()
 
 
+def end_timeout(connection):
+    """Turns the statement timeout off, and raises QueryCanceled if it struck as the last statement ended.
+
+    PostgreSQL reports such a timeout to the next statement. A ROLLBACK that gets it leaves the transaction open.
+    """
+    connection.execute("RESET statement_timeout")
+
+
 @dataclass(frozen=True)
 class Trial:
     """How a trial ended. `fault` is None for a valid result or a clean SQL error, else what was wrong."""
@@ -170,6 +178,7 @@ def run_trial(connection, *statements, timeout=_TRIAL_TIMEOUT):
             connection.execute(f"SET LOCAL statement_timeout = {quote(timeout)}")
             for statement in statements:
                 cursor = connection.execute(statement)
+            end_timeout(connection)
             wrong = _invalid(cursor)
     except psycopg.Error as error:
         assert not connection.broken, f"the backend crashed or hung in {statements}"
@@ -180,7 +189,7 @@ def run_trial(connection, *statements, timeout=_TRIAL_TIMEOUT):
 
 
 def _invalid(cursor):
-    if [column.name for column in cursor.description][:4] != ["id", "cluster", "kind", "key"]:
+    if [column.name for column in cursor.description or ()][:4] != ["id", "cluster", "kind", "key"]:
         return None
     for row in cursor:
         number, cluster, kind, key = row[:4]
