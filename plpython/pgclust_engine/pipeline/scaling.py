@@ -108,7 +108,7 @@ def _accumulate(
 
 
 def standardize(rows: Rows, scaling: Scaling, job: Job) -> None:
-    """Scale the features of rows in digit, as float64."""
+    """Scale the features of rows in place, as float64."""
     if rows.features.dtype != np.float64:
         rows["features"] = rows.features.astype(np.float64)
     for batch in in_slices(rows, job):

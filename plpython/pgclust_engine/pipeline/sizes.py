@@ -7,7 +7,7 @@ from pgclust_engine.common.arguments import MAX_INTEGER
 from pgclust_engine.pipeline.rows import Layout
 from pgclust_engine.runtime.job import Job
 
-# Of the batches that no limit on memory is small enough to matter to.
+# These batches are small enough for any limit on memory.
 PAIR_ROWS = RESULT_ROWS = 2**16
 COPIED_ROWS = 2**14
 # The most text in one batch of a result, and the most bytes in one block. A sort holds a block of each run.

@@ -7,7 +7,7 @@ import numpy as np
 from pgclust_engine.common.contract import Dataset
 from pgclust_engine.common.precision import is_rounding
 from pgclust_engine.kernels.sampling import sample_rows
-from pgclust_engine.pipeline.schema import Schema
+from pgclust_engine.pipeline.schema import Schema, listed_names
 from pgclust_engine.runtime.job import Job
 
 _UNEVEN_SCALES = 100
@@ -40,8 +40,7 @@ def suggest_standardize(data: Dataset, schema: Schema, job: Job) -> None:
     if deciding > min(math.ceil(len(ranked) / 2), max(3, len(ranked) // 10)):
         return
     widest, narrowest = (columns[axis] for axis in (ranked[0], ranked[-1]))
-    names = (columns[axis].name.replace('"', '""') for axis in ranked[:deciding])
-    listed = ", ".join(f'"{name}"' for name in names)
+    listed = listed_names([columns[axis].name.replace('"', '""') for axis in ranked[:deciding]])
     job.notice(
         f'feature "{widest.name}" spreads {float(deviations[ranked[0]]) / float(deviations[ranked[-1]]):.0f} times as '
         f'widely as "{narrowest.name}", and will decide the distances',
