@@ -104,19 +104,3 @@ LANGUAGE internal STABLE PARALLEL SAFE
 SET DateStyle = 'ISO, YMD' SET TimeZone = 'UTC' SET IntervalStyle = postgres SET bytea_output = hex
 SET extra_float_digits = 3 AS 'jsonb_build_array';
 COMMENT ON FUNCTION pgclust.key_array IS 'a key of several columns as JSON that no setting changes';
-
-CREATE OR REPLACE FUNCTION pgclust.bad_id(id text) RETURNS bigint LANGUAGE sql STABLE STRICT PARALLEL SAFE
-RETURN pgclust.fail(jsonb_build_object(
-    'sqlstate', '22003', 'message', format('id %s is not a whole number that fits a bigint', id),
-    'hint', 'Cast the id to text in the source query, or name another column with id_column.'))::integer;
-COMMENT ON FUNCTION pgclust.bad_id IS 'raises the error for a numeric id that is no bigint';
-
-CREATE OR REPLACE FUNCTION pgclust.whole_id(id numeric) RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
-RETURN CASE WHEN id = trunc(id) AND id >= -9223372036854775808 AND id < 9223372036854775808 THEN id::bigint
-            ELSE pgclust.bad_id(id::text) END;
-COMMENT ON FUNCTION pgclust.whole_id(numeric) IS 'a numeric id as a bigint, never rounded';
-
-CREATE OR REPLACE FUNCTION pgclust.whole_id(id float8) RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
-RETURN CASE WHEN id = trunc(id) AND id >= -9223372036854775808 AND id < 9223372036854775808 THEN id::bigint
-            ELSE pgclust.bad_id(id::text) END;
-COMMENT ON FUNCTION pgclust.whole_id(float8) IS 'a floating-point id as a bigint, never rounded';

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pgclust_engine.database.session import Batch, Field, Form, Points
-from pgclust_engine.kernels.arrays import Floats, Mask
+from pgclust_engine.database.session import Batch, Field, Form, Points, as_times
+from pgclust_engine.kernels.arrays import Mask
 from pgclust_engine.kernels.geometry_bytes import read_points
 from pgclust_engine.pipeline.schema import MAX_DIMS
 
@@ -19,16 +19,6 @@ _HEADER = struct.Struct("=iiIii")
 _LENGTH_WORD = 4
 _INT8_OID, _FLOAT8_OID = 20, 701
 _INTEGERS = {"pg_catalog.int4": np.int32, "pg_catalog.int8": np.int64}
-# No point is stored in more bytes, even with Z, M, a box and a few collections around it.
-_POINT_BYTES = 128
-
-
-def readable(field: Field) -> Field:
-    """Return the field as it is to be selected. A small shape stands in for a large one, which could swell a batch."""
-    if field.form is not Form.POINTS:
-        return field
-    large = f"pg_catalog.pg_column_size({field.expression}) OPERATOR(pg_catalog.>) {_POINT_BYTES}"
-    return field._replace(expression=f"CASE WHEN {large} THEN 'LINESTRING(0 0, 1 1)' ELSE {field.sql} END")
 
 
 def aggregate(field: Field, value: str, dims: int = MAX_DIMS) -> str:
@@ -58,7 +48,7 @@ def decode(fields: Sequence[Field], count: int, aggregated: Mapping[str, Any]) -
         elif field.form is Form.NUMBERS:
             value = _unpack(value, np.float64, math.nan)
         elif field.form is Form.TIMES:
-            value = _times(value)
+            value = as_times(_unpack(value, np.int64, np.iinfo(np.int64).min))
         elif field.form is Form.ARRAYS:
             value = partial(_matrix, value, np.float32 if "float4" in field.type else np.float64)
         elif field.form is Form.POINTS:
@@ -100,13 +90,6 @@ def _unpack(raw: bytes, dtype: DTypeLike, null: float) -> NDArray[Any]:
     """The elements, with `null` for NULL. The result may be a read-only view."""
     _, present, data = _split(raw)
     return _spread(np.frombuffer(data, dtype), present, null)
-
-
-def _times(raw: bytes) -> Floats:
-    # The extremes are PostgreSQL's -infinity and infinity.
-    extremes = np.iinfo(np.int64)
-    stamps = _unpack(raw, np.int64, extremes.min)
-    return np.where((stamps == extremes.min) | (stamps == extremes.max), math.nan, stamps)
 
 
 def _matrix(raw: bytes, dtype: DTypeLike, count: int, dims: int) -> NDArray[Any]:

@@ -4,26 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from pgclust_engine.backend import codec, spi
-from pgclust_engine.database.session import (
-    TEXT_BYTES,
-    Batch,
-    BatchSize,
-    Field,
-    Select,
-    Value,
-    if_at_most,
-    text,
-    total_length,
-    unique_name,
-)
+from pgclust_engine.database.batch_bounds import Padding, readable_query
+from pgclust_engine.database.session import Batch, BatchSize, Field, Select, Value, text, unique_name
 from pgclust_engine.pipeline.schema import MAX_DIMS
 from pgclust_engine.runtime.budget import Budget
 
 # Runs an action with a query's `Access`.
 Runner = Callable[[Callable[[], Any]], Any]
-
-# Of a value, on its way from PostgreSQL to a Python object.
-_COPIES = 8
 
 
 def aggregates(fields: Sequence[Field], values: Iterable[str], dims: int = MAX_DIMS) -> str:
@@ -59,19 +46,13 @@ class Portal:
 
 
 class BatchCursor:
-    """The session's `Cursor`.
-
-    A cursor is fetched by rows, not by bytes. So with a `budget`, a row with long text is followed by as many empty
-    rows as its text is long, and one whose text alone would pass the budget is refused before Python sees it.
-    """
+    """The session's `Cursor`."""
 
     def __init__(self, run: Runner, select: Select, budget: Budget | None) -> None:
-        self._run, self._fields = run, select.fields
-        self._row_bytes = TEXT_BYTES * sum(field.is_unbounded for field in select.fields)
-        self._budget = budget if self._row_bytes else None
-        query = select._replace(fields=[codec.readable(field) for field in select.fields]).sql
-        query = self._padded(query, self._budget) if self._budget else query
-        self._portal = Portal(run, query, select.values)
+        self._run, self._fields, self._padding = run, select.fields, Padding.where_needed(select, budget)
+        self._portal = Portal(
+            run, self._padding.query() if self._padding else readable_query(select), select.values
+        )
 
     def batches(self, size: Callable[[], BatchSize]) -> Iterator[Batch]:
         asked = accounted = 0
@@ -86,29 +67,14 @@ class BatchCursor:
     def close(self) -> None:
         self._portal.close()
 
-    def _padded(self, query: str, budget: Budget) -> str:
-        """The query with a last column, "width", which is NULL in the empty rows."""
-        measured = total_length([field.name for field in self._fields if field.is_unbounded])
-        copies = f"pg_catalog.generate_series(0::pg_catalog.int8, {self._padding(measured)})"
-        width = if_at_most("copy", 0, measured)
-        values = [
-            if_at_most(width, budget.limit // _COPIES, field.name) if field.is_unbounded else field.name
-            for field in self._fields
-        ]
-        return f"SELECT {', '.join(values)}, {width} FROM (SELECT *, {copies} AS copy FROM ({query} OFFSET 0) r) p"
-
-    def _padding(self, width: str) -> str:
-        return f"{width} OPERATOR(pg_catalog./) {self._row_bytes}"
-
     def _fetch(self, size: BatchSize) -> Any:
         fields, condition = self._fields, ""
         listed = aggregates(fields, (f"s.{field.name}" for field in fields), size.dims)
-        if self._budget:
+        if self._padding:
             listed += ", pg_catalog.max(width) AS widest"
-            listed += f", pg_catalog.sum({self._padding('width')}) AS padding"
-            fields, condition = [*fields, Field("width", "", "pg_catalog.int8")], "WHERE width IS NOT NULL"
+            listed += f", pg_catalog.sum({self._padding.empty_rows('width')}) AS padding"
+            fields, condition = [*fields, Padding.WIDTH], "WHERE width IS NOT NULL"
         row = self._run(lambda: self._portal.fetch(f"SELECT {listed}", size.rows, fields, condition))[0]
-        if self._budget and row["count"]:
-            purpose = f"a row with {row['widest']} bytes in its key, groups or shape"
-            self._budget.require(_COPIES * row["widest"], purpose)
+        if self._padding and row["count"]:
+            self._padding.require_room(row["widest"])
         return row

@@ -7,13 +7,14 @@ from typing import TypeVar
 
 from pgclust_engine.backend import failures, process
 from pgclust_engine.backend.host import begin
-from pgclust_engine.backend.output import PackedLabels, pack_labels, record_json
+from pgclust_engine.backend.output import PackedLabels, pack_labels
 from pgclust_engine.backend.session import BackendSession, offered_labels
 from pgclust_engine.backend.spi import resume
 from pgclust_engine.backend.spill import offered_blocks
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.session import Session
 from pgclust_engine.pipeline.fit import Record
+from pgclust_engine.pipeline.records import record_json
 from pgclust_engine.runtime.errors import WrongState
 from pgclust_engine.tasks.registry import find_task
 

@@ -12,11 +12,11 @@ from pgclust_engine.database.call import Call
 from pgclust_engine.database.session import Session
 from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded
 from pgclust_engine.runtime.job import Host, Job
+from pgclust_engine.runtime.progress import ProgressHost
 
 MAX_NESTING = 16
 
 _POLL_SECONDS = 0.01
-_REPORT_SECONDS = 0.1
 # Longer arguments count against the budget, with their copies.
 _SHORT_ARGUMENTS, _ARGUMENT_COPIES = 2**14, 4
 
@@ -42,36 +42,19 @@ class BackendHost(Host):
         spi.execute_again("SELECT pgclust.warn($1, $2, $3)", message, detail, hint)
 
 
-class _ProgressHost(BackendHost):
-    """Also shows progress in pg_stat_activity, and each phase's time at debug1."""
+class _BackendProgress(BackendHost, ProgressHost):
+    """Also shows progress in pg_stat_activity."""
 
-    def __init__(self, name: str) -> None:
-        self._name, self._phase = name, "starting"
-        self._phase_start = self._polled = self._reported = time.monotonic()
-        self._seconds: dict[str, float] = {}
+    _polled = -math.inf
+
+    def show(self, activity: str) -> None:
+        process.show_activity(activity)
 
     def poll(self, done: float | None) -> None:
-        now = time.monotonic()
-        if now - self._reported >= _REPORT_SECONDS:
-            self._reported = now
-            percent = "" if done is None else f" {min(done, 1):.0%}"
-            process.show_activity(f"pgclust {self._name}: {self._phase}{percent}")
-        if now - self._polled >= _POLL_SECONDS:
+        ProgressHost.poll(self, done)
+        if (now := time.monotonic()) - self._polled >= _POLL_SECONDS:
             self._polled = now
             super().poll(done)
-
-    def phase(self, name: str) -> None:
-        now = time.monotonic()
-        self._seconds[self._phase] = self._seconds.get(self._phase, 0) + now - self._phase_start
-        self._phase, self._phase_start = name, now
-        if name not in self._seconds:
-            # The phase may be one long statement, with no later chance to show it.
-            self._reported = -math.inf
-
-    def report_phases(self) -> None:
-        self.phase("done")
-        for name, seconds in self._seconds.items():
-            self.debug(f"{name} took {seconds * 1000:.1f} ms")
 
 
 @contextmanager
@@ -84,7 +67,7 @@ def begin(name: str, arguments: str | None, session: Session) -> Iterator[Call]:
         raise LimitExceeded(
             f"calls are nested more than {MAX_NESTING} deep", hint="Check for a view that clusters itself."
         )
-    host = _ProgressHost(name)
+    host = _BackendProgress(name)
     limits = current_limits(session, host)
     # A source that calls pgclust again shares the outer call's memory.
     memory = min(limits.max_memory, _running[-1].budget.free) if _running else limits.max_memory

@@ -1,15 +1,12 @@
 """Results on their way back to SQL."""
 
 import json
-import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from pgclust_engine.backend import codec
 from pgclust_engine.common.signature import Signature
-from pgclust_engine.pipeline.fit import Record
+from pgclust_engine.pipeline.records import row_measures, row_notes
 from pgclust_engine.pipeline.results import Result
 
 # pgclust.labels() takes a code apart again, into a cluster and a kind.
@@ -39,36 +36,7 @@ def pack_labels(results: Iterable[Result], signature: Signature | None = None) -
         first, second, third = measures + [None] * (3 - len(measures))
         codes = codec.pack(batch.clusters << _KIND_BITS | batch.kinds)
         ids, keys = (codec.pack(batch.ids), None) if batch.keys is None else (None, batch.keys.lists[0])
-        notes = _measures(batch) if as_json else _notes(batch)
-        yield PackedLabels(ids, codes, keys, first, second, third, notes)
-
-
-def _notes(batch: Result) -> str | None:
-    if batch.notes is None:
-        return None
-    return json.dumps([None if number < 0 else batch.notes[number] for number in batch.clusters.tolist()])
-
-
-def _measures(batch: Result) -> str:
-    """Each row's measures as an object, without those that are NULL."""
-    columns = {name: _plain(values) for name, values in batch.measures.items()}
-    rows = range(len(batch.ids))
-    objects = [{name: own[row] for name, own in columns.items() if own[row] is not None} for row in rows]
-    return json.dumps(objects)
-
-
-def record_json(record: Record) -> str:
-    """Write a record as jsonb_to_record() reads it: NaN is NULL, and an infinity is text."""
-    return json.dumps(_plain(record), ensure_ascii=False)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
+        notes = row_measures(batch) if as_json else row_notes(batch)
+        yield PackedLabels(
+            ids, codes, keys, first, second, third, None if notes is None else json.dumps(notes)
+        )

@@ -1,6 +1,6 @@
 """The `Session` inside the server. Its SQL may use the helpers in schema pgclust."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from pgclust_engine.backend import codec, process, spi
 from pgclust_engine.backend.ctes import refuse_hidden_ctes
 from pgclust_engine.backend.cursors import BatchCursor, Portal, aggregates
-from pgclust_engine.backend.files import ServerFile
+from pgclust_engine.backend.pages import read_pages
 from pgclust_engine.backend.spill import CursorStore
 from pgclust_engine.common.arguments import MAX_INTEGER
+from pgclust_engine.database.batch_bounds import readable
 from pgclust_engine.database.session import (
+    OWN_PATH,
     Access,
     Batch,
+    BatchSize,
     Cursor,
     Field,
     Reply,
@@ -26,6 +29,7 @@ from pgclust_engine.database.session import (
     Session,
     Value,
 )
+from pgclust_engine.pipeline.disk.files import SpooledFile
 from pgclust_engine.pipeline.disk.store import Store
 from pgclust_engine.pipeline.results import Result, TemporaryFile
 from pgclust_engine.runtime.budget import Budget
@@ -34,8 +38,8 @@ from pgclust_engine.runtime.job import Job
 
 R = TypeVar("R")
 
-# As the entry functions pin it.
-_OWN_PATH = "pg_catalog, pg_temp"
+# PostgreSQL's own. A backend works in the data directory.
+_TEMPORARY_FOLDER = "base/pgsql_tmp"
 # The read-only flag ends with the subtransaction around the statement.
 _READ_ONLY = "pg_catalog.set_config('transaction_read_only', 'on', true)"
 _AS_CALLER = {
@@ -75,7 +79,7 @@ class BackendSession(Session):
         result = spi.reenter(_AS_CALLER[access], with_path)
         # A plain SET outlasts the function that pins the path, and would redirect the engine's own statements.
         (now,) = spi.execute_again("SELECT pg_catalog.current_setting('search_path') AS path")
-        if now["path"] != _OWN_PATH:
+        if now["path"] != OWN_PATH:
             raise NotSupported(
                 "a query given to pgclust must not change search_path",
                 hint="Use SET LOCAL, or a SET clause on the function.",
@@ -102,12 +106,17 @@ class BackendSession(Session):
         refuse_hidden_ctes(self, query, analyse)
 
     def read_batch(self, select: Select) -> Batch:
-        listed = aggregates(select.fields, (codec.readable(field).sql for field in select.fields))
+        listed = aggregates(select.fields, (readable(field).sql for field in select.fields))
         (row,) = self.run(select.access, f"SELECT {listed} {select.rest}", select.values).rows
         return codec.decode(select.fields, row["count"], row)
 
     def open_cursor(self, select: Select, budget: Budget | None = None) -> Cursor:
         return BatchCursor(partial(self._with_access, select.access), select, budget)
+
+    def read_pages(
+        self, table: str, pages: int, fields: Sequence[Field], size: BatchSize, budget: Budget
+    ) -> Generator[tuple[Batch, float | None], None, None]:
+        return read_pages(self, table, pages, fields, size, budget)
 
     def arrays_as_table(self, columns: Mapping[str, NDArray[Any]]) -> tuple[str, list[Value]]:
         listed, values = [], []
@@ -140,7 +149,7 @@ class BackendSession(Session):
 
     def temporary_file(self, in_memory: int) -> TemporaryFile:
         limit = self.value("SELECT setting::bigint FROM pg_settings WHERE name = 'temp_file_limit'")
-        return self._files.enter_context(closing(ServerFile(in_memory, limit)))
+        return self._files.enter_context(closing(SpooledFile(in_memory, _TEMPORARY_FOLDER, limit)))
 
     def in_snapshot(self, action: Callable[[], R]) -> R:
         return spi.reenter("SELECT pgclust.resume()", action)
@@ -159,11 +168,8 @@ class BackendSession(Session):
     def stable_text(self, value: str) -> str:
         return f"pgclust.key_text({value})"
 
-    def stable_json(self, values: str) -> str:
-        return f"pgclust.key_array({values})"
-
-    def whole_id(self, value: str) -> str:
-        return f"pgclust.whole_id({value})"
+    def stable_json(self, values: Sequence[str]) -> str:
+        return f"pgclust.key_array({', '.join(values)})"
 
     def shard_step(self, function: str, order: str, fields: Sequence[Field]) -> str | None:
         columns = ", ".join(codec.aggregate(field, field.sql) for field in fields)

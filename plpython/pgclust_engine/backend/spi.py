@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import plpy
 
 from pgclust_engine.backend import encoding, process
-from pgclust_engine.database.session import Value
+from pgclust_engine.database.session import Value, explained
 from pgclust_engine.runtime.errors import DatabaseError
 
 R = TypeVar("R")
@@ -35,7 +35,7 @@ def calling_postgresql() -> Iterator[None]:
         # PostgreSQL packs the five characters of an SQLSTATE into six bits each.
         sqlstate = "".join(chr((code >> 6 * at & 0x3F) + ord("0")) for at in range(5))
         texts = (text and encoding.from_server(text) for text in (str(error), detail, hint))
-        raise DatabaseError(sqlstate, *texts) from None
+        raise explained(DatabaseError(sqlstate, *texts)) from None
 
 
 def prepare(statement: str, values: Sequence[Value] = ()) -> Any:

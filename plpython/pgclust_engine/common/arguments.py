@@ -8,8 +8,15 @@ from typing import Any
 from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded, NullValue, unrecognized
 
 MAX_INTEGER = 2**31 - 1
-# Options of every function that has features. They are read after the unknown ones have been rejected.
-_READER_OPTIONS = ("z",)
+# Options that go with an argument, in every function that has it. They are read after the unknown ones are rejected.
+_READER_OPTIONS = {"features": "z", "params": "param_types"}
+_SCIKIT_LEARN_NAMES = {
+    "min_samples": "min_points",
+    "n_clusters": "k",
+    "n_components": "k",
+    "random_state": "seed",
+    "sample_weight": "weight_column",
+}
 _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
@@ -27,8 +34,8 @@ class Arguments:
         """The keys of the argument `options`, as arguments of their own."""
         if self._options is None:
             self._options = parse_options(self.values.get("options"))
-            if "features" in self.values:
-                self._options._asked_later = _READER_OPTIONS
+            later = (key for name, key in _READER_OPTIONS.items() if name in self.values)
+            self._options._asked_later = tuple(later)
         return self._options
 
     def reject_unknown(self) -> None:
@@ -131,9 +138,15 @@ def parse_options(options: Any) -> Arguments:
         raise InvalidParameter("options must be a JSON object", hint="""For example, '{"name": 1}'.""")
     folded: dict[str, Any] = {}
     for key, value in (options or {}).items():
-        if key.strip().lower() in folded:
+        name = key.strip().lower()
+        if name in folded:
             raise InvalidParameter(f'option "{key}" is given twice')
-        folded[key.strip().lower()] = value
+        if name in _SCIKIT_LEARN_NAMES:
+            raise InvalidParameter(
+                f'unrecognized option "{key}"',
+                hint=f"In pgclust that argument is called {_SCIKIT_LEARN_NAMES[name]}.",
+            )
+        folded[name] = value
     return Arguments(folded)
 
 

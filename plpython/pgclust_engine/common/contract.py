@@ -22,7 +22,8 @@ Values = TypeVar("Values")
 Parameters = TypeVar("Parameters")
 
 # The order of the names in pgclust.labels().
-NOISE, CORE, BORDER, MEMBER, SKIPPED = range(5)
+KINDS = ("noise", "core", "border", "member", "skipped")
+NOISE, CORE, BORDER, MEMBER, SKIPPED = range(len(KINDS))
 
 
 @dataclass(frozen=True)

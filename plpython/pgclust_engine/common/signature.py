@@ -43,6 +43,11 @@ class Signature:
         return [_argument(declared) for declared in self.declared.split(",")]
 
     @property
+    def required(self) -> int:
+        """How many arguments have no default. They come first."""
+        return sum(" = " not in declared for declared in self.declared.split(","))
+
+    @property
     def columns(self) -> dict[str, str]:
         """The type of each result column, by its name."""
         return dict(column.split() for column in self.returns.split(","))

@@ -1,6 +1,7 @@
 """Columns and their types."""
 
 import difflib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -76,15 +77,11 @@ def describe_columns(session: Session, names: Sequence[str], types: Sequence[int
     return [Column(name, **row) for name, row in zip(names, rows, strict=True)]
 
 
-def type_name(session: Session, column: Column) -> str:
-    """Return a column's type as users write it."""
-    return str(session.value("SELECT format_type($1::regtype, NULL)", text(column.declared)))
-
-
-def extension_schema(session: Session, extension: str) -> str:
-    """Return the schema that an extension is installed in, quoted where needed."""
+def extension_schema(session: Session, extension: str) -> str | None:
+    """Return the schema that an extension is installed in, quoted where needed. None if it is not installed."""
     query = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = $1"
-    return str(session.value(query, text(extension)))
+    schema: str | None = session.value(query, text(extension))
+    return schema
 
 
 def quoted_names(columns: Sequence[Column]) -> str:
@@ -100,13 +97,19 @@ def find_column(columns: Sequence[Column], name: str) -> Column:
             f'column "{name}" is ambiguous', hint="Give each column of the source its own name."
         )
     if not found:
-        known = {column.name.lower(): column.name for column in columns}
-        close = difflib.get_close_matches(name.lower(), known, 1)
-        raise UndefinedColumn(
-            f'column "{name}" does not exist in the source',
-            hint=f"Perhaps you meant {quote(known[close[0]])}." if close else None,
-        )
+        raise UndefinedColumn(f'column "{name}" does not exist in the source', hint=_meant(columns, name))
     return found[0]
+
+
+def _meant(columns: Sequence[Column], name: str) -> str | None:
+    if "," in name:
+        listed = json.dumps([part.strip() for part in name.split(",")], ensure_ascii=False)
+        return (
+            f"A comma inside quotes is part of the name. Quote each name apart; from Python, give {listed}."
+        )
+    known = {column.name.lower(): column.name for column in columns}
+    close = difflib.get_close_matches(name.lower(), known, 1)
+    return f"Perhaps you meant {quote(known[close[0]])}." if close else None
 
 
 def table_oid(session: Session, name: str) -> int:

@@ -16,7 +16,7 @@ from typing import Literal
 from pgclust_engine.common.arguments import MAX_INTEGER
 from pgclust_engine.database.catalog import table_oid
 from pgclust_engine.database.names import quote
-from pgclust_engine.database.session import Session, Value, text
+from pgclust_engine.database.session import Access, Session, Value, text
 from pgclust_engine.runtime.errors import SerializationFailure
 
 Role = Literal["clusters", "kinds", "key"]
@@ -115,12 +115,15 @@ def _create_sequence(session: Session, table: str, column: str, role: Role) -> s
     schema, owner = session.query(found, text(table))[0].values()
     sequence = f"{schema}.pgclust_{role}_{secrets.token_hex(6)}"
     # A role that may dump the table must be able to dump its marks too.
-    create = f"""
-        CREATE SEQUENCE {sequence} MINVALUE 0;
-        GRANT SELECT ON SEQUENCE {sequence} TO PUBLIC;
-        ALTER SEQUENCE {sequence} OWNER TO {owner};
-        ALTER SEQUENCE {sequence} OWNED BY {table}.{quote(column)}"""
-    return None if session.failure_of(lambda: session.execute(create), "42501") else sequence
+    create = (
+        f"CREATE SEQUENCE {sequence} MINVALUE 0",
+        f"GRANT SELECT ON SEQUENCE {sequence} TO PUBLIC",
+        f"ALTER SEQUENCE {sequence} OWNER TO {owner}",
+        f"ALTER SEQUENCE {sequence} OWNED BY {table}.{quote(column)}",
+    )
+    return (
+        None if session.failure_of(lambda: session.run_all(Access.OWN_WRITE, *create), "42501") else sequence
+    )
 
 
 def _replace_line(session: Session, table: str, column: str | None, old: re.Pattern[str], new: str) -> None:

@@ -2,14 +2,13 @@
 
 import re
 
-from pgclust_engine.database.session import Session, text
+from pgclust_engine.database.session import Session
 from pgclust_engine.runtime.errors import BadSyntax, InvalidParameter, LimitExceeded
 
 # A quoted or a bare name. The group is atomic rather than possessive, which Debian 12's Python 3.11.2 matches wrongly.
 NAME = r'"(?>(?:[^"]++|"")+)"|[^\W\d][\w$]*+'
 
 _LISTED_NAME = re.compile(rf"\s*({NAME})\s*(,|\Z)")
-_MAX_NAME_BYTES = 63
 # PostgreSQL's own limit for a query.
 _MAX_COLUMNS = 1664
 
@@ -35,9 +34,7 @@ def parse_names(session: Session, listed: str, argument: str) -> list[str]:
                 f'{argument} is not a list of column names: "{listed}"',
                 hint="Separate names with commas and double-quote odd ones. Put expressions in the source query.",
             )
-        name, separator = unquote(match[1]), match[2]
-        # Beyond ASCII, the bytes of a letter depend on the database's encoding.
-        name = name[:_MAX_NAME_BYTES] if name.isascii() else session.value("SELECT $1::name", text(name))
+        name, separator = session.cut_name(unquote(match[1])), match[2]
         if name in names:
             raise InvalidParameter(f'column "{name}" is named twice in {argument}')
         names.append(name)

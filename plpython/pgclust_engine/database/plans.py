@@ -46,5 +46,7 @@ def scanned_tables(session: Session, plan: Plan) -> dict[str, int]:
 
 def tables_read(source: Source) -> set[int]:
     """Return the OIDs of the tables that a source reads, except for those that only a function in it reads."""
+    if source.is_frame:
+        return set()
     plan = explain(source.session, f"SELECT {source.readable_columns()} FROM {source.sql} s", source.values)
     return set(scanned_tables(source.session, plan).values())

@@ -3,29 +3,40 @@
 A session is handed to each call, and is never global. Rows cross it in bulk: batches of NumPy columns come in, and
 arrays go out as a table. A statement that fails raises `DatabaseError`. After that, a session is sure to work again
 only once a `savepoint` around the statement has ended.
+
+Rows in bulk come from the call's one snapshot. A statement with few rows, as `run` takes it, may see a later one.
 """
 
 import itertools
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.pipeline.disk.store import Store
 from pgclust_engine.pipeline.results import Result, TemporaryFile
+from pgclust_engine.pipeline.schema import bad_id
 from pgclust_engine.runtime.budget import Budget
-from pgclust_engine.runtime.errors import DatabaseError
+from pgclust_engine.runtime.errors import DatabaseError, Error
 from pgclust_engine.runtime.job import Job
 
 R = TypeVar("R")
 
 # The bytes of text that one row of a batch may hold in each unbounded field. A longer text counts as several rows.
 TEXT_BYTES = 64
+# The search_path of the engine's own statements.
+OWN_PATH = "pg_catalog, pg_temp"
+
+_MAX_NAME_BYTES = 63
+_BAD_ID = re.compile(r"pgclust-bad-id:([-+.\w]+)")
 
 _serial = itertools.count(1)
 
@@ -64,7 +75,7 @@ class Reply(NamedTuple):
 class Form(Enum):
     """How a field's values arrive in a batch."""
 
-    # An array. A NULL float8 is NaN, and a NULL integer 0.
+    # An array. A NULL float8 is NaN, and a NULL int4 is 0. An int8 that has one is only listed in `with_nulls`.
     NUMBERS = auto()
     # Timestamps as an array of microseconds since 2000, with NaN for NULL and the infinities.
     TIMES = auto()
@@ -91,6 +102,8 @@ class Field(NamedTuple):
     form: Form = Form.NUMBERS
     # Whether it is text or bytea of any length.
     is_unbounded: bool = False
+    # The source's column that it is made from, by which a data frame finds its values.
+    column: str | None = None
 
     @property
     def sql(self) -> str:
@@ -190,6 +203,12 @@ class Session(ABC):
         """Plan and open a query. With a `budget`, long texts make a batch shorter, and too long a one is refused."""
 
     @abstractmethod
+    def read_pages(
+        self, table: str, pages: int, fields: Sequence[Field], size: BatchSize, budget: Budget
+    ) -> Generator[tuple[Batch, float | None], None, None]:
+        """Yield the rows `s` of a table of about so many pages, and with each batch the share that is done."""
+
+    @abstractmethod
     def arrays_as_table(self, columns: Mapping[str, NDArray[Any]]) -> tuple[str, list[Value]]:
         """Return a subquery of arrays of int64, float64 or bytes objects, and the values of its placeholders."""
 
@@ -222,16 +241,17 @@ class Session(ABC):
         """Return SQL for a value's text, which no DateStyle, TimeZone or other setting changes."""
 
     @abstractmethod
-    def stable_json(self, values: str) -> str:
+    def stable_json(self, values: Sequence[str]) -> str:
         """Return SQL for the jsonb array of some values, which no setting changes."""
-
-    @abstractmethod
-    def whole_id(self, value: str) -> str:
-        """Return SQL for a numeric or a float8 as a bigint. It fails rather than round."""
 
     @abstractmethod
     def shard_step(self, function: str, order: str, fields: Sequence[Field]) -> str | None:
         """Return SQL that aggregates fields and hands them to a step on a shard. None without the extension."""
+
+    def run_all(self, access: Access, *statements: str) -> None:
+        """Run statements whose replies are not needed, in order."""
+        for statement in statements:
+            self.run(access, statement)
 
     def query(self, statement: str, *values: Value) -> list[dict[str, Any]]:
         """Run a query of the engine's own, such as one of the catalog."""
@@ -271,18 +291,46 @@ class Session(ABC):
 
     def is_read_only(self) -> bool:
         """Tell whether the transaction may not write."""
-        return bool(self.value("SELECT current_setting('transaction_read_only')::boolean"))
+        return self.setting("transaction_read_only") == "on"
+
+    def setting(self, name: str) -> str:
+        """Return the value of a setting."""
+        return str(self.value("SELECT current_setting($1)", text(name)))
+
+    def set_local(self, name: str, value: str) -> None:
+        """Change a setting until the transaction ends."""
+        self.query("SELECT set_config($1, $2, true)", text(name), text(value))
 
     @contextmanager
     def local_setting(self, name: str, value: str) -> Iterator[None]:
         """Change a setting for the statements inside."""
-        change = "SELECT set_config($1, $2, true)"
-        previous = self.value("SELECT current_setting($1)", text(name))
-        self.query(change, text(name), text(value))
+        previous = self.setting(name)
+        self.set_local(name, value)
         try:
             yield
         finally:
-            self.query(change, text(name), text(previous))
+            self.set_local(name, previous)
+
+    def cut_name(self, name: str) -> str:
+        """Cut a name to length as SQL does."""
+        # Beyond ASCII, the bytes of a letter depend on the database's encoding.
+        return name[:_MAX_NAME_BYTES] if name.isascii() else str(self.value("SELECT $1::name", text(name)))
+
+    def type_name(self, declared: str) -> str:
+        """Return a type as users write it."""
+        return str(self.value("SELECT format_type($1::regtype, NULL)", text(declared)))
+
+    def seconds(self, interval: str) -> Decimal:
+        """Return the length of an interval."""
+        return Decimal(self.value("SELECT extract(epoch FROM $1::interval)", text(interval)))
+
+    def spatial_reference(self, schema: str, srid: int | None) -> tuple[str, str] | None:
+        """Return an SRID's definition as well-known text and for PROJ, if PostGIS in `schema` knows it."""
+        texts = "coalesce(srtext, '') AS wkt, coalesce(proj4text, '') AS proj"
+        rows = self.query(
+            f"SELECT {texts} FROM {schema}.spatial_ref_sys WHERE srid = $1", Value("int4", srid)
+        )
+        return (rows[0]["wkt"], rows[0]["proj"]) if rows else None
 
 
 def text(value: str | None) -> Value:
@@ -304,3 +352,30 @@ def total_length(values: Sequence[str]) -> str:
 def if_at_most(length: str, limit: int, value: str) -> str:
     """Return SQL for a value that is NULL where a length passes a limit."""
     return f"CASE WHEN {length} OPERATOR(pg_catalog.<=) {limit} THEN {value} END"
+
+
+def whole_id(value: str, kind: str) -> str:
+    """Return SQL for a value of type numeric or float8 as a bigint. It fails rather than round.
+
+    Plain SQL cannot raise an error, so it casts a text that is no number, which `explained` recognizes.
+    """
+    value = f"{value}::pg_catalog.{kind}"
+    tests = {"=": f"pg_catalog.trunc({value})", ">=": -(2**63), "<": 2**63}
+    fits = " AND ".join(
+        f"{value} OPERATOR(pg_catalog.{test}) ({other})::pg_catalog.{kind}" for test, other in tests.items()
+    )
+    refusal = f"pg_catalog.concat('pgclust-bad-id:', {value})::pg_catalog.int8"
+    return f"CASE WHEN {fits} THEN {value}::pg_catalog.int8 WHEN {value} IS NOT NULL THEN {refusal} END"
+
+
+def explained(error: DatabaseError) -> Error:
+    """Return the error that a session raises for a failed statement: that of `whole_id`, or else the one given."""
+    if error.sqlstate != "22P02" or not (found := _BAD_ID.search(error.message)):
+        return error
+    return bad_id(found[1])
+
+
+def as_times(stamps: Ints) -> Floats:
+    """Turn PostgreSQL's timestamps into the form `TIMES`. The extremes are its -infinity and infinity."""
+    extremes = np.iinfo(np.int64)
+    return np.where((stamps == extremes.min) | (stamps == extremes.max), np.nan, stamps)

@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.catalog import Column, describe_columns, find_column
 from pgclust_engine.database.names import NAME, parse_names
-from pgclust_engine.database.session import Access, Session, Value, text, unique_name
+from pgclust_engine.database.params import bind, bound_params
+from pgclust_engine.database.session import Session, Value, text
 from pgclust_engine.runtime import errors
 
 _COMMENTS = r"(?>(?:\s|--[^\n]*|/\*.*?\*/)*)"
 _RELATION_NAME = re.compile(rf"\s*+(?:{NAME})\s*+(?:\.\s*+(?:{NAME})\s*+){{0,2}}")
 _FIRST_WORD = re.compile(rf"{_COMMENTS}(\(|\w+)", re.DOTALL)
 _ENDING = re.compile(rf"(?>(?:;{_COMMENTS})+)", re.DOTALL)
-_PLACEHOLDER = re.compile(r"(?<![\w$])\$(\d{1,5})\b")
 _NOT_FOUND = "Names are folded to lower case unless quoted, and a source cannot see the outer query's CTEs."
 _QUOTED_DOT = (
     "A dot inside quotes is part of the name. Quote the schema apart; from Python, give (schema, name)."
@@ -68,6 +67,8 @@ class Source:
     columns: list[Column]
     values: list[Value] = field(default_factory=list)
     relation: Relation | None = None
+    # Whether the rows are a data frame in the client. Its session reads them, and runs no SQL.
+    is_frame: bool = False
 
     @property
     def table(self) -> Relation | None:
@@ -91,33 +92,23 @@ class Source:
         return self.session.query_as_caller(statement, *self.values)
 
 
-def bound_params(arguments: Arguments, *queries: str) -> list[str | None]:
-    """Return the argument `params`, each of whose values must have a placeholder in one of the queries."""
-    params = arguments.values.get("params") or []
-    if not isinstance(params, list) or not all(value is None or isinstance(value, str) for value in params):
-        raise errors.InvalidParameter("params must be a one-dimensional array of text")
-    used = {int(number) for query in queries for number in _PLACEHOLDER.findall(query)}
-    for number in range(1, len(params) + 1):
-        if number not in used:
-            raise errors.InvalidParameter(f"params has a value for ${number}, which no query uses")
-    return params
-
-
 def source_of(call: Call) -> Source:
-    """Open a call's argument `source`, with its `params`."""
+    """Open a call's argument `source`, with its `params`. The client passes a data frame as a `Source`."""
+    if isinstance(frame := call.arguments.values.get("source"), Source):
+        return frame
     given = call.arguments.text("source")
     return open_source(call.session, given, bound_params(call.arguments, given))
 
 
 def open_source(
-    session: Session, given: str, params: Sequence[str | None] = (), argument: str = "source"
+    session: Session, given: str, params: Sequence[Value] = (), argument: str = "source"
 ) -> Source:
     """Open a table's name or a SELECT. `argument` is what errors call it."""
     if is_relation_name(given):
         relation = find_relation(session, given.strip())
         if relation is None:
             parts = session.value("SELECT parse_ident($1)", text(given))
-            hint = _QUOTED_DOT if "." in parts[-1] else not_found_hint(session, _NOT_FOUND)
+            hint = misquoted_hint(session, given) or not_found_hint(session, _NOT_FOUND)
             raise errors.UndefinedTable(f'relation "{".".join(parts)}" does not exist', hint=hint)
         session.refuse_hidden_tables(f"TABLE {given}")
         return open_relation(session, relation)
@@ -154,6 +145,15 @@ def open_relation(session: Session, relation: Relation) -> Source:
     return Source(session, relation.sql, describe_columns(session, names or [], types or []), [], relation)
 
 
+def misquoted_hint(session: Session, given: str) -> str | None:
+    """Return the hint for a name that was not found because its quotes hold a query, or a schema too."""
+    name = session.value("SELECT parse_ident($1)", text(given))[-1]
+    first = _FIRST_WORD.match(name)
+    if first and first[1].lower() in _READING and first.end() < len(name):
+        return "A query inside quotes is a name. Leave the quotes out; from Python, give it as query=."
+    return _QUOTED_DOT if "." in name else None
+
+
 def not_found_hint(session: Session, otherwise: str) -> str:
     """Return the hint for a table that was not found, which may be for lack of a search_path."""
     if session.search_path not in _BARE_PATHS:
@@ -173,14 +173,16 @@ def _writes(argument: str) -> errors.ReadOnly:
     return errors.ReadOnly(f"{argument} must not write", hint="Give a table name or one SELECT.")
 
 
-def _open_query(session: Session, given: str, params: Sequence[str | None], argument: str) -> Source:
+def _open_query(session: Session, given: str, params: Sequence[Value], argument: str) -> Source:
     query = _single_select(session, given, argument)
     sql = f"({query}\n)"
     try:
-        values = _bind(session, query, params, argument)
+        values = bind(session, query, params, argument)
         names, types = session.describe(sql, values)
     except errors.DatabaseError as error:
-        if error.sqlstate == "0A000" and re.search(r"(?i)\b(insert|update|delete|merge|share)\b", query):
+        if error.sqlstate in ("0A000", "25006") and re.search(
+            r"(?i)\b(insert|update|delete|merge|share)\b", query
+        ):
             raise _writes(argument) from None
         if error.sqlstate == "42P01" and not (error.detail or error.hint):
             raise errors.UndefinedTable(error.message, hint=not_found_hint(session, _NOT_FOUND)) from None
@@ -203,37 +205,3 @@ def _single_select(session: Session, given: str, argument: str) -> str:
     if re.search(r"(?i)\b(insert|update|delete|merge)\b", given) and ";" not in given.rstrip("; \n"):
         raise _writes(argument)
     raise errors.BadSyntax(f"{argument} must be a single SELECT")
-
-
-def _bind(session: Session, query: str, params: Sequence[str | None], argument: str) -> list[Value]:
-    """Each value in the type that the query needs there, so that `WHERE n > $1` works without a cast."""
-    used = {int(number) for number in _PLACEHOLDER.findall(query)}
-    if not used:
-        return []
-    if session.is_restricted():
-        if not params:
-            return []
-        raise errors.NotSupported(
-            "params cannot be used in a materialized view",
-            detail="PostgreSQL refuses the PREPARE that finds their types.",
-            hint="Write the values into the query, or read them from a table there.",
-        )
-    name = unique_name("source")
-    kinds = ("unknown" if number in used else "text" for number in range(1, len(params) + 1))
-    declared = ", ".join(f"pg_catalog.{kind}" for kind in kinds)
-    session.run(Access.CALLER_PLAN, f"PREPARE {name} {f'({declared})' if declared else ''} AS {query}")
-    try:
-        prepared = "SELECT parameter_types::oid[] FROM pg_prepared_statements WHERE name = $1"
-        types = session.value(prepared, text(name))
-    finally:
-        session.execute(f"DEALLOCATE {name}")
-    if len(types) > len(params):
-        raise errors.InvalidParameter(f"{argument} uses ${len(types)}, but params has {len(params)} values")
-    names = [column.declared for column in describe_columns(session, [""] * len(types), types)]
-    # Through SQL, because PL/Python would take the text 'false' for a true boolean. Most values come back as text,
-    # so that must keep every digit, and give a time zone as an offset: an abbreviation such as CST is ambiguous.
-    with session.local_setting("DateStyle", "ISO"), session.local_setting("extra_float_digits", "3"):
-        return [
-            Value(name, session.query_as_caller(f"SELECT $1::{name} AS value", text(value))[0]["value"])
-            for name, value in zip(names, params, strict=True)
-        ]

@@ -82,6 +82,14 @@ def null_id(id_columns: Sequence[str]) -> NullValue:
     )
 
 
+def bad_id(value: str) -> OutOfRange:
+    """Make the error for a numeric id that is no bigint."""
+    return OutOfRange(
+        f"id {value} is not a whole number that fits a bigint",
+        hint="Cast the id to text in the source query, or name another column with id_column.",
+    )
+
+
 def repeated_id(id_columns: Sequence[str], name: str) -> RepeatedId:
     """Make the error for an id, such as 'id 7', that several rows have."""
     return RepeatedId(

@@ -59,8 +59,10 @@ def records(call: Call) -> Iterator[Record]:
 
 def parse(algorithm: Algorithm[Any], arguments: Arguments) -> Any:
     """Check an algorithm's own arguments and options, and return its parameters."""
+    # First, so that another library's name for an argument is reported, and not that the argument is missing.
+    options = arguments.options
     parameters = algorithm.parse(arguments)
-    arguments.options.reject_unknown()
+    options.reject_unknown()
     return parameters
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from pgclust_engine.algorithms import find_algorithm
 from pgclust_engine.common.signature import Signature
 from pgclust_engine.database.call import Call
+from pgclust_engine.database.params import bound_params
 from pgclust_engine.database.reading.filters import filtered
 from pgclust_engine.database.reading.plan import ReadPlan, plan_reading
 from pgclust_engine.database.reading.unique_ids import require_unique
 from pgclust_engine.database.shards.remote import find_shards, reporting_losses
-from pgclust_engine.database.source import Source, bound_params, open_source
+from pgclust_engine.database.source import Source, open_source
 from pgclust_engine.database.writing import model_table, tables
 from pgclust_engine.database.writing.columns import column_names
 from pgclust_engine.database.writing.destination import Destination, left_unread, require_writable

@@ -8,13 +8,14 @@ import numpy as np
 from pgclust_engine.common.dbscan import as_clustering, min_points_for, parse_min_points
 from pgclust_engine.common.signature import LABELS, Signature, common_arguments
 from pgclust_engine.database.call import Call
-from pgclust_engine.database.catalog import NUMBER_TYPES, STRING_TYPES, Column, type_name
+from pgclust_engine.database.catalog import NUMBER_TYPES, STRING_TYPES, Column
 from pgclust_engine.database.joins.handles import UNKNOWN_ROW, Handles
 from pgclust_engine.database.joins.join_plan import PAIR_FIELDS, read_pairs
+from pgclust_engine.database.params import bound_params
 from pgclust_engine.database.reading.keys import Key
 from pgclust_engine.database.reading.plan import plan_reading
 from pgclust_engine.database.session import Select
-from pgclust_engine.database.source import Source, bound_params, open_source
+from pgclust_engine.database.source import Source, open_source
 from pgclust_engine.neighbors.density import DensityRules, Pairs, weight_units
 from pgclust_engine.neighbors.pair_stream import stream_density
 from pgclust_engine.pipeline.fit import number_clusters
@@ -76,8 +77,8 @@ def _sides(pairs: Source, key: Key) -> tuple[Key, Key]:
         wanted = key.columns[at % width]
         if _family(column) != _family(wanted):
             raise WrongType(
-                f"column {at + 1} of pairs is of type {type_name(key.session, column)}, "
-                f'but id column "{wanted.name}" is of type {type_name(key.session, wanted)}'
+                f"column {at + 1} of pairs is of type {key.session.type_name(column.declared)}, "
+                f'but id column "{wanted.name}" is of type {key.session.type_name(wanted.declared)}'
             )
     return Key(key.session, renamed[:width]), Key(key.session, renamed[width:])
 

@@ -35,6 +35,11 @@ def read(
     if reader.met_shapes:
         if not takes_shapes:
             raise no_shapes(plan.call)
+        if plan.source.is_frame:
+            raise NotSupported(
+                "lines and polygons are measured by PostGIS, so they must be in a database",
+                hint="Cluster the frame's representative_point(), or store it with to_postgis() and cluster the table.",
+            )
         # A query might give other shapes when the self-join reads it again.
         reader = Reader(plan.as_shapes(keep=plan.source.table is None))
         rows = read_rows(reader, reader.job)

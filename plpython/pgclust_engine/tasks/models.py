@@ -40,8 +40,7 @@ def claim_model(call: Call, source: Source) -> Destination:
 
 def stored_header(table: Source, job: Job) -> dict[str, Any]:
     """Read only the header of a model."""
-    entries = table.session.in_snapshot(lambda: model_table.read_entries(table, job, format.HEADER))
-    return format.read_header(entries)
+    return format.read_header(model_table.read_entries(table, job, format.HEADER))
 
 
 def refuse_empty_replacement(model: Destination, labelling: Labelling) -> None:
@@ -59,6 +58,9 @@ def model_entries(fit: Fit | None, plan: ReadPlan) -> dict[str, Entry]:
     call, schema, grouping = plan.call, fit.preparation.schema, plan.groupings.get(PARTITION)
     arguments = {name: value for name, value in call.arguments.values.items() if name not in _NOT_STORED}
     arguments |= {
+        "options": {
+            key: value for key, value in call.arguments.options.values.items() if key != "param_types"
+        },
         "features": quoted_names(plan.features.columns),
         "metric": schema.metric.name,
         "id_column": None if plan.is_keyless else quoted_names(plan.key.columns),

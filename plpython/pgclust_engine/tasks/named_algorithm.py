@@ -27,7 +27,10 @@ def algorithm_call(call: Call) -> Call:
             raise InvalidParameter("params is given both as an argument and in options")
         exact["params"] = arguments.values["params"]
 
-    values: dict[str, Any] = {name: arguments.text(name) for name in ("source", "features")}
+    values: dict[str, Any] = {
+        "source": arguments.values.get("source"),
+        "features": arguments.text("features"),
+    }
     declared = [own for own in algorithm.signatures[0].arguments if own.name not in (*values, "options")]
     for name, kind, default in declared:
         if isinstance(given.pop(name, None), int | float) and kind == "interval":
@@ -57,7 +60,7 @@ def _coerce(session: Session, name: str, value: Any, kind: str) -> Any:
     names_columns = name.endswith(("_by", "_column"))
     if names_columns and isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = ", ".join(value)
-    statement = f"SELECT {session.stable_json('value')}::text FROM json_to_record($1::json) r(value {kind})"
+    statement = f"SELECT {session.stable_json(['value'])}::text FROM json_to_record($1::json) r(value {kind})"
     try:
         return json.loads(session.value(statement, text(json.dumps({"value": value}, ensure_ascii=False))))[0]
     except DatabaseError as error:

@@ -107,13 +107,13 @@ def _slots(space: Space, starts: Ints, job: Job) -> Ints | None:
     return slots
 
 
-def _lattice(space: Space, rows: Ints, eps: float, job: Job) -> Matrix:
-    """The most widely spread coordinates of the rows, in units of eps."""
+def _lattice(space: Space, rows: Ints, dims: int, eps: float, job: Job) -> Matrix:
+    """The `dims` most widely spread coordinates of the rows, in units of eps."""
     spec = space.distance_spec(eps)
     unit = min(axis_difference(spec, radius_of(spec, eps).outer), 1.7e308)
     sample = space.select(rows[sample_rows(len(rows), 256)]).lay_out()[:, : space.dims]
     low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0, method="nearest")
-    axes = np.argsort(low / 2 - high / 2, kind="stable")[:_INDEXED_DIMS]
+    axes = np.argsort(low / 2 - high / 2, kind="stable")[:dims]
     if not unit:
         # With eps 0, any unit will do that keeps most different rows apart.
         extent = max(float(np.ptp(sample / 2, axis=0).max()), float(np.abs(middle).max()) / 2**20, 1e-290)
@@ -133,12 +133,13 @@ def copy_points(
     session: Session, space: Space, starts: Ints, rows: Ints, eps: float, job: Job
 ) -> tuple[IndexedCopy, JoinPlan]:
     """Copy some of a space's points, and plan a join that finds all their pairs within eps, among others."""
-    names = [f"x{axis}" for axis in range(min(space.dims, _INDEXED_DIMS))]
+    # Without the extension cube, which comes with pgclust's own, two dimensions are indexed.
+    cube = extension_schema(session, "cube") if space.dims > 2 else None
+    names = [f"x{axis}" for axis in range(min(space.dims, _INDEXED_DIMS if cube else 2))]
     if len(names) <= 2:
         value_type, build = "point", f"point(x0, {'x1' if len(names) == 2 else 0})"
         condition = near_on_the_right(copied_value, f"{_PADDED_RADIUS}::float8")
     else:
-        cube = extension_schema(session, "cube")
         value_type, build = f"{cube}.cube", f"{cube}.cube(ARRAY[{', '.join(names)}])"
         around_a = f"{cube}.cube_enlarge(a.g, {_PADDED_RADIUS}::float8, 0)"
         condition = Condition(f"b.g OPERATOR({cube}.&&) {around_a}")
@@ -146,7 +147,7 @@ def copy_points(
     copy = IndexedCopy(session, space, starts, value_type, job)
     with job.scope():
         # In a tree's order neighbours share pages, so the join stays within the few temporary buffers.
-        lattice = _lattice(space, rows, eps, job)
+        lattice = _lattice(space, rows, len(names), eps, job)
         tree = build_tree(lattice, Space(lattice).distance_spec(1.0), job)
         copy.insert(rows[tree.origin], build, dict(zip(names, tree.coords.T, strict=True)))
     return copy, copy.plan(condition)

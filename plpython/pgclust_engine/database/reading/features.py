@@ -41,7 +41,10 @@ class Features(ABC):
 
     def reference(self, axis: int, alias: str) -> str:
         """Return SQL for the column that holds a feature."""
-        return self.columns[min(axis, len(self.columns) - 1)].sql(alias).removeprefix(".")
+        return self._holder(axis).sql(alias).removeprefix(".")
+
+    def _holder(self, axis: int) -> Column:
+        return self.columns[min(axis, len(self.columns) - 1)]
 
 
 class Scalars(Features):
@@ -54,8 +57,10 @@ class Scalars(Features):
         return self.reference(axis, alias)
 
     def fields(self) -> list[Field]:
-        axes = range(self.dims or 0)
-        return [Field(f"x{axis}", self.dimension(axis, "s"), "pg_catalog.float8") for axis in axes]
+        return [
+            Field(f"x{axis}", self.dimension(axis, "s"), "pg_catalog.float8", column=self._holder(axis).name)
+            for axis in range(self.dims or 0)
+        ]
 
     def decode(self, batch: Batch, row_name: RowName) -> NDArray[Any]:
         matrix = np.empty((batch.count, self.dims or 0))
@@ -103,7 +108,10 @@ class Vectors(Features):
         length, vector = self.length(), self._vector()
         fits = f"{length} OPERATOR(pg_catalog.>) 0 AND {length} OPERATOR(pg_catalog.<=) {MAX_DIMS}"
         guarded = vector._replace(expression=f"CASE WHEN {fits} THEN {vector.expression} END")
-        return [Field("length", length, "pg_catalog.int4"), guarded]
+        return [
+            field._replace(column=self.column.name)
+            for field in (Field("length", length, "pg_catalog.int4"), guarded)
+        ]
 
     def decode(self, batch: Batch, row_name: RowName) -> NDArray[Any]:
         lengths, name = batch["length"], self.column.name

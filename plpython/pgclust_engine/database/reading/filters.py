@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from pgclust_engine.database.names import quote
 from pgclust_engine.database.reading.keys import Key
-from pgclust_engine.database.session import Session
+from pgclust_engine.database.session import Session, Value
 from pgclust_engine.database.source import Source, open_source, parses
 from pgclust_engine.runtime.errors import BadSyntax
 
 
-def filtered(source: Source, key: Key, condition: str, params: Sequence[str | None]) -> Source:
+def filtered(source: Source, key: Key, condition: str, params: Sequence[Value]) -> Source:
     """Return the rows that meet the condition, with their key."""
     table = source.sql if source.relation else f"{source.sql} s"
     address = [quote(column.name) for column in key.columns if column not in source.columns]

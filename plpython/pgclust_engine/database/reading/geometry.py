@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pgclust_engine.database.catalog import Column
 from pgclust_engine.database.reading.features import Features, RowName
-from pgclust_engine.database.session import Batch, Field, Form, Points, Session, Value
+from pgclust_engine.database.session import Batch, Field, Form, Points, Session
 from pgclust_engine.kernels.metrics.geodesy import EQUATORIAL_RADIUS
 from pgclust_engine.pipeline.reading import SHAPE
 from pgclust_engine.runtime.errors import InvalidParameter
@@ -48,17 +48,14 @@ class Spatial(Features):
 
     def system(self) -> ReferenceSystem | None:
         """Look the SRID up. None for one that spatial_ref_sys lacks."""
-        texts = "coalesce(srtext, '') AS wkt, coalesce(proj4text, '') AS proj"
-        query = f"SELECT {texts} FROM {self.column.schema}.spatial_ref_sys WHERE srid = $1"
-        for row in self._session.query(query, Value("int4", self.srid)):
-            on_wgs84 = bool(_WGS84_BY_NAME.search(row["proj"]))
-            if axes := _SPHEROID.search(row["wkt"]):
-                radius, inverse_flattening = map(float, axes.groups())
-                on_wgs84 = (
-                    radius == EQUATORIAL_RADIUS and abs(inverse_flattening - _INVERSE_FLATTENING) < 1e-5
-                )
-            return ReferenceSystem("+proj=longlat" in row["proj"] or row["wkt"].startswith("GEOG"), on_wgs84)
-        return None
+        if (found := self._session.spatial_reference(self.column.schema, self.srid)) is None:
+            return None
+        wkt, proj = found
+        on_wgs84 = bool(_WGS84_BY_NAME.search(proj))
+        if axes := _SPHEROID.search(wkt):
+            radius, inverse_flattening = map(float, axes.groups())
+            on_wgs84 = radius == EQUATORIAL_RADIUS and abs(inverse_flattening - _INVERSE_FLATTENING) < 1e-5
+        return ReferenceSystem("+proj=longlat" in proj or wkt.startswith("GEOG"), on_wgs84)
 
     def in_degrees(self) -> bool:
         """Tell whether the SRID is one of longitude and latitude."""
@@ -104,7 +101,10 @@ class SpatialPoints(Spatial):
             )
 
     def fields(self) -> list[Field]:
-        return [Field("point", self.value(), f"{self.column.schema}.{self.column.type}", Form.POINTS)]
+        column = self.column
+        return [
+            Field("point", self.value(), f"{column.schema}.{column.type}", Form.POINTS, column=column.name)
+        ]
 
     def decode(self, batch: Batch, row_name: RowName) -> NDArray[Any]:
         points: Points = batch["point"]

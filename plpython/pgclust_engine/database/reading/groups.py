@@ -42,12 +42,14 @@ def plan_grouping(name: str, columns: list[Column], source: Source) -> Grouping:
             needs_window = True
             spelled = f'pg_catalog.min({spelled} COLLATE pg_catalog."C") OVER (PARTITION BY {value})'
         is_unbounded = not has_short_text(column)
-        fields.append(Field(f"{name}_{number}", spelled, "pg_catalog.text", Form.LIST, is_unbounded))
+        fields.append(
+            Field(f"{name}_{number}", spelled, "pg_catalog.text", Form.LIST, is_unbounded, column.name)
+        )
     return Grouping(columns, fields, needs_window)
 
 
 def _has_one_spelling(column: Column, source: Source) -> bool:
-    if column.is_builtin(*_EQUAL_AS_TEXT) or column.is_enum:
+    if column.is_builtin(*_EQUAL_AS_TEXT) or column.is_enum or source.is_frame:
         return True
     if not column.is_builtin(*STRING_TYPES):
         # A type without an equality is grouped by its text.

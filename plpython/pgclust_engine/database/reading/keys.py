@@ -12,7 +12,7 @@ from pgclust_engine.database.catalog import (
     Column,
     find_column,
 )
-from pgclust_engine.database.session import Field, Form, Session
+from pgclust_engine.database.session import Field, Form, Session, whole_id
 from pgclust_engine.database.source import Source
 from pgclust_engine.runtime.errors import AmbiguousColumn, UndefinedColumn
 
@@ -73,16 +73,15 @@ class Key:
         column = self.columns[0]
         if column.is_builtin(*INTEGER_TYPES, "oid"):
             return f"{column.sql(alias)}::pg_catalog.int8"
-        exact = "numeric" if column.type == "numeric" else "float8"
-        return self.session.whole_id(f"{column.sql(alias)}::pg_catalog.{exact}")
+        return whole_id(column.sql(alias), "numeric" if column.type == "numeric" else "float8")
 
     def text(self, alias: str = "s") -> str:
         """Return SQL for the result's `key` column. NULL if any part is."""
         if len(self.columns) == 1:
             return as_text(self.session, self.columns[0], self.columns[0].sql(alias))
-        listed = ", ".join(column.sql(alias) for column in self.columns)
-        is_plain = all(map(_ignores_settings, self.columns))
-        array = f"pg_catalog.jsonb_build_array({listed})" if is_plain else self.session.stable_json(listed)
+        values = [column.sql(alias) for column in self.columns]
+        listed, is_plain = ", ".join(values), all(map(_ignores_settings, self.columns))
+        array = f"pg_catalog.jsonb_build_array({listed})" if is_plain else self.session.stable_json(values)
         complete = f"pg_catalog.num_nulls({listed}) OPERATOR(pg_catalog.=) 0"
         return f"CASE WHEN {complete} THEN {array}::pg_catalog.text END"
 
@@ -112,7 +111,7 @@ class Key:
 def can_sort(source: Source, expressions: str) -> bool:
     """Tell whether the types of some expressions over `s` have an order."""
     probe = f"SELECT FROM {source.sql} s ORDER BY {expressions} LIMIT 0"
-    return not source.session.failure_of(lambda: source.query(probe), "42883")
+    return source.is_frame or not source.session.failure_of(lambda: source.query(probe), "42883")
 
 
 def choose_key(source: Source, id_column: str | None, without_key: WithoutKey = "refuse") -> Key:

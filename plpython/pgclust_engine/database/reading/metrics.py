@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pgclust_engine.common.arguments import Arguments
-from pgclust_engine.database.catalog import NUMBER_TYPES, Column, type_name
+from pgclust_engine.database.catalog import NUMBER_TYPES, Column
 from pgclust_engine.database.reading.coordinates import LATITUDE, LONGITUDE, axes_by_name
 from pgclust_engine.database.reading.features import (
     Arrays,
@@ -41,7 +41,7 @@ def choose_features(session: Session, columns: list[Column], z: bool | None) -> 
     features = _single_column(session, column, z)
     if len(columns) > 1:
         raise WrongType(
-            f'column "{column.name}" of type {type_name(session, column)} must be the only feature',
+            f'column "{column.name}" of type {session.type_name(column.declared)} must be the only feature',
             hint="Combine the values into one array, or split them into numbers, in the source query.",
         )
     return features
@@ -60,7 +60,7 @@ def _single_column(session: Session, column: Column, z: bool | None) -> Features
     if column.is_from("postgis", "geometry", "geography"):
         return SpatialPoints(session, column, z)
     raise WrongType(
-        f'column "{column.name}" of type {type_name(session, column)} cannot be a feature',
+        f'column "{column.name}" of type {session.type_name(column.declared)} cannot be a feature',
         hint="Use numbers, a numeric array, point, cube, vector, halfvec, geometry or geography; cast in the "
         "source query if need be.",
     )

@@ -18,11 +18,11 @@ from pgclust_engine.runtime.job import Job
 def reading_arguments(given: Arguments, model: StoredModel, source: Source, job: Job) -> Arguments:
     """Return the fit's arguments, with the source's columns in them. `given` are cluster_predict's own."""
     fitted, session = Arguments(model.arguments), source.session
-    present = {column.name for column in (*source.columns, *address_columns(source))}
-    values: dict[str, Any] = dict(model.arguments)
+    present = {column.name for column in source.columns}
+    values: dict[str, Any] = model.arguments | {"id_column": id_column_of_new_rows(given, fitted, source)}
 
     # New rows need these columns only to be treated exactly as the fitted rows were.
-    for argument in ("id_column", "weight_column", *([] if fitted.given("time_eps") else ["time_column"])):
+    for argument in ("weight_column", *([] if fitted.given("time_eps") else ["time_column"])):
         if not present.issuperset(_names(session, fitted, argument)):
             del values[argument]
     for argument in ("partition_by", "time_column", "weight_column"):
@@ -39,8 +39,6 @@ def reading_arguments(given: Arguments, model: StoredModel, source: Source, job:
             f'the model was fitted with option "z" {str(z).lower()}', hint="Leave the option out."
         )
     given.options.reject_unknown()
-    if given.given("id_column"):
-        values["id_column"] = given.text("id_column")
 
     names, listed = _names(session, fitted, "features"), given.optional_text("features")
     columns: list[Column] | None
@@ -60,6 +58,18 @@ def reading_arguments(given: Arguments, model: StoredModel, source: Source, job:
     # Three coordinates may also come as numbers.
     is_geometry = columns is None or columns[0].extension == "postgis"
     return Arguments(values | {"options": {**fitted.options.values, "z": z and is_geometry}})
+
+
+def id_column_of_new_rows(given: Arguments, fitted: Arguments, source: Source) -> str | None:
+    """Return the given id_column, else the fit's if the source has it."""
+    if given.given("id_column"):
+        return given.text("id_column")
+    present = {column.name for column in (*source.columns, *address_columns(source))}
+    return (
+        fitted.optional_text("id_column")
+        if present.issuperset(_names(source.session, fitted, "id_column"))
+        else None
+    )
 
 
 def _names(session: Session, arguments: Arguments, argument: str) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.contract import Algorithm
 from pgclust_engine.database.call import Call
-from pgclust_engine.database.catalog import NUMBER_TYPES, TIME_TYPES, Column, find_column, type_name
+from pgclust_engine.database.catalog import NUMBER_TYPES, TIME_TYPES, Column, find_column
 from pgclust_engine.database.names import parse_name
 from pgclust_engine.database.reading.coordinates import longitude_first
 from pgclust_engine.database.reading.features import Features
@@ -24,7 +24,6 @@ from pgclust_engine.database.reading.metrics import (
     given_metric,
 )
 from pgclust_engine.database.reading.star import star_features
-from pgclust_engine.database.session import text
 from pgclust_engine.database.source import Source
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.pipeline.models.format import FittedColumns
@@ -149,6 +148,12 @@ def plan_reading(
     is_keyless = not key.columns or (key.is_address and without_key == "address")
     roles = features, listed, weight, time, groupings
     plan = ReadPlan(call, source, key, is_keyless, *roles, schema, metric, metrics, fitted)
+    for column in plan.deciding_columns() if source.is_frame else ():
+        if column.is_converted:
+            raise WrongType(
+                f'column "{column.name}" must be of the type that the model was fitted on, {column.type}',
+                hint="Convert it in the frame, which unlike a database has no time zone of its own.",
+            )
     if isinstance(features, Spatial) or not columns:
         return plan
     return replace(plan, metric=plan.checked_metric(features))
@@ -162,7 +167,7 @@ def _role(
     column = find_column(source.columns, parse_name(source.session, arguments.text(argument), argument))
     if not column.is_builtin(*types):
         raise WrongType(
-            f'{argument} "{column.name}" must be {wanted}, not {type_name(source.session, column)}'
+            f'{argument} "{column.name}" must be {wanted}, not {source.session.type_name(column.declared)}'
         )
     return column
 
@@ -194,7 +199,7 @@ def _time_eps(call: Call, time: Column | None) -> float:
         return math.inf
     if time is None:
         raise InvalidParameter("time_column must be given with time_eps")
-    seconds = call.session.value("SELECT extract(epoch FROM $1::interval)", text(interval))
+    seconds = call.session.seconds(interval)
     if seconds < 0 or not seconds.is_finite():
         raise InvalidParameter(f'time_eps must be finite and not negative, not "{interval}"')
     if "mon" in interval or "year" in interval:

@@ -73,10 +73,12 @@ class Reader:
         fields += self.features.fields()
         fields += [field for grouping in plan.groupings.values() for field in grouping.fields]
         if plan.weight:
-            fields.append(Field(WEIGHT, plan.weight.sql(), "pg_catalog.float8"))
+            fields.append(Field(WEIGHT, plan.weight.sql(), "pg_catalog.float8", column=plan.weight.name))
         if plan.time:
             stamp = "timestamptz" if plan.time.type == "timestamptz" else "timestamp"
-            fields.append(Field(TIME, plan.time.sql(), f"pg_catalog.{stamp}", Form.TIMES))
+            fields.append(
+                Field(TIME, plan.time.sql(), f"pg_catalog.{stamp}", Form.TIMES, column=plan.time.name)
+            )
         has_window = bool(order) or any(grouping.needs_window for grouping in plan.groupings.values())
         return Select(fields, f"FROM {plan.source.sql} s {order}", plan.source.values), has_window
 

@@ -62,8 +62,8 @@ def _keys_and_labels(source: Source, columns: list[Column]) -> dict[str, str]:
         tables = {source.table.oid}
         origins = {column.name: [(source.table.oid, column.name)] for column in columns}
     else:
-        tables, origins = _trace(source, columns)
-    by_table = _roles_by_table(source.session, tables)
+        tables, origins = (set(), {}) if source.is_frame else _trace(source, columns)
+    by_table = _roles_by_table(source.session, tables) if tables else {}
     found = {}
     for column in columns:
         for table, name in origins.get(column.name) or [(table, column.name) for table in tables]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pgclust_engine.database.reading.keys import Key
 from pgclust_engine.database.reading.plan import ReadPlan
+from pgclust_engine.database.session import Field, Form, Select
 from pgclust_engine.database.source import Source
 from pgclust_engine.kernels.sorting import stable_sort
 from pgclust_engine.pipeline import sizes
@@ -14,9 +15,12 @@ from pgclust_engine.pipeline.schema import null_id, repeated_id, require_distinc
 
 
 def is_constrained(source: Source, key: Key) -> bool:
-    """Tell whether a primary key vouches for the ids. It does not cover tables that inherit from its own."""
+    """Tell whether a primary key vouches for the ids. It does not cover tables that inherit from its own.
+
+    A data frame's ids have been checked when it was opened.
+    """
     relation = source.relation
-    if source.table and key.is_address:
+    if source.is_frame or (source.table and key.is_address):
         return True
     if relation is None or not relation.primary_key or set(relation.primary_key) - set(key.names):
         return False
@@ -28,11 +32,11 @@ def require_unique(source: Source, key: Key) -> None:
     if is_constrained(source, key):
         return
     value = key.number() if key.is_number else f'({key.text()}) COLLATE pg_catalog."C"'
-    for row in source.query(
-        f"""SELECT value FROM (SELECT {value} AS value FROM {source.sql} s) ids GROUP BY value
-            HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1 OR value IS NULL LIMIT 1"""
-    ):
-        if (found := row["value"]) is None:
+    rest = f"""FROM (SELECT value FROM (SELECT {value} AS value FROM {source.sql} s) ids GROUP BY value
+                     HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1 OR value IS NULL LIMIT 1) bad"""
+    field = Field("value", "value", "pg_catalog.text", Form.LIST)
+    for found in source.session.read_batch(Select([field], rest, source.values)).columns.get("value", ()):
+        if found is None:
             raise null_id(key.names)
         raise repeated_id(key.names, f"id {found}" if key.is_number else f'key "{found}"')
 

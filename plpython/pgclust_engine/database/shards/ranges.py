@@ -94,7 +94,7 @@ class Step:
         if not self._reader.plan.key.is_integer:
             return "The id is not an integer."
         if (call := self._call(1)) is None:
-            return "The database lacks the extension."
+            return "Clustering on the shards needs the extension, and this call runs in the client."
         return obstacle_to_pushdown(self._source.session, shards, call, Value("bytea", b""))
 
     def _call(self, placeholder: int) -> str | None:

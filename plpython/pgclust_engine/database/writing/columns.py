@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from pgclust_engine.database.call import Call
-from pgclust_engine.database.catalog import INTEGER_TYPES, Column, table_oid, type_name
+from pgclust_engine.database.catalog import INTEGER_TYPES, Column, table_oid
 from pgclust_engine.database.marks import Mark, Role, read_marks, write_mark
 from pgclust_engine.database.names import parse_name, quote
 from pgclust_engine.database.session import Session
@@ -133,7 +133,7 @@ def _require_type(session: Session, column: WrittenColumn, found: Column) -> Non
     is_label = column.role == "clusters"
     types, wanted = (INTEGER_TYPES, "an integer") if is_label else (("text", "varchar"), "text")
     if not found.is_builtin(*types):
-        raise WrongType(f'column "{column.name}" must be {wanted}, not {type_name(session, found)}')
+        raise WrongType(f'column "{column.name}" must be {wanted}, not {session.type_name(found.declared)}')
 
 
 def _not_ours(column: str) -> DuplicateColumn:

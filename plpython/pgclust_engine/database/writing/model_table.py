@@ -4,16 +4,18 @@ No setting changes how JSON or bytes are dumped, so a restored model has the sam
 """
 
 import json
-from collections.abc import Iterator, Mapping
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from itertools import groupby, zip_longest
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from pgclust_engine.common.model_arrays import DamagedModel, require
 from pgclust_engine.database.call import Call
-from pgclust_engine.database.session import Session, Value, text
-from pgclust_engine.database.source import Source, not_found_hint
+from pgclust_engine.database.session import Access, BatchSize, Field, Form, Select, Session, Value, text
+from pgclust_engine.database.source import Source, misquoted_hint, not_found_hint
 from pgclust_engine.database.writing.destination import Destination, find_table, table_sql
 from pgclust_engine.database.writing.tables import count_rows
 from pgclust_engine.kernels.arrays import Bytes
@@ -23,6 +25,10 @@ from pgclust_engine.runtime.errors import UndefinedTable, WrongObjectType, Wrong
 from pgclust_engine.runtime.job import Job
 
 _COLUMNS = {"pgclust_entry": "text", "piece": "int4", "items": "jsonb", "bytes": "bytea"}
+_FIELDS = [
+    Field(name, name, "pg_catalog.bytea" if kind == "bytea" else "pg_catalog.text", Form.LIST)
+    for name, kind in _COLUMNS.items()
+]
 _PIECE_BYTES = 2**22
 # What Python takes for each value of a JSON text, beside its letters.
 _OBJECT_BYTES = 100
@@ -42,9 +48,8 @@ def open_model(call: Call) -> Source:
     sql = table_sql(session, name, "model")
     table = find_table(session, sql)
     if table is None:
-        raise UndefinedTable(
-            f'model "{name}" does not exist', hint=not_found_hint(session, "Make one with cluster_fit.")
-        )
+        hint = misquoted_hint(session, name) or not_found_hint(session, "Make one with cluster_fit.")
+        raise UndefinedTable(f'model "{name}" does not exist', hint=hint)
     session.refuse_hidden_tables(f"TABLE {sql}")
     require_model(table, name, "The model is the first argument, and the rows to label are the second.")
     return table
@@ -56,10 +61,12 @@ def write_entries(call: Call, destination: Destination, entries: Mapping[str, En
     call.job.phase("storing the model")
     if destination.existing is None:
         columns = ", ".join(f"{name} pg_catalog.{kind} NOT NULL" for name, kind in _COLUMNS.items())
-        session.execute_as_caller(f"""
-            CREATE TABLE {table} ({columns}, PRIMARY KEY (pgclust_entry, piece));
-            ALTER TABLE {table} ALTER bytes SET STORAGE EXTERNAL;
-            COMMENT ON TABLE {table} IS 'a pgclust model, for cluster_predict()'""")
+        session.run_all(
+            Access.CALLER_WRITE,
+            f"CREATE TABLE {table} ({columns}, PRIMARY KEY (pgclust_entry, piece))",
+            f"ALTER TABLE {table} ALTER bytes SET STORAGE EXTERNAL",
+            f"COMMENT ON TABLE {table} IS 'a pgclust model, for cluster_predict()'",
+        )
     else:
         session.execute_as_caller(f"DELETE FROM {table}")
     _require_rows(session, destination, 0)
@@ -88,36 +95,39 @@ def _pieces(entry: Entry) -> Iterator[tuple[str, Bytes]]:
 
 
 def read_entries(table: Source, job: Job, only: str | None = None) -> dict[str, Entry]:
-    """Read a model's entries, or `only` one of them. It takes several queries, so it needs one snapshot."""
-    sizes = table.session.query_as_caller(
-        f"""SELECT pgclust_entry AS name, pg_catalog.count(*) AS pieces,
-                   pg_catalog.sum(pg_catalog.octet_length(bytes)) AS bytes,
+    """Read a model's entries, or `only` one of them. They come from one snapshot, whatever else the call reads."""
+    return table.session.in_snapshot(lambda: _read_entries(table, job, only))
+
+
+def _read_entries(table: Source, job: Job, only: str | None) -> dict[str, Entry]:
+    rows = f"FROM {table.sql} m WHERE $1 IS NULL OR pgclust_entry OPERATOR(pg_catalog.=) $1"
+    (total,) = table.session.query_as_caller(
+        f"""SELECT pg_catalog.sum(pg_catalog.octet_length(bytes)) AS bytes,
                    pg_catalog.sum(pg_catalog.octet_length(items::pg_catalog.text)) AS letters,
-                   pg_catalog.sum(pg_catalog.regexp_count(items::pg_catalog.text, '[[{{,:]')) AS objects
-            FROM {table.sql} WHERE $1 IS NULL OR pgclust_entry OPERATOR(pg_catalog.=) $1 GROUP BY 1""",
+                   pg_catalog.sum(pg_catalog.regexp_count(items::pg_catalog.text, '[[{{,:]')) AS objects {rows}""",
         text(only),
     )
-    for row in sizes:
-        json_bytes = 2 * (row["letters"] or 0) + _OBJECT_BYTES * (row["objects"] or 0)
-        job.reserve((row["bytes"] or 0) + json_bytes, "the model")
-    return {row["name"]: _read_entry(table, row["name"], row["pieces"], row["bytes"]) for row in sizes}
+    json_bytes = 2 * (total["letters"] or 0) + _OBJECT_BYTES * (total["objects"] or 0)
+    job.reserve((total["bytes"] or 0) + json_bytes, "the model")
+    select = Select(_FIELDS, f"{rows} ORDER BY m.pgclust_entry, m.piece", [text(only)])
+    # A small model comes in one batch, and a large one piece by piece.
+    size = BatchSize(1 if (total["bytes"] or 0) + json_bytes > _PIECE_BYTES else 1024)
+    with closing(table.session.open_cursor(select)) as cursor:
+        batches = cursor.batches(lambda: size)
+        pieces = (
+            row for batch in batches for row in zip(*(batch[field.name] for field in _FIELDS), strict=True)
+        )
+        return {name: _joined(name, own) for name, own in groupby(pieces, itemgetter(0))}
 
 
-def _read_entry(table: Source, name: str | None, pieces: int, size: int | None) -> Entry:
-    require(name is not None, "A row holds a null.")
-    entry, filled = Entry([], np.zeros(size or 0, np.uint8)), 0
-    query = f"""SELECT items, bytes FROM {table.sql}
-                WHERE pgclust_entry OPERATOR(pg_catalog.=) $1 AND piece OPERATOR(pg_catalog.=) $2 LIMIT 2"""
-    for piece in range(pieces):
-        found = table.session.query_as_caller(query, text(name), Value("pg_catalog.int4", piece))
-        require(len(found) == 1, f'A piece of entry "{name}" is missing or repeated.')
-        items, data = found[0].values()
-        require(None not in (items, data), "A row holds a null.")
-        require(filled + len(data) <= len(entry.data), f'Entry "{name}" changed while it was read.')
-        entry.data[filled : filled + len(data)] = np.frombuffer(data, np.uint8)
-        entry.items.extend(_parse_items(str(name), items))
-        filled += len(data)
-    return entry
+def _joined(name: str, pieces: Iterable[tuple[Any, ...]]) -> Entry:
+    listed, joined = [], bytearray()
+    for number, (_, piece, items, data) in enumerate(pieces):
+        require(None not in (name, items, data), "A row holds a null.")
+        require(piece == str(number), f'A piece of entry "{name}" is missing or repeated.')
+        listed += _parse_items(name, items)
+        joined += data
+    return Entry(listed, np.frombuffer(joined, np.uint8))
 
 
 def _parse_items(name: str, text: str) -> list[Any]:

@@ -3,6 +3,8 @@
 A rerun changes rows and never the table itself, so its readers go on, and its views, grants and indexes stay.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from pgclust_engine.database.call import Call
@@ -114,17 +116,24 @@ class OutputTable:
         return staged
 
     def write(self, next_number: int) -> tuple[int, Mark]:
-        with self._session.labels_as_table(self._labelling) as labels:
-            rows = self._staged.sql if self._staged else f"(SELECT cluster, kind, id AS c0 FROM {labels})"
+        with self._rows() as rows:
             if self.table is None:
                 changed = self._create(rows)
                 mark = self.columns.mark(self.sql, next_number)
             else:
                 changed, mark = self._synchronize(self.table, rows, next_number)
-        if self._staged is not None:
-            self._session.execute(f"DROP TABLE {self._staged.sql}")
         self._mark_key()
         return changed, mark
+
+    @contextmanager
+    def _rows(self) -> Iterator[str]:
+        """A table of the rows to write, with the columns of a staged one."""
+        if self._staged is None:
+            with self._session.labels_as_table(self._labelling) as labels:
+                yield f"(SELECT cluster, kind, id AS c0 FROM {labels})"
+        else:
+            yield self._staged.sql
+            self._session.execute(f"DROP TABLE {self._staged.sql}")
 
     def _mark_key(self) -> None:
         """Mark the key's columns. The first time they also become the primary key, which replication needs."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from pgclust_engine.database.source import source_of
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.pipeline.dataset import Prepared
 from pgclust_engine.pipeline.fit import Record
+from pgclust_engine.pipeline.records import Moment
 from pgclust_engine.pipeline.schema import group_text
 from pgclust_engine.tasks.diagnostics.given_labels import read_labels
 from pgclust_engine.tasks.in_memory import load
 from pgclust_engine.tasks.task import Task
 
-_DAY, _JULIAN_2000 = 86_400_000_000, 2_451_545
 _BIGINT = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
@@ -83,20 +83,12 @@ def summary_records(
 
 
 def _times(first: float, last: float, zoned: bool) -> Record:
-    """Two times in microseconds since 2000, and their span, as text that PostgreSQL reads in any DateStyle.
-
-    A date or a plain timestamp gets no zone, and so is read in the session's. A cast then gives it back.
-    """
-    texts = []
-    for time in (int(first), int(last)):
-        day, rest = divmod(time, _DAY)
-        clock = (datetime.min + timedelta(microseconds=rest)).time()
-        texts.append(f"J{_JULIAN_2000 + day} {clock}" + "+00" * zoned)
-    days, rest = divmod(int(last) - int(first), _DAY)
+    """Two times in microseconds, and their span. A date or a plain timestamp gets no zone, so a cast gives it back."""
+    start, end = timedelta(microseconds=int(first)), timedelta(microseconds=int(last))
     return {
-        "first_time": texts[0],
-        "last_time": texts[1],
-        "time_span": f"{days} days {timedelta(microseconds=rest)}",
+        "first_time": Moment(start, zoned),
+        "last_time": Moment(end, zoned),
+        "time_span": end - start,
         # For the report.
         "microseconds": last - first,
     }

@@ -1,0 +1,52 @@
+"""Reading a table with one statement for each range of pages."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+
+from pgclust_engine.database.batch_bounds import MAX_ROWS_PER_PAGE, most_pages
+from pgclust_engine.database.session import (
+    TEXT_BYTES,
+    Batch,
+    BatchSize,
+    Field,
+    Form,
+    Select,
+    Session,
+    if_at_most,
+    total_length,
+)
+from pgclust_engine.runtime.budget import Budget
+
+
+def read_pages(
+    session: Session, table: str, pages: int, fields: Sequence[Field], size: BatchSize, budget: Budget
+) -> Generator[tuple[Batch, float | None], None, None]:
+    """Yield the batches. A range cannot be bounded by its bytes, so at the first long text a cursor takes over."""
+    guarded, text_limit = _without_long_text(fields)
+    first, rows_per_page = 0, MAX_ROWS_PER_PAGE / 2
+    while first < pages:
+        step = max(1, min(most_pages(fields), int(size.rows / rows_per_page)))
+        rest = f"FROM {table} s WHERE s.ctid OPERATOR(pg_catalog.>=) '({first},0)'"
+        first += step
+        end = f" AND s.ctid OPERATOR(pg_catalog.<) '({first},0)'" if first < pages else ""
+        batch = session.read_batch(Select(guarded, rest + end))
+        if batch.columns.get("text_length", 0) > text_limit:
+            with closing(session.open_cursor(Select(fields, rest), budget)) as cursor:
+                yield from ((batch, None) for batch in cursor.batches(lambda: size))
+            return
+        if batch.count:
+            rows_per_page = max(batch.count / step, rows_per_page / 4)
+            yield batch, min(first / pages, 1.0)
+
+
+def _without_long_text(fields: Sequence[Field]) -> tuple[Sequence[Field], int]:
+    """Fields that leave out a row's texts if they pass a limit, and give the largest "text_length"; and that limit."""
+    unbounded = [field.sql for field in fields if field.is_unbounded]
+    if not unbounded:
+        return fields, 0
+    length, limit = total_length(unbounded), TEXT_BYTES * len(unbounded)
+    guarded = [
+        field._replace(expression=if_at_most(length, limit, field.sql)) if field.is_unbounded else field
+        for field in fields
+    ]
+    return [*guarded, Field("text_length", length, "pg_catalog.int8", Form.LARGEST)], limit
