@@ -12,6 +12,7 @@ import pytest
 from pytest_postgresql import factories
 from pytest_postgresql.janitor import DatabaseJanitor
 
+import client_engine
 import installations
 import servers
 from pgclust.deploy import conda
@@ -40,6 +41,20 @@ def pytest_runtest_setup(item):
             pytest.skip(f"the server has no {marker}")
 
 
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_engines") and "placement" in metafunc.fixturenames:
+        metafunc.parametrize("placement", ["server", "client"], indirect=True, scope="module")
+
+
+def pytest_collection_modifyitems(config, items):
+    def applies(item):
+        placement = getattr(item, "callspec", None) and item.callspec.params.get("placement")
+        return not (placement == "client" and item.get_closest_marker("server_only"))
+
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)
+
+
 def _server_has(extension):
     if PG_CONFIG:
         return (Installation.find(Path(PG_CONFIG)).extensions / f"{extension}.control").exists()
@@ -51,6 +66,8 @@ def _kernel_cache(pytestconfig):
     from pgclust_engine.kernels import cache
 
     cache.use_folder(os.environ.get("PGCLUST_TEST_KERNELS") or Path(pytestconfig.cache.mkdir("kernels")))
+    # For the commands that tests start.
+    os.environ["PGCLUST_KERNELS"] = str(cache.folder)
 
 
 @pytest.fixture
@@ -108,22 +125,36 @@ def _fill_template(host, port, user, dbname, password, **_):
     with psycopg.connect(host=host, port=port, user=user, dbname=dbname, password=password) as connection:
         for extension in filter(_server_has, EXTENSION_BY_MARKER.values()):
             connection.execute(f"CREATE EXTENSION {extension}")
-        connection.execute("CREATE EXTENSION pgclust CASCADE")
+        connection.execute(
+            "CREATE EXTENSION pgclust CASCADE" if "pgclust" in dbname else "CREATE EXTENSION cube"
+        )
+        if "pgclust" not in dbname:
+            client_engine.create_stand_ins(connection)
         connection.execute(f"GRANT CREATE ON SCHEMA public TO {ROLE}")
 
 
 _template = factories.postgresql_noproc(dbname="pgclust", depends_on="_server_address", load=[_fill_template])
+_plain_template = factories.postgresql_noproc(
+    dbname="plain", depends_on="_server_address", load=[_fill_template]
+)
 
 
-@pytest.fixture(scope="session")
-def fresh_database(server, _template):
-    """A context manager that yields the name of a new database with the extension."""
+@pytest.fixture(scope="module")
+def placement(request):
+    """Where the engine runs. Tests with the marker both_engines run a second time with "client"."""
+    return getattr(request, "param", "server")
+
+
+@pytest.fixture(scope="module")
+def fresh_database(server, placement, request):
+    """A context manager that yields the name of a new database: with the extension, or for the client engine."""
+    template = request.getfixturevalue("_template" if placement == "server" else "_plain_template")
 
     @contextmanager
     def clone():
-        name = f"test_{next(_database_numbers)}"
+        name = f"{'test_' if placement == 'server' else client_engine.PREFIX}{next(_database_numbers)}"
         address = {key: getattr(server, key) for key in ("host", "port", "user", "password")}
-        with DatabaseJanitor(**address, dbname=name, template_dbname=_template.template_dbname):
+        with DatabaseJanitor(**address, dbname=name, template_dbname=template.template_dbname):
             yield name
 
     return clone
@@ -144,7 +175,7 @@ def dsn(server, database_name):
 @pytest.fixture
 def db(dsn):
     """An autocommit connection to `dsn`."""
-    with psycopg.connect(dsn, autocommit=True) as connection:
+    with client_engine.connect(dsn, autocommit=True) as connection:
         yield connection
 
 

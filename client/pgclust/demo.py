@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.syntax import Syntax
 from rich.table import Table
 
+from pgclust.api import Client
 from pgclust.connecting import Connection, open_connection
 from pgclust.deploy import databases
 from pgclust.deploy.private import PrivateServer
@@ -54,7 +55,7 @@ def run() -> None:
         console.print(f"{seconds:.1f} s, with loading the engine, which a connection does once.\n")
         page = private.home / "demo.html"
         with step(f"Running {REPORT_COMMAND}"):
-            write_report(connection, REPORT, page)
+            write_report(Client(connection), REPORT, page)
     console.print(
         f"Without an eps, pgclust chooses one. See the map and its advice:\n  {page.as_uri()}", soft_wrap=True
     )

@@ -1,5 +1,7 @@
 """Small tools for the SQL tests."""
 
+import signal
+import threading
 from contextlib import contextmanager
 
 import psycopg
@@ -73,3 +75,15 @@ def refused(connection, sqlstate, match):
         yield
     assert caught.value.sqlstate == sqlstate
     assert "Traceback" not in str(caught.value) + (caught.value.diag.context or "")
+
+
+@contextmanager
+def interrupted_after(seconds):
+    """Expects the block to end with the Ctrl-C that it gets after so long."""
+    timer = threading.Timer(seconds, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT])
+    try:
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            timer.start()
+            yield
+    finally:
+        timer.cancel()

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import psycopg
 from psycopg import sql
 
+import client_engine
 import installations
 from pgclust.deploy.account import Account
 from pgclust.deploy.cluster import SUPERUSER, Cluster
@@ -45,7 +45,7 @@ class Server:
         return f"postgresql://{user}:{self.password}@{self.host}:{self.port}/{database}"
 
     def connect(self, database="postgres", user=SUPERUSER):
-        return psycopg.connect(self.url(database, user), autocommit=True)
+        return client_engine.connect(self.url(database, user), autocommit=True)
 
 
 @contextmanager

@@ -10,6 +10,8 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 import oracles
 from point_tables import create_points, select
 
+pytestmark = pytest.mark.both_engines
+
 
 def test_a_summary_by_hand(sql):
     create_points(

@@ -1,11 +1,13 @@
-"""What every algorithm promises. The registry and the catalog say which there are and what they take.
+"""What every algorithm promises. The registry and the signatures say which there are and what they take.
 
 Each runs on its defaults, with k only where it insists. Run one with `-k NAME`.
 """
 
 import math
 import time
+import tracemalloc
 from collections import Counter, defaultdict
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +16,11 @@ from psycopg import errors
 from psycopg.rows import namedtuple_row
 from psycopg.types.json import Jsonb
 
+import pgclust
 from pgclust_engine.algorithms import algorithm_names, find_algorithm
-from queries import call, fill, messages, refused
+from queries import call, fill, interrupted_after, messages, refused
+
+pytestmark = pytest.mark.both_engines
 
 ROW_PER_MEMBERSHIP = {"clique"}
 # These count rows, and so have no default beside a weight_column.
@@ -29,14 +34,16 @@ LARGE = 33_000
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _tables(module_db):
+def _tables(module_db, placement):
     """`blobs` has three round clusters that are apart along each axis. `large` has twelve, and noise."""
     random = np.random.default_rng(0)
     centres = np.array([(10, 30), (30, 50), (50, 10)])
     rows = ((row, *(centres[BLOB[row]] + random.normal(size=2)).tolist()) for row in IDS)
     fill(module_db, "blobs", "id integer PRIMARY KEY, x float8, y float8", rows)
+    if placement == "server":
+        module_db.execute("SELECT pgclust.set_ceilings(threads => 3)")
     module_db.execute(f"""
-        SELECT pgclust.set_ceilings(threads => 3), setseed(0.5);
+        SELECT setseed(0.5);
         CREATE UNLOGGED TABLE large AS
         SELECT id, CASE WHEN id % 13 = 0 THEN random() * 80 ELSE id % 4 * 20 + 3 * (random() + random()) END AS x,
                CASE WHEN id % 13 = 0 THEN random() * 60 ELSE id % 3 * 20 + 3 * (random() + random()) END AS y,
@@ -50,8 +57,7 @@ class Subject:
     def __init__(self, connection, name):
         self.connection, self.name = connection, name
         self.engine = find_algorithm(name)
-        query = "SELECT proargnames[:pronargs] FROM pg_proc WHERE proname = %s"
-        ((self.declared,),) = connection.execute(query, [name]).fetchall()
+        self.declared = [argument.name for argument in self.engine.signatures[0].arguments]
         # A method that scales each feature by itself has no use for it.
         self.standardize = {"standardize": True} if "standardize" in self.declared else {}
         self.least_weights = {key: value for key, value in LEAST_WEIGHTS.items() if key in self.declared}
@@ -139,6 +145,7 @@ def assert_finds_the_blobs(rows):
     assert len({row.id for row in rows if row.cluster is not None}) > COUNT / 3
 
 
+@pytest.mark.server_only
 def test_the_signature_has_the_common_form(run, sql):
     query = """SELECT pronargs - pronargdefaults, pg_get_function_result(oid), obj_description(oid), prosecdef
                FROM pg_proc WHERE proname = %s"""
@@ -148,6 +155,9 @@ def test_the_signature_has_the_common_form(run, sql):
     assert result.startswith("TABLE(id bigint, cluster integer, kind text, key text")
     assert comment
     assert not definer
+
+
+def test_an_unknown_option_is_refused(run, sql):
     with refused(sql, "22023", 'unrecognized option "no_such_key"'):
         run("blobs", options=Jsonb({"no_such_key": 1}))
 
@@ -291,24 +301,48 @@ def test_a_seed_repeats_its_result(run):
     assert run(source) == run(source, seed=0)
 
 
-def test_a_large_input_stays_in_the_memory_limit_with_one_result_for_any_thread_count(run, sql):
-    digest = f"SELECT sum(hash_record_extended(r, 0)), count(DISTINCT id) FROM {run.sql('large')} r"
-    sql.execute("SET LOCAL pgclust.max_memory = '40MB'; SET LOCAL pgclust.threads = 1")
-    alone = sql.execute(digest).fetchone()
-    assert alone[1] == LARGE
-    # NumPy reports its arrays to tracemalloc. The first run has loaded the kernels.
-    sql.execute("""
-        SET LOCAL pgclust.threads = 3;
-        CREATE FUNCTION peak_bytes() RETURNS bigint LANGUAGE plpython3u AS
-        'import tracemalloc; peak = tracemalloc.get_traced_memory()[1]; tracemalloc.stop(); return peak';
-        DO LANGUAGE plpython3u 'import tracemalloc; tracemalloc.start()'""")
+@contextmanager
+def traced(connection, placement):
+    """Yields a list that gets the peak of the engine's memory. NumPy reports its arrays to tracemalloc."""
+    peak = []
+    if placement == "client":
+        tracemalloc.start()
+    else:
+        connection.execute("""
+            CREATE FUNCTION peak_bytes() RETURNS bigint LANGUAGE plpython3u AS
+            'import tracemalloc; peak = tracemalloc.get_traced_memory()[1]; tracemalloc.stop(); return peak';
+            DO LANGUAGE plpython3u 'import tracemalloc; tracemalloc.start()'""")
     try:
-        with sql.transaction():
-            together = sql.execute(digest).fetchone()
+        with connection.transaction():
+            yield peak
     finally:
-        (peak,) = sql.execute("SELECT peak_bytes()").fetchone()
+        peak += (
+            tracemalloc.get_traced_memory()[1:]
+            if placement == "client"
+            else connection.execute("SELECT peak_bytes()").fetchone()
+        )
+        tracemalloc.stop()
+
+
+def test_a_large_input_stays_in_the_memory_limit_with_one_result_for_any_thread_count(run, sql, placement):
+    def digest():
+        if placement == "server":
+            return sql.execute(
+                f"SELECT sum(hash_record_extended(r, 0)), count(DISTINCT id) FROM {run.sql('large')} r"
+            ).fetchone()
+        found = pgclust.connect(sql, engine="client").call(run.name, "large", ["x", "y"], **run.required)
+        numbers = [name for name in found.columns if name not in ("kind", "key")]
+        return hash((*found.kind, *(found[name].tobytes() for name in numbers))), len(np.unique(found.id))
+
+    sql.execute("SET LOCAL pgclust.max_memory = '40MB'; SET LOCAL pgclust.threads = 1")
+    alone = digest()
+    assert alone[1] == LARGE
+    # The first run has loaded the kernels.
+    sql.execute("SET LOCAL pgclust.threads = 3")
+    with traced(sql, placement) as peak:
+        together = digest()
     assert together == alone
-    assert 8 * LARGE < peak < 40 * 2**20
+    assert 8 * LARGE < peak[0] < 40 * 2**20
 
 
 def test_too_little_memory_is_refused_with_the_need(run, sql):
@@ -332,13 +366,20 @@ def test_a_call_has_the_rights_of_its_caller(run, sql):
     assert run("blobs", ids=range(1, 201)) == visible
 
 
-def test_a_cancel_takes_effect_and_the_session_goes_on(run, sql):
+def test_a_cancel_takes_effect_and_the_session_goes_on(run, sql, placement):
     expected, named = run.plain, {"k": 1000} if "k" in run.declared else {}
 
     def seconds_to_cancel(features):
         # Uniform rows in many dimensions are slow for most. The others are called again and again.
         endless = run.sql("SELECT * FROM large WHERE 0 < @", features, **named).replace("@'", "' || turn")
         started = time.monotonic()
+        if placement == "client":
+            with interrupted_after(0.4):
+                while True:
+                    pgclust.connect(sql, engine="client").call(
+                        run.name, "large", features.split(", "), **run.arguments(**named)
+                    )
+            return time.monotonic() - started
         with refused(sql, "57014", "statement timeout"):
             sql.execute("SET LOCAL statement_timeout = 400")
             sql.execute(f"SELECT count(*) FROM generate_series(1, 100000) turn, {endless}")
@@ -358,9 +399,7 @@ def test_a_cancel_takes_effect_and_the_session_goes_on(run, sql):
 
 
 def test_further_tables_speak_of_the_same_clusters(run, sql):
-    query = """SELECT proname FROM pg_proc WHERE starts_with(proname, %(name)s || '_') AND prokind = 'f'
-               AND strpos(pg_get_functiondef(oid), format('pgclust.records(%%L', %(name)s::text)) > 0"""
-    functions = [name for (name,) in sql.execute(query, {"name": run.name})]
+    functions = [function.name for function in run.engine.signatures if function.table]
     if not functions:
         pytest.skip(f"{run.name} has no further table")
     for function in functions:

@@ -10,6 +10,8 @@ import oracles
 from point_tables import create_points, select
 from queries import messages
 
+pytestmark = pytest.mark.both_engines
+
 
 def labels(sql, **arguments):
     rows = sorted(select(sql, "dbscan", **arguments))

@@ -12,6 +12,8 @@ from psycopg.types.json import Jsonb
 from pgclust_engine.algorithms import algorithm_names, find_algorithm
 from queries import fill
 
+pytestmark = pytest.mark.both_engines
+
 SAMPLES = Path(__file__).parent / "stored_models"
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from queries import call, fill, labels, messages, refused
 
+pytestmark = pytest.mark.both_engines
+
 ROWS = 16_000
 LEFT_BEHIND = "SELECT name FROM pg_cursors WHERE name <> '' UNION SELECT name FROM pg_ls_tmpdir()"
 
@@ -109,6 +111,7 @@ def test_dbscan_labels_a_table_in_tiles_but_its_model_must_fit(sql):
         sql.execute("""SELECT cluster_table('t', 'x, y', 'dbscan', '{"eps": 0.3}', model => 'm')""")
 
 
+@pytest.mark.server_only
 def test_the_blocks_are_sorted_on_disk(sql):
     sql.execute("SET LOCAL pgclust.max_memory = '1MB'; SET LOCAL trace_sort = on")
     with messages(sql, "log") as received:
@@ -145,6 +148,7 @@ def test_errors_are_those_of_memory_and_leave_nothing_behind(sql, key, x, named,
     ("setting", "sqlstate"),
     [("temp_file_limit = '200kB'", "53400"), ("statement_timeout = '400ms'", "57014")],
 )
+@pytest.mark.server_only
 def test_temporary_files_are_limited_and_go_away_on_cancel(sql, setting, sqlstate):
     with refused(sql, sqlstate, "temp_file_limit|statement timeout"):
         sql.execute(f"SET LOCAL pgclust.max_memory = '700kB'; SET LOCAL {setting}")

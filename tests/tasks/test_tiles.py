@@ -9,6 +9,8 @@ import pytest
 import oracles
 from queries import call, counts, fill, labels, messages, refused
 
+pytestmark = pytest.mark.both_engines
+
 ROWS = 12_000
 
 
@@ -153,6 +155,7 @@ def test_errors_are_those_of_memory_and_leave_nothing_behind(sql, key, x, named,
     )
 
 
+@pytest.mark.server_only
 def test_temporary_files_are_limited_and_go_away_on_cancel(sql):
     sql.execute(
         "CREATE TABLE t AS SELECT id, random() AS x, random() AS y FROM generate_series(1, 150000) id"

@@ -1,7 +1,17 @@
-"""The Python API: the extension's SQL functions, called by name."""
+"""The Python API: pgclust's functions, called by name."""
 
-from pgclust.api.catalog import NotInstalledError
-from pgclust.api.client import Client, Model, ServerWarning, Summary, connect
+from pgclust.api.client import Client, Model, Summary, connect
+from pgclust.api.errors import ClientEngineWarning, FrameError, NotInstalledError, ServerWarning
 from pgclust.api.result import Result
 
-__all__ = ["Client", "Model", "NotInstalledError", "Result", "ServerWarning", "Summary", "connect"]
+__all__ = [
+    "Client",
+    "ClientEngineWarning",
+    "FrameError",
+    "Model",
+    "NotInstalledError",
+    "Result",
+    "ServerWarning",
+    "Summary",
+    "connect",
+]

@@ -7,7 +7,7 @@ from numbers import Number
 from typing import Any
 
 from pgclust.api.connections import SchemaMap
-from pgclust.api.values import as_text, plain, without_none
+from pgclust.api.values import as_text, plain, sql_type, without_none
 
 TABLE_ARGUMENT = re.compile(r"source|model|\w+_table", re.IGNORECASE)
 COLUMN_ARGUMENT = re.compile(r"features|partition_by|\w+_column", re.IGNORECASE)
@@ -29,6 +29,14 @@ def from_sqlalchemy(value: object) -> bool:
     """Whether the value is a SQLAlchemy object or mapped class. It does not import that optional package."""
     ancestry = type(value).__mro__
     return hasattr(value, "__mapper__") or any(kind.__module__.startswith("sqlalchemy.") for kind in ancestry)
+
+
+def is_frame(value: object) -> bool:
+    """Whether the value holds rows itself, as a data frame or a matrix does, and is not their name or their query."""
+    protocols = ("__array__", "__arrow_c_stream__", "collect_schema")
+    if isinstance(value, list):
+        return bool(value) and not isinstance(value[0], str)
+    return not isinstance(value, str) and any(hasattr(type(value), name) for name in protocols)
 
 
 def quote(name: object) -> str:
@@ -91,7 +99,11 @@ def quote_names(arguments: Mapping[str, Any], schemas: SchemaMap) -> dict[str, A
     """Quote the tables and columns among the arguments. Their names tell which, so no function is listed here."""
     quoted = {}
     for name, value in arguments.items():
-        if value is not None and TABLE_ARGUMENT.fullmatch(name):
+        if (
+            value is not None
+            and TABLE_ARGUMENT.fullmatch(name)
+            and not (name == "source" and is_frame(value))
+        ):
             value = table_name(value, schemas)
         elif value is not None and COLUMN_ARGUMENT.fullmatch(name):
             value = column_names(value)
@@ -111,7 +123,7 @@ def prepare(given: Mapping[str, Any], schemas: SchemaMap) -> dict[str, Any]:
         raise TypeError("give either a table or a query, not both")
     source = next(iter(sources.values()), None)
     queries = {"pairs": arguments.pop("pairs")} if arguments.get("pairs") is not None else {}
-    if "query" in sources or _is_select(source):
+    if "query" in sources or (not is_frame(source) and _is_select(source)):
         queries = {"source": source, **queries}
     elif source is not None:
         arguments["source"] = source
@@ -129,5 +141,7 @@ def prepare(given: Mapping[str, Any], schemas: SchemaMap) -> dict[str, Any]:
         raise TypeError(f"params must be a list of the values of $1, $2, ..., not {values!r}")
     params = [as_text(value) for value in values or ()]
     arguments = quote_names(arguments, schemas)
+    if any(types := list(map(sql_type, values or ()))):
+        arguments["options"] = {**(arguments.get("options") or {}), "param_types": types}
     arguments |= {name: _query_text(query, params, schemas) for name, query in queries.items()}
     return arguments | ({"params": params} if params else {})

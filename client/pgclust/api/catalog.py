@@ -7,9 +7,9 @@ from typing import Any
 import psycopg
 
 from pgclust.api.arguments import prepare, quote
-from pgclust.api.connections import SchemaMap, raw_cursor
+from pgclust.api.connections import SchemaMap, beginning_no_transaction, raw_cursor
+from pgclust.api.errors import NotInstalledError
 from pgclust.api.values import as_text, without_none
-from pgclust.deploy import SetupError
 
 # It runs under the caller's search_path, so each function is qualified and each operator an exact match.
 FUNCTIONS = """
@@ -30,13 +30,9 @@ FUNCTIONS = """
     ORDER BY p.proname, p.pronargs"""
 
 
-class NotInstalledError(SetupError):
-    """The database has no pgclust extension."""
-
-
 @dataclass(frozen=True)
 class Function:
-    """One SQL function of the extension. Its first `required` parameters have no default."""
+    """One SQL function. Its first `required` parameters have no default."""
 
     name: str
     schema: str
@@ -46,16 +42,18 @@ class Function:
     signature: str
     comment: str
 
-    def bind(
-        self, positional: Sequence[Any], named: Mapping[str, Any], schemas: SchemaMap
-    ) -> tuple[str, list[str | None]]:
-        """The statement that calls the function, and its values. Undeclared keywords go into `options`."""
+    def by_name(self, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
+        """Name the positional arguments, and add the others."""
         if len(positional) > len(self.parameters):
             raise TypeError(f"{self.name}() takes at most {len(self.parameters)} positional arguments")
         given = dict(zip(self.parameters, positional, strict=False))
         if repeated := given.keys() & named.keys():
             raise TypeError(f"{self.name}() got several values for {', '.join(sorted(repeated))}")
-        arguments = prepare(given | dict(named), schemas)
+        return given | dict(named)
+
+    def bind(self, positional: Sequence[Any], named: Mapping[str, Any], schemas: SchemaMap) -> dict[str, Any]:
+        """Return the arguments by name, without those left at their default. Undeclared keywords go into `options`."""
+        arguments = prepare(self.by_name(positional, named), schemas)
         undeclared = {name: arguments.pop(name) for name in list(arguments) if name not in self.parameters}
         if undeclared:
             if "options" not in self.parameters:
@@ -66,24 +64,30 @@ class Function:
         required = self.parameters[: self.required]
         if missing := ", ".join(name for name in required if name not in arguments):
             raise TypeError(f"{self.name}() is missing {missing}".replace("source", "a table or a query"))
-        # None leaves an argument at its default, which only SQL knows.
-        arguments = {
-            name: value for name, value in arguments.items() if value is not None or name in required
-        }
+        return {name: value for name, value in arguments.items() if value is not None or name in required}
+
+    def statement(self, arguments: Mapping[str, Any]) -> tuple[str, list[str | None]]:
+        """Return the statement that calls the function, and its values."""
         types = dict(zip(self.parameters, self.types, strict=True))
         listed = ", ".join(f"{quote(name)} => ${at}::{types[name]}" for at, name in enumerate(arguments, 1))
         statement = f"SELECT * FROM {quote(self.schema)}.{quote(self.name)}({listed})"
         return statement, [as_text(value) for value in arguments.values()]
 
 
-def read_functions(connection: psycopg.Connection[Any]) -> dict[str, list[Function]]:
-    """Read the extension's functions by name, with overloads from the fewest arguments to the most."""
+def installed_functions(connection: psycopg.Connection[Any]) -> dict[str, list[Function]]:
+    """Read the extension's functions by name, with overloads from the shortest to the longest. Empty without it."""
     functions: dict[str, list[Function]] = {}
-    with raw_cursor(connection) as cursor:
+    with beginning_no_transaction(connection), raw_cursor(connection) as cursor:
         for row in cursor.execute(FUNCTIONS, prepare=False):
             functions.setdefault(row[0], []).append(Function(*row))
-    if not functions:
-        raise NotInstalledError(
-            f'database "{connection.info.dbname}" lacks pgclust: run CREATE EXTENSION pgclust CASCADE'
-        )
     return functions
+
+
+def read_functions(connection: psycopg.Connection[Any]) -> dict[str, list[Function]]:
+    """Return the `installed_functions`, or raise if there are none."""
+    if functions := installed_functions(connection):
+        return functions
+    raise NotInstalledError(
+        f'database "{connection.info.dbname}" lacks pgclust: run CREATE EXTENSION pgclust CASCADE, '
+        'or, where that is not allowed, use the engine "client"'
+    )

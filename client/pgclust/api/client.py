@@ -1,32 +1,41 @@
-"""Connecting, and calling the extension's functions."""
+"""Connecting, and calling functions in the server or in this process.
+
+The engine is imported only once a call needs it here, since that takes half a second.
+"""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, get_args
 
 import psycopg
 
-from pgclust.api.arguments import from_sqlalchemy
-from pgclust.api.catalog import Function, read_functions
-from pgclust.api.connections import SchemaMap, borrow, raw_cursor, recorded_notices, schema_map
+from pgclust.api.arguments import from_sqlalchemy, is_frame
+from pgclust.api.catalog import Function, installed_functions, read_functions
+from pgclust.api.connections import SchemaMap, borrow, schema_map
+from pgclust.api.errors import ClientEngineWarning, NotInstalledError
+from pgclust.api.in_server import call_in_server
+from pgclust.api.keys import has_keys
 from pgclust.api.result import Result
 from pgclust.api.values import without_none
 from pgclust.connecting import open_connection
+from pgclust.local.preferences import Preferences
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection, Engine
+    from sqlalchemy import URL, Connection, Engine
     from sqlalchemy.orm import Session, scoped_session
 
-Target: TypeAlias = "str | psycopg.Connection[Any] | Engine | Connection | Session | scoped_session[Any]"
+    from pgclust.api.in_client import LocalFunction
+
+Target: TypeAlias = (
+    "str | URL | psycopg.Connection[Any] | Engine | Connection | Session | scoped_session[Any]"
+)
+EngineChoice = Literal["auto", "server", "client"]
 
 PACKAGE_FRAMES = 3
-
-
-class ServerWarning(UserWarning):
-    """A WARNING that the server raised during a call, such as for skipped rows."""
+_NEED_THE_EXTENSION = ("cf_tree", "cf_merge", "cf_entries", "cf_cluster", "cf_describe", "cf_predict")
 
 
 @dataclass(frozen=True)
@@ -49,39 +58,60 @@ class Model:
     name: Any
 
     def predict(self, table: Any = None, features: Any = None, **arguments: Any) -> Result:
-        """Label rows with this model."""
+        """Label the rows of a table, a query or a data frame with this model."""
         return self.client.predict(self.name, table, features, **arguments)
 
 
-def connect(target: "Target | None" = None, **parameters: Any) -> "Client":
-    """A client for a connection string, a psycopg connection, or a SQLAlchemy engine, connection or session.
+def connect(
+    target: "Target | None" = None,
+    *,
+    engine: EngineChoice = "auto",
+    max_memory: str | None = None,
+    threads: int | None = None,
+    **parameters: Any,
+) -> "Client":
+    """A client for a connection string, a psycopg connection, or a SQLAlchemy URL, engine, connection or session.
 
     With no argument, for the private server, which is set up and started if need be. `parameters` go to
     `psycopg.connect`. A connection opened here is in autocommit; yours is never committed or closed.
+
+    `engine` says where rows are clustered: in the "server", in the "client", or with "auto" in the server if it has
+    the extension. `max_memory`, such as "4GB", and `threads` limit each call there.
     """
+    chosen = str(engine).strip().lower()
+    if chosen not in get_args(EngineChoice):
+        raise ValueError(f'engine must be "auto", "server" or "client", not {engine!r}')
+    preferences = Preferences(max_memory, threads)
     if target is None and not parameters:
         from pgclust.deploy.private import PrivateServer
 
         # An explicit blank keeps PGHOSTADDR from leading to another server.
         target, parameters = PrivateServer().start(), {"hostaddr": ""}
     if target is None or isinstance(target, str):
-        return Client(open_connection(target or "", **parameters), owned=True)
+        return Client(open_connection(target or "", **parameters), True, chosen, preferences)
     if parameters:
         raise TypeError("connection parameters only go with a connection string")
-    return Client(target)
+    return Client(target, False, chosen, preferences)
 
 
 class Client:
-    """Calls the extension's functions, each as a method: `client.dbscan("places", ["x", "y"], eps=50)`."""
+    """Calls pgclust's functions, each as a method: `client.dbscan("places", ["x", "y"], eps=50)`."""
 
-    def __init__(self, target: Target, *, owned: bool = False) -> None:
+    def __init__(
+        self,
+        target: Target,
+        owned: bool = False,
+        engine: str = "auto",
+        preferences: Preferences | None = None,
+    ) -> None:
         if not isinstance(target, psycopg.Connection) and not from_sqlalchemy(target):
             raise TypeError(
-                "expected a connection string, a psycopg 3 connection, or a SQLAlchemy engine, "
+                "expected a connection string, a psycopg 3 connection, or a SQLAlchemy URL, engine, "
                 f"connection or session, not {type(target).__module__}.{type(target).__name__}"
             )
         self.connection: Any = target
-        self._owned = owned
+        self.preferences = preferences or Preferences()
+        self._owned, self._engine, self._has_told = owned, engine, False
 
     def __enter__(self) -> Self:
         return self
@@ -97,7 +127,8 @@ class Client:
     def functions(self) -> dict[str, str]:
         """The names that can be called in this database, each with its description."""
         with borrow(self.connection) as connection:
-            return {name: overloads[0].comment for name, overloads in read_functions(connection).items()}
+            functions = self._installed(connection) or _local_functions()
+        return {name: overloads[0].comment for name, overloads in functions.items()}
 
     def call(self, function: str, /, *positional: Any, **named: Any) -> Result:
         """Call a function whose name is in a variable."""
@@ -129,52 +160,125 @@ class Client:
         return Summary(**{field.name: row[field.name] for field in fields(Summary)})
 
     def __getattr__(self, name: str) -> Callable[..., Result]:
-        if name.startswith("_") or name == "connection":
+        if name.startswith("_") or name in ("connection", "preferences"):
             raise AttributeError(name)
         with borrow(self.connection) as connection:
-            overloads = _find(connection, name)
+            overloads = _find(self._installed(connection) or _local_functions(), name)
 
         def method(*positional: Any, **named: Any) -> Result:
             return self._run(name, positional, named)
 
-        method.__name__ = method.__qualname__ = name
-        method.__doc__ = "\n\n".join(f"{name}({each.signature})\n\n{each.comment}" for each in overloads)
-        return method
+        return _described(method, name, overloads)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.functions()]
 
-    def _run(self, function: str, positional: tuple[Any, ...], named: dict[str, Any]) -> Result:
-        with borrow(self.connection) as connection, raw_cursor(connection) as cursor:
-            overloads = _find(connection, function)
-            statement, values = _bind(overloads, positional, named, schema_map(self.connection))
-            with recorded_notices(connection) as notices:
-                # On Ctrl-C, psycopg cancels the statement on the server before it lets the interrupt through.
-                cursor.execute(statement, values, prepare=False, binary=True)
-                if connection.pgconn.pipeline_status:
-                    # The statement is only queued. Leaving a nested pipeline waits for it.
-                    with connection.pipeline():
-                        pass
-            texts = ["\n".join(filter(None, (each.message, each.detail, each.hint))) for each in notices]
-            result = Result.fetch(cursor, texts)
-        for notice, text in zip(notices, texts, strict=True):
-            if notice.severity == "WARNING":
-                warnings.warn(text, ServerWarning, stacklevel=PACKAGE_FRAMES)
-        return result
+    def server_functions(
+        self, connection: psycopg.Connection[Any], stacklevel: int = 2
+    ) -> dict[str, list[Function]]:
+        """The extension's functions, or none if calls are to run in this process. "auto" says so the first time."""
+        functions = self._installed(connection)
+        if not functions and self._engine == "auto" and not self._has_told:
+            self._has_told = True
+            message = (
+                f'database "{connection.info.dbname}" lacks the pgclust extension, so rows are read into this process '
+                'and clustered here. Choose the engine "client" to say that this is meant.'
+            )
+            warnings.warn(message, ClientEngineWarning, stacklevel=stacklevel)
+        return functions
+
+    def _installed(self, connection: psycopg.Connection[Any]) -> dict[str, list[Function]]:
+        if self._engine == "client":
+            return {}
+        return read_functions(connection) if self._engine == "server" else installed_functions(connection)
+
+    def _run(self, name: str, positional: tuple[Any, ...], named: dict[str, Any]) -> Result:
+        with borrow(self.connection) as connection:
+            schemas = schema_map(self.connection)
+            if _has_frame(name, positional, named):
+                from pgclust.api.on_frames import call_on_frame
+
+                local = _find_local(name)
+                answer = call_on_frame(
+                    connection, local, local.function.by_name(positional, named), schemas, self.preferences
+                )
+                return answer.result(PACKAGE_FRAMES)
+            if functions := self.server_functions(connection, PACKAGE_FRAMES + 1):
+                function, arguments = _bind(_find(functions, name), positional, named, schemas)
+                answer = call_in_server(connection, function, arguments, self.preferences)
+            else:
+                from pgclust.api.in_client import run_function
+
+                local = _find_local(name)
+                arguments = local.function.bind(positional, named, schemas)
+                answer = run_function(connection, local, arguments, self.preferences)
+            if "source" in arguments and has_keys(answer.columns):
+                from pgclust.api.in_client import with_key_columns
+
+                answer = with_key_columns(connection, answer, arguments)
+        return answer.result(PACKAGE_FRAMES)
 
 
-def _find(connection: psycopg.Connection[Any], name: str) -> list[Function]:
-    functions = read_functions(connection)
-    if name not in functions:
-        known = get_close_matches(name.lower(), functions) or functions
-        raise AttributeError(f"pgclust has no function {name!r} in this database; it has {', '.join(known)}")
-    return functions[name]
+def frame_function(name: str) -> Callable[..., Result]:
+    """Return the function of a name for data frames, such as `pgclust.dbscan`."""
+    from pgclust.api.in_client import frame_functions
+    from pgclust.api.on_frames import call_on_frame
+
+    if (local := frame_functions().get(name)) is None:
+        raise AttributeError(f"module 'pgclust' has no attribute {name!r}")
+
+    def function(
+        *positional: Any, max_memory: str | None = None, threads: int | None = None, **named: Any
+    ) -> Result:
+        given = local.function.by_name(positional, named)
+        return call_on_frame(None, local, given, {}, Preferences(max_memory, threads)).result(2)
+
+    return _described(function, name, [local.function])
+
+
+def _described(
+    function: Callable[..., Result], name: str, overloads: list[Function]
+) -> Callable[..., Result]:
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = "\n\n".join(f"{name}({each.signature})\n\n{each.comment}" for each in overloads)
+    return function
+
+
+def _local_functions() -> dict[str, list[Function]]:
+    from pgclust.api.in_client import local_functions
+
+    return {name: [local.function] for name, local in local_functions().items()}
+
+
+def _find_local(name: str) -> "LocalFunction":
+    from pgclust.api.in_client import local_functions
+
+    _find(_local_functions(), name)
+    return local_functions()[name]
+
+
+def _has_frame(name: str, positional: tuple[Any, ...], named: Mapping[str, Any]) -> bool:
+    """Whether the source is a frame. It comes first, or after the name of a model."""
+    at = int(name.startswith(("cluster_fit", "cluster_predict")))
+    sources = [*positional[at : at + 1], named.get("table"), named.get("source")]
+    return any(map(is_frame, sources))
+
+
+def _find(functions: Mapping[str, list[Function]], name: str) -> list[Function]:
+    if name in functions:
+        return functions[name]
+    if name in _NEED_THE_EXTENSION and _NEED_THE_EXTENSION[-1] not in functions:
+        raise NotInstalledError(
+            f"{name} belongs to the SQL aggregates, which need the pgclust extension; birch works without it"
+        )
+    known = get_close_matches(name.lower(), functions) or functions
+    raise AttributeError(f"pgclust has no function {name!r} in this database; it has {', '.join(known)}")
 
 
 def _bind(
     overloads: list[Function], positional: tuple[Any, ...], named: dict[str, Any], schemas: SchemaMap
-) -> tuple[str, list[str | None]]:
+) -> tuple[Function, dict[str, Any]]:
     for function in overloads[:-1]:
         with suppress(TypeError):
-            return function.bind(positional, named, schemas)
-    return overloads[-1].bind(positional, named, schemas)
+            return function, function.bind(positional, named, schemas)
+    return overloads[-1], overloads[-1].bind(positional, named, schemas)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
-from psycopg.pq import Format
+from psycopg.pq import Format, TransactionStatus
 from psycopg.rows import tuple_row
 
 # SQLAlchemy's schema_translate_map: where the tables of each declared schema really are.
@@ -43,6 +43,23 @@ def borrow(target: Any) -> Iterator[psycopg.Connection[Any]]:
     yield driver_connection
 
 
+@contextmanager
+def beginning_no_transaction(connection: psycopg.Connection[Any]) -> Iterator[None]:
+    """Keep a look at the catalog from beginning a transaction, whose isolation level could then not be chosen."""
+    is_idle = (
+        connection.info.transaction_status == TransactionStatus.IDLE and not connection.pgconn.pipeline_status
+    )
+    if connection.autocommit or not is_idle:
+        yield
+        return
+    connection.autocommit = True
+    try:
+        yield
+    finally:
+        if not connection.closed:
+            connection.autocommit = False
+
+
 class _Utf8Loader(Loader):
     def load(self, data: Buffer) -> str:
         return str(data, "utf-8", "replace")
@@ -68,6 +85,10 @@ class Notice(NamedTuple):
     message: str | None
     detail: str | None
     hint: str | None
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, (self.message, self.detail, self.hint)))
 
 
 @contextmanager

@@ -1,67 +1,70 @@
 """The rows of a call, held as one NumPy array per column."""
 
+import html
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 import psycopg
 from numpy.typing import NDArray
 
+from pgclust.api.connections import Notice
+from pgclust.api.errors import ServerWarning
+from pgclust.columns import DTYPES, Column, column_of, joined
+
 if TYPE_CHECKING:
     import pandas as pd
+    import polars as pl
+    import pyarrow as pa
 
 NOISE = -1
 BATCH_ROWS = 20_000
-DTYPES = {
-    "bool": np.bool_,
-    "int2": np.int16,
-    "int4": np.int32,
-    "int8": np.int64,
-    "float4": np.float32,
-    "float8": np.float64,
-}
-
-Column = np.ma.MaskedArray[Any, Any]
+# At each end of a long result, in a notebook.
+SHOWN_ROWS = 5
 
 
-def _column(values: list[Any], dtype: type) -> Column:
-    objects = np.fromiter(values, object, len(values))
-    nulls = np.equal(objects, np.array(None)) if None in values else np.zeros(len(values), np.bool_)
-    if dtype is not object:
-        objects[nulls] = 0
-    return np.ma.MaskedArray(objects.astype(dtype, copy=False), nulls)
+def fetch_columns(cursor: psycopg.Cursor[tuple[Any, ...]]) -> dict[str, Column]:
+    """Read all rows of an executed cursor."""
+    described = cursor.description or []
+    dtypes = [DTYPES.get(column.type_display, object) for column in described]
+    parts: list[list[Column]] = [[] for _ in dtypes]
+    # In batches, as a Python tuple for every row would take ten times the memory of the arrays.
+    while rows := cursor.fetchmany(BATCH_ROWS):
+        for at, dtype in enumerate(dtypes):
+            parts[at].append(column_of(list(map(itemgetter(at), rows)), dtype))
+    return {column.name: joined(parts[at], dtypes[at]) for at, column in enumerate(described)}
 
 
-def _joined(parts: list[Column]) -> Column:
-    data = np.concatenate([part.data for part in parts])
-    return np.ma.MaskedArray(data, np.hstack([part.mask for part in parts]))
+class Answer(NamedTuple):
+    """What an engine gives for a call."""
+
+    columns: Mapping[str, Column]
+    notices: Sequence[Notice]
+    # For a pandas frame, the index of the result's rows.
+    index: Any = None
+
+    def result(self, stacklevel: int) -> "Result":
+        """Make the result, and raise its warnings in the frame that is so far up from the caller's."""
+        for notice in self.notices:
+            if notice.severity == "WARNING":
+                warnings.warn(notice.text, ServerWarning, stacklevel=stacklevel + 1)
+        return Result(self.columns, [notice.text for notice in self.notices], self.index)
 
 
 class Result:
     """The rows of a call, with columns by attribute or by key: `result.cluster`, `result["kind"]`.
 
     NULL is -1 in `cluster`, NaN in floats, masked in other numbers, and None elsewhere. A column of
-    equally long numeric arrays is a matrix. `notices` holds what the server said during the call.
+    equally long numeric arrays is a matrix. `notices` holds the messages of the call.
     """
 
-    def __init__(self, columns: Mapping[str, Column], notices: Sequence[str] = ()) -> None:
-        self._columns = dict(columns)
+    def __init__(self, columns: Mapping[str, Column], notices: Sequence[str] = (), index: Any = None) -> None:
+        self._columns, self._index = dict(columns), index
         self._arrays: dict[str, NDArray[Any]] = {}
         self.notices = tuple(notices)
-
-    @classmethod
-    def fetch(cls, cursor: psycopg.Cursor[tuple[Any, ...]], notices: Sequence[str]) -> "Result":
-        """Read all rows of an executed cursor."""
-        described = cursor.description or []
-        dtypes = [DTYPES.get(column.type_display, object) for column in described]
-        parts = [[_column([], dtype)] for dtype in dtypes]
-        # In batches, as a Python tuple for every row would take ten times the memory of the arrays.
-        while rows := cursor.fetchmany(BATCH_ROWS):
-            for at, dtype in enumerate(dtypes):
-                parts[at].append(_column(list(map(itemgetter(at), rows)), dtype))
-        columns = {column.name: _joined(part) for column, part in zip(described, parts, strict=True)}
-        return cls(columns, notices)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -96,6 +99,28 @@ class Result:
     def __repr__(self) -> str:
         return "\n".join([f"<Result of {len(self):,} rows: {', '.join(self._columns)}>", *self.notices])
 
+    def _repr_html_(self) -> str:
+        """The first and the last rows as a table, for notebooks."""
+        count = len(self)
+        shown = (
+            [*range(SHOWN_ROWS), None, *range(count - SHOWN_ROWS, count)]
+            if count > 4 * SHOWN_ROWS
+            else range(count)
+        )
+
+        def cell(column: Column, row: int | None) -> str:
+            value = "…" if row is None else column[row : row + 1].tolist()[0]
+            return f"<td>{'' if value is None else html.escape(str(value))}</td>"
+
+        head = "".join(f"<th>{html.escape(name)}</th>" for name in self._columns)
+        body = "".join(
+            f"<tr>{''.join(cell(column, row) for column in self._columns.values())}</tr>" for row in shown
+        )
+        notes = "".join(
+            f"<p>{html.escape(note)}</p>" for note in (f"{count:,} row{'s' * (count != 1)}", *self.notices)
+        )
+        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{notes}"
+
     def one(self) -> dict[str, Any]:
         """The only row, as a dict. Any other number of rows is an error."""
         if len(self) != 1:
@@ -103,7 +128,10 @@ class Result:
         return next(iter(self))
 
     def to_pandas(self) -> "pd.DataFrame":
-        """A frame with the SQL result's NULLs as missing values, in pandas' nullable integer types."""
+        """A frame with the SQL result's NULLs as missing values, in pandas' nullable integer types.
+
+        The result of a pandas frame has that frame's index.
+        """
         import pandas as pd
 
         def series(column: Column) -> Any:
@@ -114,7 +142,34 @@ class Result:
                 return pd.arrays.BooleanArray(data, nulls)
             return column.filled(np.nan) if data.dtype.kind == "f" else data
 
-        return pd.DataFrame({name: series(column) for name, column in self._columns.items()})
+        return pd.DataFrame({name: series(column) for name, column in self._columns.items()}, self._index)
+
+    def to_polars(self) -> "pl.DataFrame":
+        """A Polars frame, with null for NULL. Polars has no type for a uuid, so that is text."""
+        import polars as pl
+
+        def series(column: Column) -> pl.Series:
+            if column.dtype != object:
+                return pl.Series(column.data).scatter(np.flatnonzero(column.mask), None)
+            values, first = column.data.tolist(), _first(column)
+            if isinstance(first, UUID):
+                values = [value and str(value) for value in values]
+            return pl.Series(values, dtype=pl.String if first is None else None, strict=False)
+
+        return pl.DataFrame({name: series(column) for name, column in self._columns.items()})
+
+    def to_arrow(self) -> "pa.Table":
+        """An Arrow table, with null for NULL."""
+        import pyarrow as pa
+
+        def array(column: Column) -> Any:
+            if column.dtype != object:
+                return pa.array(column.data, mask=np.ma.getmaskarray(column))
+            if isinstance(first := _first(column), UUID):
+                return pa.array([value and value.bytes for value in column.data], pa.uuid())
+            return pa.array(column.data, pa.string() if first is None else None)
+
+        return pa.table({name: array(column) for name, column in self._columns.items()})
 
     def _array(self, name: str) -> NDArray[Any]:
         column = self._columns[name]
@@ -131,3 +186,8 @@ class Result:
             filled: NDArray[Any] = column.filled(np.nan if data.dtype.kind == "f" else NOISE)
             return filled
         return column if np.ma.is_masked(column) else data
+
+
+def _first(column: Column) -> Any:
+    """The first value that is not NULL, if any."""
+    return next(iter(column.data[~np.ma.getmaskarray(column)][:1]), None)

@@ -3,11 +3,27 @@
 import json
 import math
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from psycopg.adapt import PyFormat, Transformer
+
+# A datetime is also a date.
+_SQL_TYPES: dict[Any, str] = {
+    bool: "bool",
+    float: "float8",
+    Decimal: "numeric",
+    bytes | bytearray | memoryview: "bytea",
+    UUID: "uuid",
+    dict: "jsonb",
+    datetime: "timestamp",
+    date: "date",
+    time: "time",
+    timedelta: "interval",
+}
 
 
 def plain(value: Any) -> Any:
@@ -45,6 +61,23 @@ def as_text(value: Any) -> str | None:
         # An integer argument takes 10.0, and still refuses 10.5.
         return f"{value:.0f}"
     return _dump(_leaves_as_text(value) if isinstance(value, list) else value)
+
+
+def sql_type(value: Any) -> str | None:
+    """The name of the SQL type that a plain value has of its own. Text has none, so that it can stand for any."""
+    if isinstance(value, list):
+        found = {kind.removesuffix("[]") for item in value if (kind := sql_type(item))}
+        widest = next((kind for kind in ("float8", "numeric", "int8") if kind in found), None)
+        element = (
+            widest
+            if len(found) > 1 and found <= {"int4", "int8", "numeric", "float8"}
+            else min(found, default=None)
+        )
+        return element and f"{element}[]"
+    if isinstance(value, int) and not isinstance(value, bool):
+        return "int4" if abs(value) < 2**31 else "int8" if abs(value) < 2**63 else "numeric"
+    name = next((name for kind, name in _SQL_TYPES.items() if isinstance(value, kind)), None)
+    return f"{name}tz" if getattr(value, "tzinfo", None) else name
 
 
 def _for_json(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """How commands choose their server."""
 
 import os
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,6 +12,16 @@ Dsn = Annotated[
     str | None,
     typer.Option(help="libpq connection string or URI. Default: the PG* variables, else the private server."),
 ]
+Engine = Annotated[
+    Literal["auto", "server", "client"],
+    typer.Option(
+        case_sensitive=False, help="Where to cluster. auto: in the server if it has the extension, else here."
+    ),
+]
+MaxMemory = Annotated[
+    str | None, typer.Option(help="The working memory, such as 4GB. Default: pgclust.max_memory.")
+]
+Threads = Annotated[int | None, typer.Option(min=1, help="Default: pgclust.threads.")]
 
 
 def names_a_server(dsn: str | None) -> bool:

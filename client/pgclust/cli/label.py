@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pgclust.cli._connection import Dsn, resolve_dsn
+from pgclust.cli._connection import Dsn, Engine, MaxMemory, Threads, resolve_dsn
 from pgclust.deploy import SetupError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Status(IntEnum):
 def label(
     table: Annotated[str, typer.Argument(help="The table, named as in SQL.")],
     features: Annotated[str, typer.Argument(help="Its columns, as in 'x, y'.")],
-    algorithm: Annotated[str, typer.Option(help="Any algorithm of the extension.")] = "dbscan",
+    algorithm: Annotated[str, typer.Option(help="Any of the algorithms.")] = "dbscan",
     eps: Annotated[float | None, typer.Option(help="The distance within which rows are neighbours.")] = None,
     min_points: Annotated[int | None, typer.Option(help="The neighbours that make a row core.")] = None,
     k: Annotated[int | None, typer.Option("--k", "-k", help="The number of clusters.")] = None,
@@ -52,6 +52,9 @@ def label(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Even what pgclust did not write.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as one JSON object.")] = False,
     dsn: Dsn = None,
+    engine: Engine = "auto",
+    max_memory: MaxMemory = None,
+    threads: Threads = None,
 ) -> None:
     """Cluster a table and write the labels to it, all or nothing. Clusters keep their numbers on a rerun.
 
@@ -88,7 +91,9 @@ def label(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always", UserWarning)
-        status, outcome = _run(dsn, arguments)
+        status, outcome = _run(
+            dsn, {"engine": engine, "max_memory": max_memory, "threads": threads}, arguments
+        )
     outcome["warnings"] = [str(warning.message) for warning in warned]
     for warning in outcome["warnings"]:
         print(f"warning: {warning}", file=sys.stderr)
@@ -118,7 +123,7 @@ def _parse_option(text: str) -> tuple[str, Any]:
         return name, value.strip()
 
 
-def _run(dsn: str | None, arguments: dict[str, Any]) -> tuple[Status, dict[str, Any]]:
+def _run(dsn: str | None, how: dict[str, Any], arguments: dict[str, Any]) -> tuple[Status, dict[str, Any]]:
     import psycopg
 
     from pgclust.api import connect
@@ -126,10 +131,10 @@ def _run(dsn: str | None, arguments: dict[str, Any]) -> tuple[Status, dict[str, 
 
     try:
         address = resolve_dsn(dsn)
-        with connect(address) as client:
+        with connect(address, **how) as client:
             # In a transaction, so that an interrupt too late to cancel the statement still rolls it back.
             # It ends inside the bar, so that a stalled terminal cannot keep the table locked.
-            with progress_bar(address, client.connection.info.backend_pid), client.connection.transaction():
+            with progress_bar(client, address), client.connection.transaction():
                 summary = client.label(**arguments)
                 for stop in signal.SIGINT, signal.SIGTERM:
                     signal.signal(stop, signal.SIG_IGN)

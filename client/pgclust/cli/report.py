@@ -2,12 +2,13 @@
 
 import math
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from pgclust.cli._connection import Dsn, resolve_dsn
+from pgclust.cli._connection import Dsn, Engine, MaxMemory, Threads, resolve_dsn
 
 
 def _as_in_sql(text: str) -> Any:
@@ -32,14 +33,17 @@ def report(
     time_eps: Annotated[str | None, _as_in_sql("An interval, such as '7 days'.")] = None,
     z: Annotated[bool | None, _as_in_sql("For points that differ in Z: whether it counts.")] = None,
     dsn: Dsn = None,
+    engine: Engine = "auto",
+    max_memory: MaxMemory = None,
+    threads: Threads = None,
 ) -> None:
     """Write one HTML page with a table's clusters, and advice on eps. The table is only read."""
     if eps is not None and not 0 <= eps < math.inf:
         raise typer.BadParameter(f"{eps:g} is negative or not finite", param_hint="--eps")
     if not out.parent.is_dir():
         raise typer.BadParameter(f"there is no folder {out.parent}", param_hint="--out")
+    from pgclust.api import connect
     from pgclust.cli._progress import progress_bar
-    from pgclust.connecting import open_connection
     from pgclust.report import write_report
 
     arguments = {
@@ -60,11 +64,12 @@ def report(
     given = {name: value for name, value in arguments.items() if value is not None}
     dsn = resolve_dsn(dsn)
     with (
-        open_connection(dsn) as connection,
-        progress_bar(dsn, connection.info.backend_pid),
+        warnings.catch_warnings(record=True) as warned,
+        connect(dsn, engine=engine, max_memory=max_memory, threads=threads) as client,
+        progress_bar(client, dsn),
     ):
-        findings = write_report(connection, given, out)
-    for notice in findings.notices:
+        findings = write_report(client, given, out)
+    for notice in (*(warning.message for warning in warned), *findings.notices):
         print(f"note: {notice}", file=sys.stderr)
     chosen = findings.facts["chosen"]
     print(

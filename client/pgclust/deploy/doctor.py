@@ -36,12 +36,22 @@ def examine(server: Server, release: Release) -> Iterator[Check]:
         yield Check("FAILED", "server", str(error), advice)
         return
     with connection:
-        groups = _server(connection), _extension(connection, release), _engine(connection), _call(connection)
-        for group in groups:
+        is_absent = installed_version(connection) is None
+        groups = [
+            _plpython(connection),
+            _extension(connection, release),
+            _engine(connection),
+            _call(connection),
+        ]
+        if is_absent and connection.info.parameter_status("is_superuser") != "on":
+            groups = [_not_allowed(connection)]
+        for group in _server(connection), *groups:
             checks = list(group)
             yield from checks
             if any(check.state == "FAILED" for check in checks):
-                return
+                break
+        if is_absent and connection.info.server_version // 10000 >= OLDEST_POSTGRESQL:
+            yield from _client(connection)
 
 
 def _check(passed: bool, subject: str, fact: str, fix: str) -> Check:
@@ -56,6 +66,10 @@ def _server(connection: Connection) -> Iterator[Check]:
     major = connection.info.server_version // 10000
     fact = f'PostgreSQL {value(connection, "SHOW server_version")}, database "{connection.info.dbname}"'
     yield _check(major >= OLDEST_POSTGRESQL, "server", fact, f"Use PostgreSQL {OLDEST_POSTGRESQL} or later.")
+
+
+def _plpython(connection: Connection) -> Iterator[Check]:
+    major = connection.info.server_version // 10000
     for extension in "plpython3u", "cube":
         offered = bool(_offered(connection, extension))
         yield _check(offered, extension, "available" if offered else "missing", how_to_get(extension, major))
@@ -80,6 +94,44 @@ def _extension(connection: Connection, release: Release) -> Iterator[Check]:
         yield Check("warning", "extension", fact, "Run ALTER EXTENSION pgclust UPDATE.")
     else:
         yield Check("ok", "extension", f"version {installed}")
+
+
+def _not_allowed(connection: Connection) -> Iterator[Check]:
+    is_offered = _offered(connection, "pgclust")
+    who = (
+        "a superuser can run CREATE EXTENSION pgclust CASCADE"
+        if is_offered
+        else "it takes PL/Python, which managed hosts refuse"
+    )
+    fix = f"Use the client engine, below. Only calls from SQL need the extension; {who}."
+    yield Check("warning", "extension", "not in this database, and this role may not create it", fix)
+
+
+def _client(connection: Connection) -> Iterator[Check]:
+    from pgclust.api import connect
+
+    try:
+        found = connect(connection, engine="client").dbscan(
+            query=_TWO_PAIRS_AND_A_STRAY, features="x", eps=1.5, min_points=2
+        )
+    except psycopg.Error as error:
+        yield Check(
+            "FAILED", "client engine", error.diag.message_primary or str(error), error.diag.message_hint or ""
+        )
+        return
+    labels = found.cluster.tolist()
+    fact = 'the Python API, "pgclust label" and "pgclust report" work, by reading the rows into the client'
+    if labels != [0, 0, 1, 1, -1]:
+        yield Check("FAILED", "client engine", f"two pairs and a stray gave {labels}", "Reinstall pgclust.")
+        return
+    yield Check("ok", "client engine", fact)
+    if value(connection, "SELECT current_setting('transaction_read_only')::boolean"):
+        yield Check(
+            "warning", "labelling", "this connection is read-only", "Write labels and models on the primary."
+        )
+    elif not value(connection, "SELECT has_database_privilege(current_database(), 'TEMPORARY')"):
+        fix = "Ask the database's owner for GRANT TEMPORARY ON DATABASE."
+        yield Check("warning", "labelling", "needs a temporary table, which this role may not create", fix)
 
 
 def _engine(connection: Connection) -> Iterator[Check]:

@@ -179,7 +179,7 @@ def test_the_servers_warning_is_a_python_warning(client, sql):
 def test_the_callers_connection_is_neither_committed_nor_closed(dsn, db):
     db.execute("DROP EXTENSION pgclust")
     with pytest.raises(pgclust.NotInstalledError, match="CREATE EXTENSION"):
-        pgclust.connect(db).functions()
+        pgclust.connect(db, engine="server").functions()
     db.execute('CREATE SCHEMA "Off path"; CREATE EXTENSION pgclust SCHEMA "Off path"')
     with psycopg.connect(dsn, row_factory=dict_row) as connection:
         connection.execute("CREATE TABLE pending AS SELECT 1 AS id, 1 AS x")

@@ -43,7 +43,7 @@ class Page(HTMLParser):
 def report(sql, tmp_path):
     def write(**arguments):
         findings = write_report(
-            sql, {"source": "points", "features": "*"} | arguments, tmp_path / "page.html"
+            pgclust.connect(sql), {"source": "points", "features": "*"} | arguments, tmp_path / "page.html"
         )
         return findings.facts, Page(tmp_path / "page.html")
 
@@ -231,7 +231,7 @@ def test_the_manuals_plot_is_drawn(sql, monkeypatch, tmp_path):
 def test_a_source_without_a_key_in_three_dimensions_at_eps_0(sql, tmp_path):
     source = "SELECT ST_PointZ(n % 2, 0, n % 3) AS g FROM generate_series(1, 60) n"
     arguments = {"source": source, "features": "g", "eps": 0.0, "options": {"z": True}}
-    findings = write_report(sql, arguments, tmp_path / "report.html")
+    findings = write_report(pgclust.connect(sql), arguments, tmp_path / "report.html")
     assert (findings.facts["chosen"]["eps"], findings.facts["chosen"]["clusters"]) == (0, 6)
     assert "None" not in Page(tmp_path / "report.html").texts["td"]
     assert """options => '{"z": true}'""" in findings.next_steps["Label each row"]

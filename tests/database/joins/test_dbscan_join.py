@@ -4,6 +4,8 @@ import pytest
 import oracles
 from queries import fill, labels, messages, refused
 
+pytestmark = pytest.mark.both_engines
+
 
 def join_labels(connection, *positional, **named):
     return labels(connection, *positional, function="dbscan_join", **named)

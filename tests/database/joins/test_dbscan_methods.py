@@ -8,6 +8,8 @@ import pytest
 import oracles
 from queries import METHODS, counts, fill, fill_points, labels, messages, refused
 
+pytestmark = pytest.mark.both_engines
+
 NOISE = (None, "noise")
 CORE0, CORE1, BORDER0 = (0, "core"), (1, "core"), (0, "border")
 
@@ -98,8 +100,10 @@ def test_a_decimal_lattice_has_one_answer_in_every_type_and_index(sql):
         assert labels(sql, "typed", column, 0.5, 78, method=method) == expected
 
 
-def test_threads_do_not_change_the_result(sql):
-    sql.execute("SELECT pgclust.set_ceilings(threads => 8), setseed(0.5)")
+def test_threads_do_not_change_the_result(sql, placement):
+    if placement == "server":
+        sql.execute("SELECT pgclust.set_ceilings(threads => 8)")
+    sql.execute("SELECT setseed(0.5)")
     sql.execute("CREATE TABLE t AS SELECT id, random() AS x, random() AS y FROM generate_series(1, 40000) id")
     results = []
     for threads, method in ((1, "grid"), (5, "grid"), (5, "kdtree")):

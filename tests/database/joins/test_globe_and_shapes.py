@@ -6,6 +6,8 @@ import pytest
 import oracles
 from queries import METHODS, fill, fill_points, labels, refused
 
+pytestmark = pytest.mark.both_engines
+
 CORE0, NOISE, SKIPPED = (0, "core"), (None, "noise"), (None, "skipped")
 postgis = pytest.mark.postgis
 

@@ -4,6 +4,8 @@ import pytest
 import oracles
 from queries import METHODS, counts, fill, labels, messages, refused
 
+pytestmark = pytest.mark.both_engines
+
 pgvector = pytest.mark.pgvector
 
 

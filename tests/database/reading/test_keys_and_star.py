@@ -4,6 +4,8 @@ import pytest
 
 from queries import labels, messages, refused
 
+pytestmark = pytest.mark.both_engines
+
 GROUPS = "SELECT array_agg(x::int ORDER BY x) FROM {} WHERE cluster IS NOT NULL GROUP BY cluster ORDER BY 1"
 EXPECTED = [([0, 0, 1],), ([10, 11],)]
 LABEL = """SELECT changed FROM cluster_table(%s, %s, 'dbscan', '{"eps": 1, "min_points": 2}'"""
@@ -121,7 +123,10 @@ def labelled(sql):
         "SELECT t.name, t.x, o.zone AS z FROM t JOIN o USING (shop)",
         "SELECT * FROM v WHERE x < 5 UNION ALL SELECT * FROM v WHERE x >= 5",
         "WITH c AS MATERIALIZED (TABLE t) SELECT * FROM c",
-        "SELECT name, x, c.cluster FROM t JOIN dbscan('t', 'x', 0.5, 1, id_column => 'id') c USING (id)",
+        pytest.param(
+            "SELECT name, x, c.cluster FROM t JOIN dbscan('t', 'x', 0.5, 1, id_column => 'id') c USING (id)",
+            marks=pytest.mark.server_only,
+        ),
     ],
 )
 def test_a_star_leaves_out_labels_and_keys_and_says_so_once(labelled, source):

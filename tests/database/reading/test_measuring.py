@@ -8,6 +8,8 @@ import pytest
 import oracles
 from queries import METHODS, call, fill, fill_points, labels, messages, refused
 
+pytestmark = pytest.mark.both_engines
+
 CORE0, CORE1, NOISE, SKIPPED = (0, "core"), (1, "core"), (None, "noise"), (None, "skipped")
 postgis = pytest.mark.postgis
 
@@ -332,6 +334,7 @@ def test_an_array_that_once_held_a_null(sql, kind, dims):
     assert labels(sql, "t", "v", 1, 2) == [CORE0, CORE0, NOISE, SKIPPED]
 
 
+@pytest.mark.server_only
 def test_an_old_cube_gets_a_hint_that_helps(db):
     db.execute("DROP EXTENSION cube CASCADE; CREATE EXTENSION cube VERSION '1.4'; CREATE EXTENSION pgclust")
     source = "SELECT 1 AS id, cube(ARRAY[1, 2]) AS c"

@@ -6,6 +6,8 @@ import pytest
 
 from queries import labels, refused
 
+pytestmark = pytest.mark.both_engines
+
 CORE = [(0, "core")]
 
 

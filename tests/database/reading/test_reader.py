@@ -6,6 +6,8 @@ import pytest
 import oracles
 from queries import METHODS, call, fill, fill_points, labels, messages, refused
 
+pytestmark = pytest.mark.both_engines
+
 CORE0, CORE1, NOISE, SKIPPED = (0, "core"), (1, "core"), (None, "noise"), (None, "skipped")
 PAIR_AND_NOISE = [CORE0, CORE0, NOISE]
 postgis, pgvector = pytest.mark.postgis, pytest.mark.pgvector

@@ -6,6 +6,8 @@ from psycopg import errors
 
 from labelling import FIRST, POINTS, Sessions, add, both_ways, clusters, columns, label, refused
 
+pytestmark = pytest.mark.both_engines
+
 
 @pytest.fixture
 def t(sql):
@@ -305,6 +307,7 @@ def test_rights_and_row_level_security(t):
         "SELECT FROM {} LIMIT 1",
     ],
 )
+@pytest.mark.server_only
 def test_it_runs_once(t, statement):
     t.execute("CREATE SEQUENCE runs")
     call = """cluster_table('t', 'x', options => '{"eps": 1}', label_column => 'c')"""

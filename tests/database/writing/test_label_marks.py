@@ -5,6 +5,8 @@ from psycopg import errors
 
 from labelling import FIRST, POINTS, add, both_ways, clusters, label, refused
 
+pytestmark = pytest.mark.both_engines
+
 # Cluster 2 has died, so a new one is 3.
 LATER = {0: FIRST[0], 1: FIRST[1], 3: [70, 71], None: [50, 99]}
 

@@ -5,6 +5,8 @@ from psycopg import errors
 
 from labelling import FIRST, POINTS, add, both_ways, clusters, columns, label, refused
 
+pytestmark = pytest.mark.both_engines
+
 FIT = """SELECT * FROM cluster_fit('m', %s, 'x', 'dbscan', '{"eps": 1, "min_points": 2}', replace => true)"""
 PREDICTED = "cluster_predict('m', 'before')"
 
@@ -51,7 +53,9 @@ def test_the_rows_of_a_models_child_stay(t):
         ("v", {}),
         ("SELECT b.*, t.note AS more FROM before b LEFT JOIN t USING (id)", {}),
         ("SELECT * FROM rows_of_t()", {}),
-        ("SELECT id, cluster AS x FROM dbscan('t', 'x', 1, 1)", {}),
+        pytest.param(
+            "SELECT id, cluster AS x FROM dbscan('t', 'x', 1, 1)", {}, marks=pytest.mark.server_only
+        ),
         ("before", {"filter": "id IN (SELECT id FROM t)"}),
     ],
 )
@@ -69,7 +73,9 @@ def test_an_output_table_is_never_one_that_the_source_reads(t, source, named):
     "source",
     [
         "SELECT t.* FROM t, m WHERE pgclust_entry = 'header'",
-        "SELECT t.* FROM t JOIN cluster_predict('m', 't') USING (id)",
+        pytest.param(
+            "SELECT t.* FROM t JOIN cluster_predict('m', 't') USING (id)", marks=pytest.mark.server_only
+        ),
     ],
 )
 def test_nor_is_a_model(t, source):

@@ -1,0 +1,1 @@
+"""Data frames as a source: pandas, GeoPandas, Polars, Arrow and NumPy."""

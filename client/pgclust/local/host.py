@@ -1,0 +1,94 @@
+"""A job in this process: its limits, its messages and progress, and its kernels."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import platformdirs
+from numba.core import event
+from threadpoolctl import ThreadpoolController
+
+from pgclust.local.preferences import Preferences
+from pgclust_engine.kernels import cache as kernel_cache
+from pgclust_engine.runtime.job import Job
+from pgclust_engine.runtime.limits import DEFAULT_MEMORY, parse_memory, parse_threads
+from pgclust_engine.runtime.progress import ProgressHost
+
+_log = logging.getLogger("pgclust")
+
+
+class LocalHost(ProgressHost):
+    """Keeps a call's messages. Python itself raises KeyboardInterrupt, so `poll` need not."""
+
+    def __init__(
+        self, name: str, preferences: Preferences, keep_alive: Callable[[], None] = lambda: None
+    ) -> None:
+        super().__init__(name)
+        self.preferences, self._keep_alive = preferences, keep_alive
+        # The severity, text, detail and hint of each.
+        self.messages: list[tuple[str, str, str | None, str | None]] = []
+
+    def show(self, activity: str) -> None:
+        self.preferences.show_progress(activity)
+        self._keep_alive()
+
+    def debug(self, message: str) -> None:
+        _log.debug("pgclust: %s", message)
+
+    def notice(self, message: str, detail: str | None, hint: str | None) -> None:
+        self.messages.append(("NOTICE", message, detail, hint))
+
+    def warn(self, message: str, detail: str | None, hint: str | None) -> None:
+        self.messages.append(("WARNING", message, detail, hint))
+
+
+@contextmanager
+def local_job(host: LocalHost, set_memory: str = "", set_threads: str = "") -> Iterator[Job]:
+    """Start a job, given the connection's settings pgclust.max_memory and pgclust.threads."""
+    wanted, cores = host.preferences, os.cpu_count() or 1
+    memory = set_memory.strip() if wanted.max_memory is None else str(wanted.max_memory)
+    threads = set_threads.strip() if wanted.threads is None else str(wanted.threads)
+    job = Job(
+        parse_threads(threads) if threads else cores, parse_memory(memory) if memory else DEFAULT_MEMORY, host
+    )
+    _prepare_kernels()
+    # As in the server, the job's own threads run BLAS. Its threads would compete with them, and reorder sums.
+    with _blas().limit(limits=1), job:
+        yield job
+    host.report_phases()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _prepare_kernels() -> None:
+    if kernel_cache.folder is None:
+        kernel_cache.use_folder(
+            os.environ.get("PGCLUST_KERNELS") or platformdirs.user_cache_path("pgclust") / "kernels"
+        )
+    event.register("numba:compile", _CompileProgress())
+
+
+class _CompileProgress(event.Listener):  # type: ignore[misc]
+    """Prints a line for each kernel that the cache lacks, since a first call is otherwise silent for a while."""
+
+    def __init__(self) -> None:
+        self._count = self._depth = 0
+
+    def on_start(self, compiling: event.Event) -> None:
+        self._depth += 1
+        function = compiling.data["dispatcher"].py_func
+        if self._depth == 1 and (function.__module__ or "").startswith("pgclust_engine."):
+            if self._count == 0:
+                print(f"pgclust compiles each kernel once, into {kernel_cache.folder}", file=sys.stderr)
+            self._count += 1
+            print(f"  compiling {self._count}: {function.__name__}", file=sys.stderr, flush=True)
+
+    def on_end(self, compiling: event.Event) -> None:
+        self._depth -= 1
