@@ -1,4 +1,4 @@
-"""The extension's functions as SQLAlchemy expressions, for the postgresql+psycopg driver.
+"""The extension's functions as SQLAlchemy expressions, for the psycopg, psycopg2 and asyncpg drivers.
 
 Every name that is not defined here stands for the table-valued function of that name:
 
@@ -7,16 +7,16 @@ Every name that is not defined here stands for the table-valued function of that
 """
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, array
 from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.compiler import SQLCompiler, TypeCompiler
 from sqlalchemy.sql.functions import Function
 from sqlalchemy.sql.selectable import TableValuedAlias
-from sqlalchemy.types import NullType, TypeEngine
+from sqlalchemy.types import NullType, TypeEngine, UserDefinedType
 
 from pgclust.api.arguments import TABLE_ARGUMENT, prepare, quote
 from pgclust.api.values import as_text, plain
@@ -26,10 +26,54 @@ Columns = Mapping[str, type[TypeEngine[Any]] | TypeEngine[Any]]
 LABELS: Columns = {"id": sa.BigInteger, "cluster": sa.Integer, "kind": sa.Text, "key": sa.Text}
 ENTRIES: Columns = {"entry": sa.Integer, "n": sa.Double, "centroid": ARRAY(sa.Double), "radius": sa.Double}
 
+# The types of the arguments of the table functions on trees, which are written in SQL and have no `Signature`.
+_TREE_FUNCTIONS = {
+    "cf_cluster": {"tree": "cftree", "k": "integer", "seed": "integer", "options": "jsonb"},
+    "cf_describe": {"tree": "cftree"},
+    "cf_entries": {"tree": "cftree"},
+}
 
-def _value(value: Any) -> Any:
-    """Bound without a type, so that PostgreSQL reads it as the type that the function declares."""
-    return value if hasattr(value, "__clause_element__") else sa.bindparam(None, as_text(value), NullType())
+
+@cache
+def _declared_types() -> dict[str, dict[str, str]]:
+    """The SQL type of each argument, by function and name. There is no connection whose catalog could tell."""
+    # On first use, as importing the engine takes a second.
+    from pgclust_engine.tasks.registry import all_tasks
+
+    signatures = (signature for task in all_tasks().values() for signature in task.signatures)
+    return {each.name: {name: kind for name, kind, _ in each.arguments} for each in signatures}
+
+
+class _SqlType(UserDefinedType[Any]):
+    """A type by its name in SQL."""
+
+    cache_ok = True
+
+    def __init__(self, name: str, schema: str | None = None) -> None:
+        self.name, self.schema = name, schema
+
+
+@compiles(_SqlType)
+def _compile_type(kind: _SqlType, compiler: TypeCompiler, **_: Any) -> str:
+    quoted = compiler.dialect.identifier_preparer.quote_identifier
+    return f"{quoted(kind.schema)}.{kind.name}" if kind.schema else kind.name
+
+
+def _value(value: Any, kind: str | None, extension_schema: str | None = None) -> Any:
+    """Bind the value as text, which the server casts to the type `kind`. An expression stays as it is.
+
+    Text is the one type that all drivers send alike. Without a `kind`, the server is left to infer one, or to say
+    that it has no such function or argument.
+    """
+    if isinstance(value, sa.ColumnElement) or hasattr(value, "__clause_element__"):
+        return value
+    if kind is None:
+        return sa.bindparam(None, as_text(value), NullType())
+    text = sa.bindparam(None, as_text(value), sa.Text())
+    if kind == "cftree":
+        # In a subquery the tree's checksum is verified once, and not for each row.
+        return sa.select(sa.cast(text, _SqlType(kind, extension_schema))).scalar_subquery()
+    return sa.cast(text, _SqlType(kind))
 
 
 def _names_tables(argument: str) -> bool:
@@ -43,15 +87,15 @@ class _Translated(sa.ColumnElement[Any]):
     # SQLAlchemy's cache would serve one schema's text to another.
     inherit_cache = False
 
-    def __init__(self, argument: str, plain_value: Any, given: Mapping[str, Any]) -> None:
-        self.argument, self.plain_value, self.given = argument, plain_value, given
+    def __init__(self, argument: str, kind: str | None, plain_value: Any, given: Mapping[str, Any]) -> None:
+        self.argument, self.kind, self.plain_value, self.given = argument, kind, plain_value, given
 
 
 @compiles(_Translated)
 def _compile_translated(element: _Translated, compiler: SQLCompiler, **flags: Any) -> str:
     schemas = compiler.schema_translate_map
     value = prepare(element.given, schemas)[element.argument] if schemas else element.plain_value
-    return compiler.process(_value(value), **flags)
+    return compiler.process(_value(value, element.kind), **flags)
 
 
 def _function(
@@ -78,9 +122,12 @@ def table_function(
     `extension_schema` is needed only where the extension is not on the search path.
     """
     given = {"table": table, "features": features, **arguments}
+    kinds = _TREE_FUNCTIONS.get(function) or _declared_types().get(function, {})
     named = (
         sa.literal_column(quote(name)).op("=>")(
-            _Translated(name, value, given) if _names_tables(name) else _value(value)
+            _Translated(name, kinds.get(name), value, given)
+            if _names_tables(name)
+            else _value(value, kinds.get(name), extension_schema)
         )
         for name, value in prepare(given, {}).items()
         if value is not None
@@ -102,18 +149,20 @@ def cf_tree(
     point: Any, threshold: Any = None, *, extension_schema: str | None = None, **options: Any
 ) -> Function[bytes]:
     """The aggregate, over a list of numeric columns or one array. Keywords are its `options`."""
-    arguments = _point(point), _value(threshold), _value(options)
+    arguments = _point(point), _value(threshold, "float8"), _value(options, "jsonb")
     return _function("cf_tree", extension_schema, *arguments, returns=sa.LargeBinary())
 
 
 def cf_merge(tree: Any, *, extension_schema: str | None = None) -> Function[bytes]:
     """The aggregate over trees."""
-    return _function("cf_merge", extension_schema, _value(tree), returns=sa.LargeBinary())
+    tree = _value(tree, "cftree", extension_schema)
+    return _function("cf_merge", extension_schema, tree, returns=sa.LargeBinary())
 
 
 def cf_predict(tree: Any, point: Any, *, extension_schema: str | None = None) -> Function[int]:
     """The number of the entry that is nearest to a point."""
-    return _function("cf_predict", extension_schema, _value(tree), _point(point), returns=sa.Integer())
+    tree = _value(tree, "cftree", extension_schema)
+    return _function("cf_predict", extension_schema, tree, _point(point), returns=sa.Integer())
 
 
 def cf_entries(tree: Any, **arguments: Any) -> TableValuedAlias:
