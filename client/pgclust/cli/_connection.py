@@ -10,7 +10,9 @@ ADDRESS_VARIABLES = ("PGHOST", "PGHOSTADDR", "PGPORT", "PGDATABASE", "PGUSER", "
 
 Dsn = Annotated[
     str | None,
-    typer.Option(help="libpq connection string or URI. Default: the PG* variables, else the private server."),
+    typer.Option(
+        help="libpq string or URI, or SQLAlchemy URL. Default: the PG* variables, else the private server."
+    ),
 ]
 Engine = Annotated[
     Literal["auto", "server", "client"],
