@@ -89,7 +89,7 @@ def _record(value: object) -> dict[str, object]:
 def write(folder: Path, environment: Mapping[str, object], results: Sequence[CaseResult]) -> list[Path]:
     """Write bench.md, bench.json and, when a case has curves, bench.png."""
     table, record, picture = (folder / f"bench.{suffix}" for suffix in ("md", "json", "png"))
-    table.write_text(_markdown(environment, results))
+    table.write_text(_markdown(environment, results), encoding="utf-8")
     record.write_text(json.dumps({"environment": environment, "cases": results}, indent=1, default=_record))
     placed = [row for result in results for row in result.rows if row.positions]
     if not placed:

@@ -1,5 +1,6 @@
 """The command line. A command imports what is slow inside its function, so that the others start quickly."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -29,8 +30,12 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     """Run the command line, and show an expected failure as a message without a traceback."""
+    # On Windows, a pipe's encoding lacks most letters that a name may hold.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build_app()(prog_name="pgclust")
+        # There, too, the features "*" would otherwise turn into the names of files.
+        build_app()(prog_name="pgclust", windows_expand_args=False)
     except Exception as error:
         import psycopg
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pgclust.cli._connection import names_a_server
-from pgclust.deploy import SetupError
+from pgclust.deploy import SetupError, require_unix
 
 if TYPE_CHECKING:
     from pgclust.deploy.databases import Server
@@ -34,6 +34,7 @@ def install(
     dry_run: DryRun = False,
 ) -> None:
     """Install pgclust on this machine's PostgreSQL."""
+    _require_unix("install")
     from pgclust.deploy import databases
 
     server = None if dsn is None else _server(dsn, user)
@@ -75,6 +76,7 @@ def upgrade(
     dry_run: DryRun = False,
 ) -> None:
     """Install this version, repair what is damaged, and update the databases that have the extension."""
+    _require_unix("upgrade")
     if not names_a_server(dsn):
         _upgrade_private_server(has_options=bool(database or pg_config or user), dry_run=dry_run)
         return
@@ -103,6 +105,7 @@ def uninstall(
     dry_run: DryRun = False,
 ) -> None:
     """Remove what `install` added, unless a database still uses it."""
+    _require_unix("uninstall")
     from pgclust.deploy import installer, target
     from pgclust.deploy.installation import Installation
 
@@ -126,6 +129,10 @@ def uninstall(
         installer.uninstall(installation)
     for path in paths:
         print("would remove" if dry_run else "removed", path)
+
+
+def _require_unix(command: str) -> None:
+    require_unix(f'"pgclust {command}"', "Run it on the database host, which must be one of these.")
 
 
 def _server(dsn: str, user: str | None) -> "Server":

@@ -1,7 +1,6 @@
 """The operating-system user that a server runs as."""
 
 import os
-import pwd
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -25,6 +24,8 @@ class Account:
     @classmethod
     def named(cls, name: str) -> Self:
         """Look a user up by name."""
+        import pwd  # Windows has none
+
         try:
             entry = pwd.getpwnam(name)
         except KeyError:
@@ -34,6 +35,8 @@ class Account:
     @classmethod
     def current(cls) -> Self:
         """The user that this process acts as."""
+        import pwd
+
         try:
             name = pwd.getpwuid(os.geteuid()).pw_name
         except KeyError:

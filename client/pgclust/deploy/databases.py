@@ -35,7 +35,7 @@ class Server:
         try:
             return open_connection(self.dsn, dbname=database, autocommit=False)
         except psycopg.OperationalError:
-            if os.geteuid() == 0 and self.system_user:
+            if hasattr(os, "geteuid") and os.geteuid() == 0 and self.system_user:
                 with suppress(psycopg.OperationalError, SetupError), Account.named(self.system_user).acting():
                     return open_connection(self.dsn, dbname=database, autocommit=False)
             raise

@@ -1,6 +1,5 @@
 """File operations that leave either the old state or the new one when interrupted."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +12,8 @@ LOCK_FILE = "pgclust.lock"
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Create the folder and wait for sole use of it. New files are readable by the server's user."""
+    import fcntl  # Windows has none
+
     umask = os.umask(0o022)
     try:
         folder.mkdir(parents=True, exist_ok=True)

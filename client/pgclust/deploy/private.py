@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 
-from pgclust.deploy import SetupError, conda, databases
+from pgclust.deploy import SetupError, conda, databases, require_unix
 from pgclust.deploy.account import Account
 from pgclust.deploy.cluster import Cluster
 from pgclust.deploy.engine import compile_kernels, kernels_are_lazy, place_engine
@@ -37,6 +37,10 @@ class PrivateServer:
     """Sets up, starts, updates and stops the server in one folder."""
 
     def __init__(self, home: Path | None = None) -> None:
+        require_unix(
+            "the private server",
+            "Name a server of your own: with --dsn or the PG* variables, or as in pgclust.connect(URL).",
+        )
         self.home = (home or default_home()).resolve()
         self.release = Release.current()
         self.programs = self.home / "postgresql"

@@ -35,7 +35,7 @@ class Release:
     @classmethod
     def from_checkout(cls, root: Path) -> Self:
         """Describe the release in a checkout."""
-        version = tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
+        version = tomllib.loads(_read(root / "pyproject.toml"))["project"]["version"]
         return cls(version, root / "plpython" / "pgclust_engine", root / "sql", root / "migrations")
 
     @classmethod

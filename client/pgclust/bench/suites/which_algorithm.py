@@ -97,7 +97,9 @@ def noise_and_dimensions(bench: Bench) -> Rows:
         cells = [f"{_shown(run.score)} ({run.seconds:.2f} s)" if run else "refused" for run in runs]
         lines.append([f"`{runner.name}`{' (k)' * runner.takes_k}", *cells])
         yield _mean_quality(runner, runs)
-    (bench.out / "which_algorithm.md").write_text("".join(f"| {' | '.join(line)} |\n" for line in lines))
+    (bench.out / "which_algorithm.md").write_text(
+        "".join(f"| {' | '.join(line)} |\n" for line in lines), encoding="utf-8"
+    )
 
 
 @case("which-picture", "Every algorithm on the labelled sets; writes which_algorithm.png")
