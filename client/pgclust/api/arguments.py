@@ -7,6 +7,7 @@ from numbers import Number
 from typing import Any
 
 from pgclust.api.connections import SchemaMap
+from pgclust.api.querysets import compile_queryset, is_queryset
 from pgclust.api.values import as_text, plain, sql_type, without_none
 
 TABLE_ARGUMENT = re.compile(r"source|model|\w+_table", re.IGNORECASE)
@@ -88,8 +89,10 @@ def _is_select(value: object) -> bool:
 def _query_text(query: object, params: list[str | None], schemas: SchemaMap) -> str:
     if isinstance(query, str):
         return query
+    if is_queryset(query):
+        return compile_queryset(query, params)
     if not from_sqlalchemy(query):
-        raise TypeError(f"a query must be SQL text or a SQLAlchemy select(), not {query!r}")
+        raise TypeError(f"a query must be SQL text, a SQLAlchemy select() or a QuerySet, not {query!r}")
     from pgclust.api.selects import compile_select
 
     return compile_select(query, params, schemas)
@@ -123,7 +126,7 @@ def prepare(given: Mapping[str, Any], schemas: SchemaMap) -> dict[str, Any]:
         raise TypeError("give either a table or a query, not both")
     source = next(iter(sources.values()), None)
     queries = {"pairs": arguments.pop("pairs")} if arguments.get("pairs") is not None else {}
-    if "query" in sources or (not is_frame(source) and _is_select(source)):
+    if "query" in sources or _is_select(source) or is_queryset(source):
         queries = {"source": source, **queries}
     elif source is not None:
         arguments["source"] = source
