@@ -19,7 +19,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MARKER_BY_EXTENSION = {"postgis": pytest.mark.postgis, "vector": pytest.mark.pgvector}
 
 # The examples that need more than a fresh database, each with the one page whose test runs them.
-PAGE_BY_SPECIAL_EXAMPLE = {"sql household": "parameters.md", "sql second-session": "administration.md"}
+PAGE_BY_SPECIAL_EXAMPLE = {
+    "sql household": "parameters.md",
+    "sql second-session": "administration.md",
+    "sql dbt": "integrations.md",
+    "sql pg_cron": "integrations.md",
+}
 BLOCK = re.compile(
     r"^```(?P<kind>[^\n]*)\n(?P<body>.*?)^```$(?:\n\n```output\n(?P<shown>.*?)^```$)?",
     re.MULTILINE | re.DOTALL,
