@@ -20,7 +20,7 @@ from pgclust.api.in_server import call_in_server
 from pgclust.api.keys import has_keys
 from pgclust.api.result import Result
 from pgclust.api.values import without_none
-from pgclust.connecting import open_connection
+from pgclust.connecting import is_address, open_connection
 from pgclust.local.preferences import Preferences
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def connect(
 
         # An explicit blank keeps PGHOSTADDR from leading to another server.
         target, parameters = PrivateServer().start(), {"hostaddr": ""}
-    if target is None or isinstance(target, str):
+    if target is None or is_address(target):
         return Client(open_connection(target or "", **parameters), True, chosen, preferences)
     if parameters:
         raise TypeError("connection parameters only go with a connection string")

@@ -1,7 +1,9 @@
 """What people use instead of dbscan(), each at its best: every core, and no work that it could avoid."""
 
 import multiprocessing
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,35 +51,57 @@ def scikit_learn(bench: Bench, points: NDArray[Any], eps: float, min_points: int
     return bench.python(SCIKIT_LEARN, run)
 
 
-def _round_trip(dsn: str, table: Table, coordinates: list[str], eps: float, min_points: int) -> Timing:
+def _in_own_process(function: Callable[..., Timing], *arguments: object) -> Timing:
+    """PyPI dbscan's threads never rest, and would slow everything timed later."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["dbscan", __name__])
+    with ProcessPoolExecutor(1, context) as process:
+        return process.submit(function, *arguments).result()
+
+
+def _on_arrays(points: NDArray[Any], eps: float, min_points: int) -> Timing:
     from dbscan import DBSCAN
 
+    timing = repeat(lambda: ClusterLabels(*DBSCAN(points, eps, min_samples=min_points)), once=False)
+    return replace(timing, label=PYPI_DBSCAN)
+
+
+def pypi_dbscan(points: NDArray[Any], eps: float, min_points: int) -> Timing:
+    """Time PyPI dbscan on an array. The timing's `value` holds its labels."""
+    return _in_own_process(_on_arrays, points, eps, min_points)
+
+
+def _round_trip(dsn: str, table: Table, eps: float, min_points: int, output: str | None) -> Timing:
+    from dbscan import DBSCAN
+
+    coordinates = ["ST_X(geom)", "ST_Y(geom)"] if table.features == '"geom"' else table.features.split(", ")
     columns: dict[str, type[np.generic]] = {"id": np.int64, **dict.fromkeys(coordinates, np.float64)}
+    labels = output or "pg_temp.labels"
 
     def run() -> tuple[wire.Column, wire.Column, wire.Column]:
         ids, *features = wire.export(connection, table.name, columns)
         cluster, core = DBSCAN(np.column_stack(features), eps, min_samples=min_points)
         with connection.transaction():
-            connection.execute("CREATE TEMP TABLE labels (id bigint, cluster integer) ON COMMIT DROP")
-            wire.copy_in(connection, "pg_temp.labels", [[ids, cluster.astype(np.int32)]])
+            connection.execute(f"CREATE TABLE {labels} (id bigint, cluster integer)")
+            wire.copy_in(connection, labels, [[ids, cluster.astype(np.int32)]])
+            if output:
+                connection.execute(f"ALTER TABLE {labels} ADD PRIMARY KEY (id)")
         return ids, cluster, core
 
     with connect(dsn) as connection:
         connection.execute(f"SELECT {', '.join(coordinates)} FROM {table} LIMIT 1")
-        timing = repeat(run, once=False)
+        timing = repeat(run, once=False, before=lambda: connection.execute(f"DROP TABLE IF EXISTS {labels}"))
     ids, cluster, core = timing.value
     order = np.argsort(ids, kind="stable")
     return Timing(ROUND_TRIP, timing.runs, value=ClusterLabels(cluster[order], core[order]))
 
 
-def round_trip(bench: Bench, table: Table, eps: float, min_points: int) -> Timing:
-    """Time a binary export, PyPI dbscan, and a binary COPY of the labels into an unindexed temporary table."""
-    coordinates = ["ST_X(geom)", "ST_Y(geom)"] if table.features == '"geom"' else table.features.split(", ")
-    # In a process of its own: the package's threads never rest, and would slow everything timed later.
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["dbscan", __name__])
-    with ProcessPoolExecutor(1, context) as process:
-        return process.submit(_round_trip, bench.dsn, table, coordinates, eps, min_points).result()
+def round_trip(bench: Bench, table: Table, eps: float, min_points: int, output: str | None = None) -> Timing:
+    """Time a binary export, PyPI dbscan, and a binary COPY of the labels.
+
+    They go into the table `output`, which gets a primary key, or else into a temporary table without an index.
+    """
+    return _in_own_process(_round_trip, bench.dsn, table, eps, min_points, output)
 
 
 def self_join_query(table: Table, eps: float) -> str:

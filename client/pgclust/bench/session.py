@@ -1,21 +1,26 @@
 """What a case works with: data, scratch tables, and timed queries and functions."""
 
+import secrets
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psycopg
 from numpy.typing import NDArray
 from psycopg import sql
+from psycopg.conninfo import make_conninfo
 from psycopg.types.json import Jsonb
 
 from pgclust.api.catalog import read_functions
 from pgclust.bench.agreement import ClusterLabels
 from pgclust.bench.database import memory, wire
-from pgclust.bench.database.scratch import Layout, ScratchSchema, Table
+from pgclust.bench.database.scratch import KEPT_SCHEMA, Layout, ScratchSchema, Table
 from pgclust.bench.datasets import Datasets, PointSet, PolygonSet
+from pgclust.bench.errors import Skip
 from pgclust.bench.results import Timing
 from pgclust.connecting import Connection, open_connection
 from pgclust.deploy import SetupError
@@ -126,6 +131,25 @@ class Bench:
     def __exit__(self, *_: object) -> None:
         with self.connection:
             self.scratch.close()
+
+    @contextmanager
+    def without_extension(self) -> Iterator["Bench"]:
+        """Yield a bench on a new database of the same server, which has no extension, and drop it afterwards."""
+        name = f"{KEPT_SCHEMA}_{secrets.token_hex(4)}"
+        try:
+            self.connection.execute(f"CREATE DATABASE {name} TEMPLATE template0")
+        except psycopg.errors.InsufficientPrivilege:
+            raise Skip("needs the right to create a database") from None
+        try:
+            plain = Bench(
+                make_conninfo(self.connection.info.dsn, password=self.connection.info.password, dbname=name),
+                self.data,
+            )
+            with plain.connection:
+                plain.scratch.create()
+                yield plain
+        finally:
+            self.connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
     def table(
         self,
