@@ -1,6 +1,8 @@
 """A column of a result: an array of its values, masked where they are NULL."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,7 @@ DTYPES: dict[str, type] = {
 def column_of(values: list[Any], dtype: type) -> Column:
     """Make a column of Python values, with None for NULL."""
     objects = np.fromiter(values, object, len(values))
-    nulls = np.equal(objects, np.array(None)) if None in values else np.zeros(len(values), np.bool_)
+    nulls = np.fromiter(map(is_, values, repeat(None)), np.bool_, len(values))
     if dtype is not object:
         objects[nulls] = 0
     return np.ma.MaskedArray(objects.astype(dtype, copy=False), nulls)
@@ -34,3 +36,24 @@ def joined(parts: Sequence[Column], dtype: type) -> Column:
     return np.ma.MaskedArray(
         np.concatenate([part.data for part in parts]), np.hstack([part.mask for part in parts])
     )
+
+
+class LazyColumns(Mapping[str, Column]):
+    """Columns by name. One that is given as a function is made when it is first asked for."""
+
+    def __init__(self, columns: Mapping[str, Column | Callable[[], Column]]) -> None:
+        self._columns = dict(columns)
+
+    def __getitem__(self, name: str) -> Column:
+        if callable(column := self._columns[name]):
+            column = self._columns[name] = column()
+        return column
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)

@@ -12,6 +12,8 @@ from psycopg.conninfo import make_conninfo
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
+OLDEST_POSTGRESQL = 15
+
 Connection = psycopg.Connection[tuple[Any, ...]]
 Address: TypeAlias = "str | URL"
 

@@ -76,6 +76,7 @@ def test_commands_that_need_no_server_work(run, argument, shown):
     assert shown in run(COMMAND, argument)
 
 
+@pytest.mark.both_engines
 def test_commands_work_on_a_named_server(run, db, dsn, tmp_path):
     db.execute(
         'CREATE TABLE "точки" AS SELECT id, id / 20 * 100 + id % 20 AS x FROM generate_series(0, 39) id'
@@ -83,7 +84,7 @@ def test_commands_work_on_a_named_server(run, db, dsn, tmp_path):
     assert "2 clusters" in run(COMMAND, "label", "точки", "*", "--eps", 3, "--dsn", dsn)
     assert "Wrote" in run(COMMAND, "report", "точки", "x", "--out", "карта.html", "--dsn", dsn)
     assert "точки" in (tmp_path / "карта.html").read_text(encoding="utf-8")
-    assert "two pairs" in run(COMMAND, "doctor", "--dsn", dsn)
+    assert "FAILED" not in run(COMMAND, "doctor", "--dsn", f"{dsn}&user=ordinary")
     assert "FAILED   server" in run(COMMAND, "doctor", "--dsn", f"{dsn}&dbname=absent", exit_code=1)
 
 

@@ -29,12 +29,8 @@ class LocalFunction(NamedTuple):
     task: str
     signature: Signature
     writes: bool
-
-    @property
-    def function(self) -> Function:
-        own = self.signature
-        names, types, _ = zip(*own.arguments, strict=True)
-        return Function(own.name, "", names, types, own.required, own.declared, own.comment)
+    # As the catalog would describe it.
+    function: Function
 
     @property
     def takes_frames(self) -> bool:
@@ -61,11 +57,13 @@ class LocalFunction(NamedTuple):
 @cache
 def local_functions() -> dict[str, LocalFunction]:
     """Return all functions by name. The SQL aggregates, and what reads their trees, are not among them."""
-    tasks = all_tasks().items()
-    found = (
-        LocalFunction(name, signature, task.writes) for name, task in tasks for signature in task.signatures
-    )
-    return {local.signature.name: local for local in sorted(found, key=lambda local: local.signature.name)}
+    functions = {}
+    for task_name, task in all_tasks().items():
+        for own in task.signatures:
+            names, types, _ = zip(*own.arguments, strict=True)
+            described = Function(own.name, "", names, types, own.required, own.declared, own.comment)
+            functions[own.name] = LocalFunction(task_name, own, task.writes, described)
+    return dict(sorted(functions.items()))
 
 
 def frame_functions() -> dict[str, LocalFunction]:

@@ -4,13 +4,14 @@ import json
 from collections.abc import Callable, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import partial
 from ipaddress import ip_address, ip_interface
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 
-from pgclust.columns import DTYPES, Column, column_of
+from pgclust.columns import DTYPES, Column, LazyColumns, column_of
 
 _TEXT_TYPES = ("text", "varchar", "bpchar", "name")
 # By the name of a type in SQL. Any other stays text.
@@ -33,45 +34,41 @@ def has_keys(result: Mapping[str, Column]) -> bool:
     return any(not np.ma.getmaskarray(result[name]).all() for name in ("key", "medoid_key") if name in result)
 
 
-def with_typed_keys(result: Mapping[str, Column], types: Mapping[str, str]) -> dict[str, Column]:
-    """Add a column for each column of the key, whose SQL types are given by name. One of text needs none."""
-    columns = dict(result)
+def with_typed_keys(result: Mapping[str, Column], types: Mapping[str, str]) -> Mapping[str, Column]:
+    """Add a column for each column of the key, whose SQL types are given by name. One of text needs none.
+
+    They are made on first use, which can take longer than the clustering did.
+    """
     if len(types) == 1 and set(types.values()) <= set(_TEXT_TYPES):
-        return columns
-    prefix = "" if "key" in result else "medoid_"
-    texts = result[f"{prefix}key"].data.tolist()
-    parts = [texts] if len(types) == 1 else _split(texts, len(types))
-    for (name, kind), part in zip(types.items(), parts, strict=True):
+        return result
+    prefix, added = "" if "key" in result else "medoid_", {}
+    for at, (name, kind) in enumerate(types.items()):
         # It takes the place of the empty id or of the key's text, but of no other column.
         is_taken = prefix + name in result and name not in ("id", "key")
-        columns[f"{'key_' * is_taken}{prefix}{name}"] = column_of(
-            _parsed(part, kind), DTYPES.get(kind, object)
+        added["key_" * is_taken + prefix + name] = partial(
+            _typed, result[f"{prefix}key"], at, len(types), kind
         )
-    return columns
+    return LazyColumns({**result, **added})
 
 
-def _split(texts: list[str | None], width: int) -> list[list[Any]]:
-    """Take apart keys of several columns, which are JSON lists."""
-    absent = json.dumps([None] * width)
-    rows = json.loads(f"[{','.join(text or absent for text in texts)}]", parse_int=str, parse_float=str)
-    return [
-        [str(row[at]).lower() if isinstance(row[at], bool) else row[at] for row in rows]
-        for at in range(width)
-    ]
+def _typed(keys: Column, at: int, width: int, kind: str) -> Column:
+    texts = keys.data.tolist()
+    if width > 1:
+        # A key of several columns is a JSON list.
+        absent = json.dumps([None] * width)
+        rows = json.loads(f"[{','.join(text or absent for text in texts)}]", parse_int=str, parse_float=str)
+        texts = [str(row[at]).lower() if isinstance(row[at], bool) else row[at] for row in rows]
+    return column_of(
+        [_parsed(text, kind) for text in texts] if kind in _PARSERS else texts, DTYPES.get(kind, object)
+    )
 
 
-def _parsed(texts: list[Any], kind: str) -> list[Any]:
-    if (parse := _PARSERS.get(kind)) is None:
-        return texts
-
-    def value(text: str | None) -> Any:
-        try:
-            return None if text is None else parse(text)
-        except ValueError:
-            # Python has no infinite time, and none before the year 1.
-            return None
-
-    return list(map(value, texts))
+def _parsed(text: str | None, kind: str) -> Any:
+    try:
+        return None if text is None else _PARSERS[kind](text)
+    except ValueError:
+        # Python has no infinite time, and none before the year 1.
+        return None
 
 
 def _is_one_host(text: str) -> bool:

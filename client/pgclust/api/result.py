@@ -62,7 +62,7 @@ class Result:
     """
 
     def __init__(self, columns: Mapping[str, Column], notices: Sequence[str] = (), index: Any = None) -> None:
-        self._columns, self._index = dict(columns), index
+        self._columns, self._index = columns, index
         self._arrays: dict[str, NDArray[Any]] = {}
         self.notices = tuple(notices)
 
@@ -71,7 +71,8 @@ class Result:
         return tuple(self._columns)
 
     def __len__(self) -> int:
-        return len(next(iter(self._columns.values()), ()))
+        # The id may be a key that is yet to be made.
+        return len(self._columns["key"] if "key" in self._columns else next(iter(self._columns.values()), ()))
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._columns:

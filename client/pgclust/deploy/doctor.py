@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import psycopg
 
-from pgclust.connecting import Connection
+from pgclust.connecting import OLDEST_POSTGRESQL, Connection
 from pgclust.deploy.databases import Server, installed_version, value
-from pgclust.deploy.installation import OLDEST_POSTGRESQL, how_to_get
+from pgclust.deploy.installation import how_to_get
 from pgclust.deploy.packages import NUMBA_SERIES
 from pgclust.deploy.release import Release, version_key
 

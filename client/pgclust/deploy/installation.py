@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from pgclust.connecting import OLDEST_POSTGRESQL
 from pgclust.deploy import SetupError
 from pgclust.deploy.account import Account
 from pgclust.deploy.cluster import Cluster
 from pgclust.deploy.release import CONTROL_FILE
 
-OLDEST_POSTGRESQL = 15
 OLDEST_PYTHON = (3, 11)
 
 # Single-user mode ends a statement at a semicolon followed by an empty line.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 
+from pgclust.connecting import OLDEST_POSTGRESQL
 from pgclust.local.errors import as_psycopg_error
 from pgclust.local.host import LocalHost, local_job
 from pgclust.local.link import Link, linked
@@ -18,7 +19,7 @@ from pgclust.local.transaction import Transaction, transaction
 from pgclust_engine.common.arguments import Arguments, parse_json
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.session import Session, text
-from pgclust_engine.runtime.errors import Error
+from pgclust_engine.runtime.errors import Error, NotSupported
 
 R = TypeVar("R")
 
@@ -42,6 +43,9 @@ def run_on_connection(
 ) -> tuple[R, LocalHost]:
     """Return what `work` makes of the call, and the host that has its messages. Errors are psycopg's."""
     try:
+        if connection.info.server_version // 10000 < OLDEST_POSTGRESQL:
+            version = connection.info.parameter_status("server_version")
+            raise NotSupported(f"pgclust needs PostgreSQL {OLDEST_POSTGRESQL} or later, not {version}")
         with linked(connection) as link, transaction(link, request.writes) as begun:
             can_hold = begun.is_read_committed and begun.may_create_temporary_functions
             try:

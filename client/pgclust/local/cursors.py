@@ -22,7 +22,7 @@ from pgclust_engine.database.batch_bounds import (
 from pgclust_engine.database.session import Access, Batch, BatchSize, Field, Select, Value
 from pgclust_engine.runtime.budget import Budget
 
-_AHEAD = 3
+_AHEAD = 4
 # libpq takes some 40 bytes for each value, beside the value.
 _MOST_VALUES = 2**16
 
@@ -75,11 +75,11 @@ class RowCursor:
     """The session's `Cursor`. Plain SQL cannot aggregate a part of a cursor, so its rows come one by one."""
 
     def __init__(self, open_portal: Opener, select: Select, budget: Budget | None, encoding: str) -> None:
-        self._fields, self._encoding = select.fields, encoding
+        self._packs, self._encoding = codec.packs(select.fields), encoding
         self._padding = padding = Padding.where_needed(select, budget)
-        listed = [codec.encoded(field, f"s.{field.name}") for field in select.fields] + ["s.width"] * bool(
-            padding
-        )
+        listed = [codec.encoded(pack, lambda field: f"s.{field.name}") for pack in self._packs] + [
+            "s.width"
+        ] * bool(padding)
         query = (
             f"SELECT {', '.join(listed)} FROM ({padding.query() if padding else readable_query(select)}) s"
         )
@@ -87,11 +87,11 @@ class RowCursor:
 
     def batches(self, size: Callable[[], BatchSize]) -> Iterator[Batch]:
         for result in self._portal.fetches(
-            lambda: min(size().rows, max(_MOST_VALUES // len(self._fields), 64))
+            lambda: min(size().rows, max(_MOST_VALUES // len(self._packs), 64))
         ):
             if rows := self._real_rows(result):
-                columns = [self._column(result, rows, at) for at in range(len(self._fields))]
-                yield codec.decode(self._fields, len(rows), columns, self._encoding)
+                columns = [self._column(result, rows, at) for at in range(len(self._packs))]
+                yield codec.decode(self._packs, len(rows), columns, self._encoding)
 
     def close(self) -> None:
         self._portal.close()
@@ -100,27 +100,26 @@ class RowCursor:
         rows = range(result.ntuples)
         if self._padding is None:
             return rows
-        widths = list(map(result.get_value, rows, repeat(len(self._fields))))
+        widths = list(map(result.get_value, rows, repeat(len(self._packs))))
         self._padding.require_room(int(np.frombuffer(b"".join(filter(None, widths)), ">i8").max(initial=0)))
         return [row for row in rows if widths[row]] if None in widths else rows
 
     def _column(self, result: PGresult, rows: Sequence[int], at: int) -> Any:
         values = map(result.get_value, rows, repeat(at))
-        return b"".join(filter(None, values)) if codec.is_joined(self._fields[at]) else list(values)
+        return b"".join(filter(None, values)) if codec.is_joined(self._packs[at]) else list(values)
 
 
 def aggregated(select: Select) -> str:
-    """Return a query of one row: the number of rows, and each field's joined values."""
-    joined = (
-        f"pg_catalog.string_agg({codec.encoded(field, readable(field).sql)}, '')" for field in select.fields
-    )
+    """Return a query of one row: the number of rows, and each pack's joined values."""
+    values = (codec.encoded(pack, lambda field: readable(field).sql) for pack in codec.packs(select.fields))
+    joined = (f"pg_catalog.string_agg({value}, '')" for value in values)
     return f"SELECT pg_catalog.count(*), {', '.join(joined)} {select.rest}"
 
 
 def aggregated_batch(fields: Sequence[Field], result: PGresult, encoding: str) -> Batch:
     """Read a row of `aggregated`."""
     count, *joined = map(result.get_value, repeat(0), range(result.nfields))
-    return codec.decode(fields, int.from_bytes(count or b""), joined, encoding)
+    return codec.decode(codec.packs(fields), int.from_bytes(count or b""), joined, encoding)
 
 
 def page_batches(

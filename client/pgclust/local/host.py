@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +17,8 @@ from pgclust_engine.kernels import cache as kernel_cache
 from pgclust_engine.runtime.job import Job
 from pgclust_engine.runtime.limits import DEFAULT_MEMORY, parse_memory, parse_threads
 from pgclust_engine.runtime.progress import ProgressHost
+
+_MOST_THREADS = 256
 
 _log = logging.getLogger("pgclust")
 
@@ -48,22 +51,41 @@ class LocalHost(ProgressHost):
 @contextmanager
 def local_job(host: LocalHost, set_memory: str = "", set_threads: str = "") -> Iterator[Job]:
     """Start a job, given the connection's settings pgclust.max_memory and pgclust.threads."""
-    wanted, cores = host.preferences, os.cpu_count() or 1
+    wanted = host.preferences
     memory = set_memory.strip() if wanted.max_memory is None else str(wanted.max_memory)
     threads = set_threads.strip() if wanted.threads is None else str(wanted.threads)
-    job = Job(
-        parse_threads(threads) if threads else cores, parse_memory(memory) if memory else DEFAULT_MEMORY, host
-    )
+    max_memory = parse_memory(memory) if memory else DEFAULT_MEMORY
+    count = parse_threads(threads) if threads else os.cpu_count() or 1
     _prepare_kernels()
-    # As in the server, the job's own threads run BLAS. Its threads would compete with them, and reorder sums.
-    with _blas().limit(limits=1), job:
+    with _BLAS.on_one_thread(), Job(min(count, _MOST_THREADS), max_memory, host) as job:
         yield job
     host.report_phases()
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+class _Blas:
+    """As in the server, a job's own threads run BLAS, whose threads would only compete with them."""
+
+    def __init__(self) -> None:
+        self._libraries = ThreadpoolController().select(user_api="blas")
+        self._lock, self._jobs = threading.Lock(), 0
+
+    @contextmanager
+    def on_one_thread(self) -> Iterator[None]:
+        """The limit is the process's, so the last of several jobs lifts it."""
+        with self._lock:
+            if self._jobs == 0:
+                self._limit = self._libraries.limit(limits=1)
+            self._jobs += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._jobs -= 1
+                if self._jobs == 0:
+                    self._limit.restore_original_limits()
+
+
+_BLAS = _Blas()
 
 
 @cache

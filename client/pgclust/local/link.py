@@ -3,8 +3,9 @@
 import selectors
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import psycopg
@@ -17,6 +18,7 @@ from pgclust_engine.runtime.errors import DatabaseError
 # On Windows, Ctrl-C does not end a wait.
 _WAIT_SECONDS = 0.1
 _CANCEL_SECONDS = 0.3
+_COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 
 class Parameter(NamedTuple):
@@ -86,6 +88,25 @@ class Link:
                 self._receive()
         return results
 
+    def copy_in(self, statement: str, blocks: Iterable[bytes]) -> int:
+        """Run a binary COPY FROM STDIN, for which pipeline mode is left, and return its rows."""
+        if self._deferred or self._awaited:
+            self.run()
+        with self._remembering_failure():
+            self._pgconn.exit_pipeline_mode()
+            self._pgconn.send_query(statement.encode(self.encoding))
+            self._raise_if_failed(self._next_result())
+            for block in chain([_COPY_HEADER], blocks, [_COPY_TRAILER]):
+                self._pgconn.put_copy_data(block)
+                while self._pgconn.flush():
+                    self._exchange()
+            self._pgconn.put_copy_end()
+            result = self._next_result()
+            self._raise_if_failed(result)
+            self._next_result()
+            self._pgconn.enter_pipeline_mode()
+        return (result and result.command_tuples) or 0
+
     def recover(self, savepoint: str) -> None:
         """Go back to a savepoint, unless the failure ends the call: a cancel, Ctrl-C, or a lost connection."""
         if isinstance(self.failure, DatabaseError) and not self.failure.sqlstate.startswith(("08", "57")):
@@ -94,7 +115,8 @@ class Link:
 
     def reset(self, cancel: bool = False) -> None:
         """Forget any failure, and drop what has not been sent or received. With `cancel`, stop what is running."""
-        self._pgconn.pipeline_sync()
+        if self._pgconn.pipeline_status:
+            self._pgconn.pipeline_sync()
         deadline, gaps = time.monotonic() + _WAIT_SECONDS, 0
         # libpq gives None between two statements, and from the last one on.
         while gaps < 2:
@@ -104,7 +126,11 @@ class Link:
                     self.connection.cancel_safe(timeout=5)
                     deadline = time.monotonic() + _CANCEL_SECONDS
                 self._exchange()
-            gaps = gaps + 1 if self._pgconn.get_result() is None else 0
+            result = self._pgconn.get_result()
+            if result is not None and result.status == pq.ExecStatus.COPY_IN:
+                self._pgconn.put_copy_end(b"the call has failed")
+            gaps = gaps + 1 if result is None else 0
+        self._pgconn.enter_pipeline_mode()
         self.failure, self._deferred = None, []
         self._awaited.clear()
 
@@ -132,16 +158,22 @@ class Link:
     def _receive(self) -> None:
         """Take the oldest results that are awaited, or raise the first error among them."""
         while True:
-            while self._is_busy():
-                self._exchange()
-            if (result := self._pgconn.get_result()) is None:
+            if (result := self._next_result()) is None:
                 continue
-            if result.status == pq.ExecStatus.FATAL_ERROR:
-                raise server_error(result, self.encoding)
+            self._raise_if_failed(result)
             if result.status == pq.ExecStatus.PIPELINE_SYNC:
                 self._awaited.popleft()
                 return
             self._awaited[0].append(result)
+
+    def _next_result(self) -> PGresult | None:
+        while self._is_busy():
+            self._exchange()
+        return self._pgconn.get_result()
+
+    def _raise_if_failed(self, result: PGresult | None) -> None:
+        if result is not None and result.status == pq.ExecStatus.FATAL_ERROR:
+            raise server_error(result, self.encoding)
 
     def _is_busy(self) -> bool:
         if self._pgconn.status == pq.ConnStatus.BAD:

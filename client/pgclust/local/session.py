@@ -47,6 +47,7 @@ _PACKED_LABELS = (
     "ids pg_catalog.int8[], clusters pg_catalog.int4[], kinds pg_catalog.int4[], keys pg_catalog.json"
 )
 _BATCHES_AHEAD = 4
+_KIND_NAMES = np.array(KINDS, bytes)
 
 
 class ClientSession(LocalSession):
@@ -148,6 +149,26 @@ class ClientSession(LocalSession):
                          pg_catalog.unnest(kinds) AS kind, pg_catalog.json_array_elements_text(keys) AS key
                   FROM {self.snapshots.rows_of(f"TABLE {table}", _PACKED_LABELS)}) unpacked)"""
         self._link.defer(f"DROP TABLE {table}")
+
+    def create_from_labels(self, table: str, fields: Sequence[Field], results: Iterable[Result]) -> int:
+        # COPY is three times as fast as any statement that inserts.
+        create = f"CREATE TABLE {table} ({', '.join(f'{field.name} {field.type}' for field in fields)})"
+        id_bytes = self._statements.run(Access.CALLER_WRITE, create, f"TABLE {table}").fsize(0)
+
+        def rows(batch: Result) -> bytes:
+            columns: dict[str, tuple[NDArray[Any], NDArray[Any] | int]] = {
+                "id": (batch.ids.astype(f"i{id_bytes}"), id_bytes),
+                "cluster": (batch.clusters.astype(np.int32), np.where(batch.clusters < 0, -1, 4)),
+                "kind": (_KIND_NAMES[batch.kinds], np.strings.str_len(_KIND_NAMES)[batch.kinds]),
+            }
+            return codec.copy_data([columns[field.expression] for field in fields])
+
+        before, after = self._statements.around(Access.CALLER_WRITE)
+        self._link.defer(*before)
+        batches = (batch for result in results for batch in result.batches())
+        count = self._link.copy_in(f"COPY {table} FROM STDIN (FORMAT binary)", map(rows, batches))
+        self._link.defer(*after)
+        return count
 
     def copy_into(self, table: str, select: Select) -> int:
         columns = ", ".join(f"{field.name} {field.type}" for field in select.fields)

@@ -79,8 +79,16 @@ def transaction(link: Link, writes: bool) -> Iterator[Transaction]:
         )
         link.run(f"RELEASE {savepoint}", *["COMMIT"] * is_own)
     except BaseException:
-        with suppress(psycopg.Error, Error):
-            _undo(link, savepoint, is_own)
+        is_undone = False
+        try:
+            with suppress(psycopg.Error, Error):
+                _undo(link, savepoint, is_own)
+                is_undone = True
+        finally:
+            # Where the call could not be undone, nobody must be able to commit half of it.
+            harmless = TransactionStatus.IDLE if is_own else TransactionStatus.INERROR
+            if not is_undone and connection.info.transaction_status != harmless:
+                connection.pgconn.finish()
         raise
 
 

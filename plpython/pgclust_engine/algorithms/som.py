@@ -18,6 +18,7 @@ from pgclust_engine.common.centres.units import METRICS, directions
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset
 from pgclust_engine.common.signature import algorithm_function
 from pgclust_engine.kernels.arrays import Floats, IntMatrix, Matrix
+from pgclust_engine.kernels.linear import orthonormal, product, rotate_apart
 from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded
 from pgclust_engine.runtime.job import Job
 
@@ -65,7 +66,9 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     job.phase("training the map")
     # The longer side lies along the first axis, and each side spans the rows as if they were uniform.
     steps = [(2 * (grid_x + 0.5) / width - 1), (2 * (grid_y + 0.5) / height - 1)]
-    centres = origin + math.sqrt(3) * np.column_stack(steps if width >= height else steps[::-1]) @ axes
+    centres = origin + product(
+        math.sqrt(3) * np.column_stack(steps if width >= height else steps[::-1]), axes
+    )
     if spherical:
         centres = directions(np.where(centres.any(axis=1, keepdims=True), centres, points[0]))
     widest = max(max(width, height) / 4, parameters.radius)
@@ -90,20 +93,24 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
 def _principal_plane(training: Training, job: Job) -> tuple[Floats, Matrix]:
     """The mean of some rows, and their first two principal axes, each as long as the deviation along it."""
     points = training.rows.points
-    job.reserve(32 * min(_PLANE_ROWS * points.shape[1], _PLANE_VALUES), "the principal axes")
+    job.reserve(40 * min(_PLANE_ROWS * points.shape[1], _PLANE_VALUES), "the principal axes")
     some = points[training.draw(min(max(_PLANE_VALUES // points.shape[1], 16), _PLANE_ROWS))]
     origin = some[0] + (some - some[0]).mean(axis=0)
     offsets = some - origin
     unit = np.abs(offsets).max() or 1.0
     offsets /= unit
     # Subspace iteration, as a full decomposition of wide rows could not be cancelled.
-    basis = offsets.T @ np.random.default_rng(0).normal(size=(len(offsets), 4))
+    across = offsets.T.copy()
+    basis = orthonormal(product(np.random.default_rng(0).normal(size=(len(offsets), 4)).T, offsets))
     for _ in range(8):
-        basis = np.linalg.qr(offsets.T @ (offsets @ basis))[0]
+        basis = orthonormal(product(orthonormal(product(basis, across)), offsets))
         job.check()
-    _, lengths, turn = np.linalg.svd(offsets @ basis, full_matrices=False)
-    axes = np.zeros((2, points.shape[1]))
-    axes[: len(lengths)] = (lengths[:, None] * turn @ basis.T)[:2] * (unit / math.sqrt(len(offsets)))
+    # The basis turns along with the rows' coordinates in it, until those are uncorrelated.
+    turned = np.hstack([product(basis, across), basis])
+    rotate_apart(turned, len(offsets))
+    lengths = np.sqrt(np.square(turned[:, : len(offsets)]).mean(axis=1))
+    longest = np.argsort(-lengths, kind="stable")[:2]
+    axes = turned[longest, len(offsets) :] * (unit * lengths[longest, None])
     # An axis has no sign of its own. This one makes the grid's coordinates grow with the features.
     signs = np.sign(axes[[0, 1], np.abs(axes).argmax(axis=1)])
     return origin, axes * signs[:, None]
@@ -127,8 +134,9 @@ def _moved(centres: Matrix, totals: Totals, width: int, radius: float, spherical
     along_y, along_x = (_neighbourhood(side, radius) for side in (height, width))
 
     def smoothed(values: Matrix) -> Matrix:
-        grids = values.T.reshape(-1, height, width)
-        return np.asarray((along_y @ grids @ along_x).reshape(len(grids), -1).T)
+        grids = product(along_y, values.reshape(height, -1)).reshape(height, width, -1)
+        swapped = product(along_x, grids.swapaxes(0, 1).reshape(width, -1)).reshape(width, height, -1)
+        return swapped.swapaxes(0, 1).reshape(values.shape)
 
     # Differences from one of the units keep the digits that sums of coordinates would lose.
     offsets = centres - centres[totals.weight.argmax()]

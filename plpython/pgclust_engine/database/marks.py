@@ -14,8 +14,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pgclust_engine.common.arguments import MAX_INTEGER
-from pgclust_engine.database.catalog import table_oid
-from pgclust_engine.database.names import quote
+from pgclust_engine.database.names import literal, quote
 from pgclust_engine.database.session import Access, Session, Value, text
 from pgclust_engine.runtime.errors import SerializationFailure
 
@@ -35,13 +34,13 @@ _SEQUENCES = """
            format('%s.%I', relnamespace::regnamespace, relname) AS sequence, obj_description(c.oid, 'pg_class') AS note
     FROM pg_depend JOIN pg_class c ON c.oid = objid JOIN pg_sequence ON seqrelid = c.oid
     JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
-    WHERE (classid, refclassid, refobjid) = ('pg_class'::regclass, 'pg_class'::regclass, $1)
+    WHERE (classid, refclassid, refobjid) = ('pg_class'::regclass, 'pg_class'::regclass, $1::regclass)
         AND relname ~ '^pgclust_(clusters|kinds|key)_'
     ORDER BY seqstart"""
 _COMMENTS = """
     SELECT attname::text AS column, description, d.ctid::text AS version FROM pg_description d
     LEFT JOIN pg_attribute ON (attrelid, attnum) = (objoid, objsubid)
-    WHERE classoid = 'pg_class'::regclass AND objoid = $1"""
+    WHERE classoid = 'pg_class'::regclass AND objoid = $1::regclass"""
 
 
 @dataclass(frozen=True)
@@ -61,17 +60,19 @@ class Mark:
         return self.sequence and self.sequence.rpartition(".")[2]
 
 
-def read_marks(session: Session, oid: int) -> dict[str, Mark]:
-    """Return the marks of a table, by the names of its columns."""
+def read_marks(session: Session, table: str | int) -> dict[str, Mark]:
+    """Return the marks of a table, given its qualified name or its OID, by the names of its columns."""
     marks: dict[str, Mark] = {}
-    for row in session.query(f"{_COMMENTS} AND strpos(description, 'pgclust: ') > 0", Value("oid", oid)):
+    for row in session.query(
+        f"{_COMMENTS} AND strpos(description, 'pgclust: ') > 0", Value("regclass", str(table))
+    ):
         if row["column"] is None and (line := _TABLE_LINE.search(row["description"])):
             with suppress(ValueError, TypeError):
                 marks |= dict.fromkeys(json.loads(line[1]), Mark("key"))
         elif row["column"] is not None and (line := _LINE.search(row["description"])):
             role: Role = "clusters" if line[2] else "kinds" if line[1] == "kinds" else "key"
             marks[row["column"]] = Mark(role, _in_range(int(line[2] or 0)))
-    for row in session.query(_SEQUENCES, Value("oid", oid)):
+    for row in session.query(_SEQUENCES, Value("regclass", str(table))):
         note = (row["note"] or "").partition("\n")[2]
         noted = marks[row["column"]].next_number if row["column"] in marks else 0
         next_number = _in_range(max(row["next_number"], noted))
@@ -87,7 +88,7 @@ def write_mark(
     session: Session, table: str, column: str, role: Role, next_number: int = 0, note: str = ""
 ) -> Mark:
     """Mark a column. It fails if another run has done so since this transaction's snapshot was taken."""
-    old = read_marks(session, table_oid(session, table)).get(column)
+    old = read_marks(session, table).get(column)
     sequence = old.sequence if old else None
     if old and sequence and old.role != role:
         session.execute(f"DROP SEQUENCE {sequence}")
@@ -131,7 +132,7 @@ def _replace_line(session: Session, table: str, column: str | None, old: re.Patt
 
     def versions() -> dict[str, str]:
         own = f"{_COMMENTS} AND attname IS NOT DISTINCT FROM $2::name"
-        rows = session.query(own, Value("oid", table_oid(session, table)), text(column))
+        rows = session.query(own, text(table), text(column))
         return {row["version"]: row["description"] for row in rows}
 
     before = versions()
@@ -145,7 +146,7 @@ def _replace_line(session: Session, table: str, column: str | None, old: re.Patt
 
 
 def _comment(session: Session, target: str, comment: str) -> None:
-    session.execute(f"COMMENT ON {target} IS {session.value('SELECT quote_literal($1)', text(comment))}")
+    session.execute(f"COMMENT ON {target} IS {literal(comment)}")
 
 
 def _concurrent_run() -> SerializationFailure:

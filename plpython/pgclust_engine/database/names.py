@@ -1,4 +1,4 @@
-"""Names as SQL writes them."""
+"""Names and constants as SQL writes them."""
 
 import re
 
@@ -16,6 +16,11 @@ _MAX_COLUMNS = 1664
 def quote(name: str) -> str:
     """Write a name in double quotes."""
     return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: str) -> str:
+    """Write text as a constant, as quote_literal() does."""
+    return "E" * ("\\" in value) + "'" + value.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
 def unquote(name: str) -> str:

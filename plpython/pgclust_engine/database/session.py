@@ -253,6 +253,13 @@ class Session(ABC):
         for statement in statements:
             self.run(access, statement)
 
+    def create_from_labels(self, table: str, fields: Sequence[Field], results: Iterable[Result]) -> int:
+        """Create a caller's table of labels, and return its rows. The fields are made from id, cluster and kind."""
+        with self.labels_as_table(results) as labels:
+            return self.execute_as_caller(
+                f"CREATE TABLE {table} AS {Select(fields, f'FROM {labels} r').sql}"
+            ).row_count
+
     def query(self, statement: str, *values: Value) -> list[dict[str, Any]]:
         """Run a query of the engine's own, such as one of the catalog."""
         return self.run(Access.OWN, statement, values).rows

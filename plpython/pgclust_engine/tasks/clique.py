@@ -7,10 +7,9 @@ from pgclust_engine.algorithms.clique.descriptions import Wording, float8
 from pgclust_engine.common.contract import Clustering, Dataset
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.catalog import Column
-from pgclust_engine.database.names import quote
+from pgclust_engine.database.names import literal, quote
 from pgclust_engine.database.reading.keys import can_sort
 from pgclust_engine.database.reading.plan import plan_reading
-from pgclust_engine.database.session import Session, text
 from pgclust_engine.database.source import Source, source_of
 from pgclust_engine.pipeline.dataset import Prepared
 from pgclust_engine.pipeline.fit import Record, number_clusters
@@ -32,7 +31,7 @@ def clique_clusters(call: Call) -> Iterator[Record]:
     compared = [_compared(column, plan.source) for column in grouping.columns] if grouping else []
 
     def solve(partition: int, data: Dataset) -> Clustering:
-        return clique.cluster(data, parameters, job, _wording(call.session, prepared, partition, compared))
+        return clique.cluster(data, parameters, job, _wording(prepared, partition, compared))
 
     job.phase("clustering")
     fit = number_clusters(prepared, each_partition(prepared.data, solve, Wanted("clusters"), job), job).fit
@@ -40,12 +39,10 @@ def clique_clusters(call: Call) -> Iterator[Record]:
     return fit.records(job)
 
 
-def _wording(session: Session, prepared: Prepared, partition: int, compared: list[str]) -> Wording:
+def _wording(prepared: Prepared, partition: int, compared: list[str]) -> Wording:
     preparation, names = prepared.preparation, prepared.data.names
     always = [
-        f"{column} IS NULL"
-        if value is None
-        else f"{column} = {session.value('SELECT quote_literal($1)', text(value))}"
+        f"{column} IS NULL" if value is None else f"{column} = {literal(value)}"
         for column, value in zip(compared, preparation.groups[partition], strict=True)
     ]
     skipped = len(prepared.data) < len(prepared.all_ids)

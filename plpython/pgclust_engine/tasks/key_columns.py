@@ -22,5 +22,6 @@ def key_columns(call: Call) -> dict[str, str]:
         fitted = Arguments(stored_header(open_model(call), call.job)["arguments"])
         id_column = id_column_of_new_rows(arguments, fitted, source)
     return {
-        column.name: column.type + "[]" * column.is_array for column in choose_key(source, id_column).columns
+        column.name: column.type + "[]" * column.is_array
+        for column in choose_key(source, id_column, "no ids").columns
     }

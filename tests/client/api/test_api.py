@@ -17,16 +17,18 @@ from psycopg.rows import dict_row
 
 import pgclust
 
+pytestmark = [pytest.mark.both_engines, pytest.mark.filterwarnings("ignore::pgclust.ClientEngineWarning")]
+
 X = [0, 1, 2, 10, 11, 50]
 CLUSTERS = [0, 0, 0, 1, 1, -1]
 ODD = 'Odd "name"; %s $1'
 
 
 @pytest.fixture
-def client(sql):
+def client(sql, placement):
     sql.execute("CREATE TABLE places (id integer PRIMARY KEY, x float8, y float8 DEFAULT 0, name text)")
     sql.cursor().executemany("INSERT INTO places (id, x) VALUES (%s, %s)", enumerate(X))
-    return pgclust.connect(sql)
+    return pgclust.connect(sql, engine=placement)
 
 
 def clusters(result):
@@ -137,6 +139,7 @@ def test_misspelt_names_are_errors(client):
         client.dbscan("places", "x", eps=1, min_pts=3)
 
 
+@pytest.mark.server_only
 def test_a_new_function_needs_no_client_change(client, sql):
     add_function(
         sql,
@@ -159,6 +162,7 @@ def test_a_new_function_needs_no_client_change(client, sql):
     assert "levels double precision[]" in client.novel.__doc__
 
 
+@pytest.mark.server_only
 def test_a_result_longer_than_a_batch_is_whole(client, sql):
     add_function(
         sql, "counting(n integer)", "SETOF integer", "SELECT nullif(i, n) FROM generate_series(1, n) i"
@@ -176,6 +180,7 @@ def test_the_servers_warning_is_a_python_warning(client, sql):
     assert result.notices == (str(warned[0].message),)
 
 
+@pytest.mark.server_only
 def test_the_callers_connection_is_neither_committed_nor_closed(dsn, db):
     db.execute("DROP EXTENSION pgclust")
     with pytest.raises(pgclust.NotInstalledError, match="CREATE EXTENSION"):

@@ -21,6 +21,8 @@ from typer.testing import CliRunner
 import pgclust
 from pgclust.cli import build_app
 
+pytestmark = [pytest.mark.both_engines, pytest.mark.filterwarnings("ignore::pgclust.ClientEngineWarning")]
+
 SHOPS = """CREATE TABLE "Shops" ("Key" integer PRIMARY KEY, id integer, x float8, "W" integer DEFAULT 1);
            INSERT INTO "Shops" SELECT n, -n, x FROM unnest('{0, 1, 2, 10, 11, 50}'::int[]) WITH ORDINALITY u (x, n)"""
 DBSCAN = {"eps": 1, "min_points": 2, "id_column": "Key"}

@@ -25,16 +25,24 @@ SESSION = """
 PGBOUNCER = shutil.which("pgbouncer", path="/usr/sbin:/usr/local/bin:/usr/bin")
 
 
-def run_everything(dsn, tmp_path):
+@pytest.fixture(params=["server", "client"])
+def engine(request):
+    return request.param
+
+
+def run_everything(dsn, tmp_path, engine):
     assert "FAILED" not in installations.pgclust("doctor", "--dsn", dsn)
     printed = installations.pgclust(
-        "label", "t", "x", "--eps", 1, "--output-table", "o", "--json", "--dsn", dsn
+        "label", "t", "x", "--eps", 1, "--output-table", "o", "--json", "--dsn", dsn, "--engine", engine
     )
-    assert json.loads(printed)["clusters"] == 2
-    installations.pgclust("report", "t", "x, y", "--out", tmp_path / "report.html", "--dsn", dsn)
+    assert json.loads(printed.splitlines()[-1])["clusters"] == 2
+    installations.pgclust(
+        "report", "t", "x, y", "--out", tmp_path / "report.html", "--dsn", dsn, "--engine", engine
+    )
     assert "Köln" in (tmp_path / "report.html").read_text()
-    with pgclust.connect(dsn) as own, psycopg.connect(dsn, autocommit=True) as borrowed:
-        for client in [own, pgclust.connect(borrowed)] * 7:
+    with pgclust.connect(dsn, engine=engine) as own, psycopg.connect(dsn, autocommit=True) as borrowed:
+        for client in [own, pgclust.connect(borrowed, engine=engine)] * 7:
+            assert client.label("t", "x", eps=1, filter="id <> $1", params=["Köln 1"], model="m").rows == 29
             found = client.dbscan(
                 query="SELECT * FROM t WHERE id <> $1", params=["Köln 1"], features="x", eps=1
             )
@@ -68,22 +76,23 @@ def pooled(server, database_name):
                 process.terminate()
 
 
-def test_nothing_stays_behind_in_a_pooled_session(db, pooled, tmp_path):
+def test_nothing_stays_behind_in_a_pooled_session(db, pooled, tmp_path, engine):
     db.execute(TABLE)
     with psycopg.connect(pooled, autocommit=True) as next_client:
         before = next_client.execute(SESSION).fetchone()
-        run_everything(pooled, tmp_path)
+        run_everything(pooled, tmp_path, engine)
         assert "connection pooler" in installations.pgclust(
             "bench", "first-call", "--dsn", pooled, "--out", tmp_path, exit_code=1
         )
         assert next_client.execute(SESSION).fetchone() == before
 
 
-def test_an_sql_ascii_database(server, db, tmp_path):
+def test_an_sql_ascii_database(server, db, tmp_path, engine):
+    db.execute("DROP DATABASE IF EXISTS ascii")
     db.execute("CREATE DATABASE ascii TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'")
     with psycopg.connect(server.url("ascii"), autocommit=True, client_encoding="utf8") as connection:
         connection.execute(f"CREATE EXTENSION pgclust CASCADE; {TABLE}")
-    run_everything(server.url("ascii"), tmp_path)
+    run_everything(server.url("ascii"), tmp_path, engine)
     with server.connect("ascii") as connection:
         connection.execute("COMMENT ON COLUMN t.x IS 'Höhe'".encode("latin-1"))
         assert (
@@ -102,3 +111,13 @@ def test_the_client_runs_no_look_alike_of_another_roles(db, role_db, dsn):
         CREATE FUNCTION unnest(text[]) RETURNS SETOF text {trap}""")
     assert "FAILED" not in installations.pgclust("doctor", "--dsn", dsn)
     assert len(pgclust.connect(db).kmeans(query="SELECT 1 AS id, 1 AS x", features="x", k=1)) == 1
+
+
+def test_batches_that_are_asked_for_ahead_pass_the_pooler(db, pooled):
+    db.execute("CREATE TABLE long AS SELECT id, id / 1000 * 2 AS x FROM generate_series(0, 99999) id")
+    with pgclust.connect(pooled, engine="client", max_memory="8MB") as client:
+        for source in {"table": "long"}, {"query": "TABLE long"}:
+            found = client.dbscan(**source, features="x", eps=1)
+            assert found.cluster.tolist() == (found.id // 1000).tolist()
+            assert len(found) == 100_000
+        assert client.label("long", "x", eps=1, output_table="o").changed == 100_000

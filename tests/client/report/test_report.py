@@ -14,10 +14,13 @@ import pytest
 from matplotlib.figure import Figure
 from psycopg.sql import Identifier
 
+import client_engine
 import pgclust
 from pgclust import plot
 from pgclust.report import write_report
 from point_tables import create_points, select
+
+pytestmark = [pytest.mark.both_engines, pytest.mark.filterwarnings("ignore::pgclust.ClientEngineWarning")]
 
 
 class Page(HTMLParser):
@@ -37,6 +40,13 @@ class Page(HTMLParser):
 
     def scatter_text(self):
         return " ".join(self.pictures[0].itertext())
+
+
+def rows_of(sql, step):
+    """Runs one of a page's next steps, which is Python where the database lacks the extension."""
+    if sql.info.dbname.startswith(client_engine.PREFIX):
+        return list(eval(step, {"db": pgclust.connect(sql)}))
+    return sql.cursor(row_factory=psycopg.rows.dict_row).execute(step).fetchall()
 
 
 @pytest.fixture
@@ -71,16 +81,13 @@ def test_the_page_states_what_the_functions_give_and_its_sql_runs(sql, report):
     assert facts["suggestion"] == select(sql, "dbscan_suggest", **common)[0]._asdict()
     swept = select(sql, "dbscan_sweep", eps_values=[float(row["eps"]) for row in facts["sweep"]], **common)
     assert facts["sweep"] == [row._asdict() for row in swept]
-    clusters = [
-        row.cluster
-        for row in sql.cursor(row_factory=psycopg.rows.namedtuple_row).execute(page.texts["pre"][0])
-    ]
+    clusters = [row["cluster"] for row in rows_of(sql, page.texts["pre"][0])]
     assert [row["size"] for row in facts["largest"]] == [clusters.count(number) for number in range(6)]
     assert page.texts["dd"][0] == "600"
     assert page.texts["dd"][3] == "6"
     assert len(page.pictures) == 4
     assert all(link.startswith("data:") for link in page.links)
-    assert all(sql.execute(statement).fetchall() for statement in page.texts["pre"])
+    assert all(rows_of(sql, statement) for statement in page.texts["pre"])
 
 
 def test_names_from_the_database_stay_text(sql, report):
@@ -95,7 +102,7 @@ def test_names_from_the_database_stay_text(sql, report):
     assert page.texts["h1"] == [f"Clusters of {table}"]
     assert "<iframe>" in page.texts["td"]
     assert column[:-1] in page.scatter_text()
-    assert len(sql.execute(page.texts["pre"][0]).fetchall()) == 60
+    assert len(rows_of(sql, page.texts["pre"][0])) == 60
 
 
 def test_a_large_table_is_clustered_whole_and_drawn_by_a_sample(sql, report, tmp_path):
@@ -228,10 +235,11 @@ def test_the_manuals_plot_is_drawn(sql, monkeypatch, tmp_path):
 
 
 @pytest.mark.postgis
-def test_a_source_without_a_key_in_three_dimensions_at_eps_0(sql, tmp_path):
+def test_a_source_without_a_key_in_three_dimensions_at_eps_0(sql, placement, tmp_path):
     source = "SELECT ST_PointZ(n % 2, 0, n % 3) AS g FROM generate_series(1, 60) n"
     arguments = {"source": source, "features": "g", "eps": 0.0, "options": {"z": True}}
     findings = write_report(pgclust.connect(sql), arguments, tmp_path / "report.html")
     assert (findings.facts["chosen"]["eps"], findings.facts["chosen"]["clusters"]) == (0, 6)
     assert "None" not in Page(tmp_path / "report.html").texts["td"]
-    assert """options => '{"z": true}'""" in findings.next_steps["Label each row"]
+    option = """options => '{"z": true}'""" if placement == "server" else "options={'z': True}"
+    assert option in findings.next_steps["Label each row"]

@@ -30,10 +30,10 @@ class Frame:
         self.session = FrameSession(self._columns, self.key)
         self.source = self._source(self.session)
 
-    def in_row_order(self, result: Mapping[str, Column]) -> tuple[dict[str, Column], Any]:
+    def in_row_order(self, result: Mapping[str, Column]) -> tuple[Mapping[str, Column], Any]:
         """Return a result in the frame's order, unless it has one of its own, and for pandas the index of its rows."""
         if "id" not in result:
-            return dict(result), None
+            return result, None
         positions = self.key.positions(result)
         if "kind" in result and (positions[1:] < positions[:-1]).any():
             order = np.argsort(positions, kind="stable")

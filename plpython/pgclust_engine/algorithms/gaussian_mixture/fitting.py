@@ -9,6 +9,7 @@ import numpy as np
 from pgclust_engine.algorithms.gaussian_mixture.expectation import ComponentSums, Densities, moments
 from pgclust_engine.common.precision import is_rounding
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrices, Matrix
+from pgclust_engine.kernels.linear import invert_cholesky_factors
 from pgclust_engine.runtime.job import Job
 
 FULL, DIAGONAL, SPHERICAL = COVARIANCES = ("full", "diagonal", "spherical")
@@ -60,7 +61,8 @@ class Mixture(NamedTuple):
                 # Correlations factor well, however much the features differ in scale.
                 deviation = np.sqrt(np.diagonal(self.covariances[part], axis1=1, axis2=2))[:, None, :]
                 correlation = self.covariances[part] / deviation / deviation.swapaxes(1, 2)
-                whitening[part] = np.tril(np.linalg.inv(np.linalg.cholesky(correlation))) / deviation
+                invert_cholesky_factors(correlation, whitening[part])
+                whitening[part] /= deviation
             diagonal = np.diagonal(whitening, axis1=1, axis2=2)
         offsets = np.log(self.shares) + np.log(diagonal).sum(axis=1) - dims / 2 * math.log(2 * math.pi)
         return Densities(self.means, whitening, offsets)

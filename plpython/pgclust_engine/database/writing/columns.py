@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from pgclust_engine.database.call import Call
-from pgclust_engine.database.catalog import INTEGER_TYPES, Column, table_oid
+from pgclust_engine.database.catalog import INTEGER_TYPES, Column
 from pgclust_engine.database.marks import Mark, Role, read_marks, write_mark
 from pgclust_engine.database.names import parse_name, quote
 from pgclust_engine.database.session import Session
@@ -54,7 +54,7 @@ class LabelColumns:
         roles = zip(names, _ROLES, strict=False)
         self.columns = [WrittenColumn(name, *role, exists=name in present) for name, role in roles]
         self._session, self._table = session, table
-        marks = read_marks(session, table_oid(session, table.sql)) if table else {}
+        marks = read_marks(session, table.sql) if table else {}
         role_of = {column.name: column.role for column in self.columns}
         self._marks = {name: mark for name, mark in marks.items() if mark.role == role_of.get(name)}
         # Columns of the user's that are taken over because they hold nothing.

@@ -1,11 +1,13 @@
 """A table that a call is to write, and that may not exist yet."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.catalog import table_oid
+from pgclust_engine.database.names import NAME
 from pgclust_engine.database.plans import tables_read
 from pgclust_engine.database.session import Session, text
 from pgclust_engine.database.source import Source, find_relation, open_relation
@@ -19,6 +21,7 @@ from pgclust_engine.runtime.errors import (
 
 # The first half of pgclust's advisory locks: "pgcl" in ASCII.
 _LOCK_CLASS = 0x7067636C
+_QUOTED_PARTS = "SELECT ARRAY(SELECT quote_ident(unnest(parse_ident($1))::name))"
 _INHERITS = "SELECT EXISTS (SELECT FROM pg_inherits WHERE $1::regclass IN (inhrelid, inhparent))"
 _READS = """
     SELECT sum(pg_stat_get_xact_numscans(oid) + pg_stat_get_xact_blocks_fetched(oid))
@@ -45,7 +48,7 @@ def require_writable(call: Call) -> None:
 def table_sql(session: Session, given: str, argument: str) -> str:
     """Write a table's name as the catalog would."""
     try:
-        parts = session.value("SELECT parse_ident($1)", text(given))
+        parts = session.value(_QUOTED_PARTS, text(given))
     except DatabaseError as error:
         if error.sqlstate != "22023":
             raise
@@ -55,11 +58,7 @@ def table_sql(session: Session, given: str, argument: str) -> str:
             f'{argument} is not a table name: "{given[:200]}"',
             hint="Double-quote a name that holds spaces or signs.",
         )
-    return ".".join(_quoted(session, part) for part in parts)
-
-
-def _quoted(session: Session, name: str) -> str:
-    return str(session.value("SELECT quote_ident($1::name)", text(name)))
+    return ".".join(parts)
 
 
 def find_table(session: Session, sql: str) -> Source | None:
@@ -128,8 +127,10 @@ def _is_read(argument: str, name: str, how: str = "is read by the source") -> In
 
 
 def _in_current_schema(session: Session, sql: str) -> str:
-    if session.value("SELECT cardinality(parse_ident($1)) > 1", text(sql)):
+    if not re.fullmatch(NAME, sql):
         return sql
-    schema = session.query_as_caller("SELECT pg_catalog.current_schema() AS name")[0]["name"]
+    schema = session.query_as_caller("SELECT pg_catalog.quote_ident(pg_catalog.current_schema()) AS name")[0][
+        "name"
+    ]
     # Without one, CREATE TABLE says what is wrong.
-    return sql if schema is None else f"{_quoted(session, schema)}.{sql}"
+    return sql if schema is None else f"{schema}.{sql}"

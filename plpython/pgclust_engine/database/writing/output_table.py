@@ -3,16 +3,14 @@
 A rerun changes rows and never the table itself, so its readers go on, and its views, grants and indexes stay.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from pgclust_engine.database.call import Call
-from pgclust_engine.database.catalog import quoted_names, table_oid
+from pgclust_engine.database.catalog import quoted_names
 from pgclust_engine.database.marks import Mark, read_marks, write_mark
 from pgclust_engine.database.names import quote
 from pgclust_engine.database.reading.keys import Key
-from pgclust_engine.database.session import unique_name
+from pgclust_engine.database.session import Field, unique_name
 from pgclust_engine.database.source import Source, find_relation
 from pgclust_engine.database.writing import staging, tables
 from pgclust_engine.database.writing.columns import LabelColumns, column_names
@@ -55,14 +53,15 @@ class OutputTable:
         self.sql = self._claimed.sql
         self.columns = LabelColumns(call.session, self._names, self.table, self._overwrite)
 
-    def _marks(self, table: str) -> dict[str, Mark]:
-        return read_marks(self._session, table_oid(self._session, table))
-
     def _check_existing(self, table: Source, name: str) -> None:
         refuse_if_read(table, "output_table", name, self._read)
         if not tables.is_owned(table):
             raise NoPrivilege(f'must be owner of output_table "{name}"')
-        marks = {column: mark for column, mark in self._marks(table.sql).items() if mark.role == "key"}
+        marks = {
+            column: mark
+            for column, mark in read_marks(self._session, table.sql).items()
+            if mark.role == "key"
+        }
         earlier = next(filter(None, (Origin.from_note(mark.note) for mark in marks.values())), None)
         origin = Origin.of(self._source, self._source_key, table.sql)
         key = Key(self._session, [column for column in table.columns if column.name in (marks or origin.key)])
@@ -116,28 +115,23 @@ class OutputTable:
         return staged
 
     def write(self, next_number: int) -> tuple[int, Mark]:
-        with self._rows() as rows:
-            if self.table is None:
-                changed = self._create(rows)
-                mark = self.columns.mark(self.sql, next_number)
-            else:
+        if self.table is None:
+            changed = self._create()
+            mark = self.columns.mark(self.sql, next_number)
+        elif self._staged is not None:
+            changed, mark = self._synchronize(self.table, self._staged.sql, next_number)
+        else:
+            with self._session.labels_as_table(self._labelling) as labels:
+                rows = f"(SELECT cluster, kind, id AS c0 FROM {labels} r)"
                 changed, mark = self._synchronize(self.table, rows, next_number)
+        if self._staged is not None:
+            self._session.execute(f"DROP TABLE {self._staged.sql}")
         self._mark_key()
         return changed, mark
 
-    @contextmanager
-    def _rows(self) -> Iterator[str]:
-        """A table of the rows to write, with the columns of a staged one."""
-        if self._staged is None:
-            with self._session.labels_as_table(self._labelling) as labels:
-                yield f"(SELECT cluster, kind, id AS c0 FROM {labels})"
-        else:
-            yield self._staged.sql
-            self._session.execute(f"DROP TABLE {self._staged.sql}")
-
     def _mark_key(self) -> None:
         """Mark the key's columns. The first time they also become the primary key, which replication needs."""
-        first = self._marks(self.sql).get(self.key.columns[0].name)
+        first = read_marks(self._session, self.sql).get(self.key.columns[0].name)
         if (first is None or first.sequence is None) and not self._add_primary_key():
             # Without either, a table that is published for replication would refuse a rerun's updates.
             self._session.execute_as_caller(f"ALTER TABLE {self.sql} REPLICA IDENTITY FULL")
@@ -152,21 +146,22 @@ class OutputTable:
         add = f"ALTER TABLE {self.sql} ADD PRIMARY KEY ({quoted_names(self.key.columns)})"
         return not self._session.failure_of(lambda: self._session.execute_as_caller(add), *_CANNOT_BE_INDEXED)
 
-    def _create(self, rows: str) -> int:
+    def _create(self) -> int:
         session, keys, labels = self._session, self.key.columns, self.columns.columns
         if self._claimed.existing is not None:
             session.execute_as_caller(f"DROP TABLE {self.sql}")
-        create = f"CREATE TABLE {self.sql} ({self._column_list}) AS SELECT"
         if self._staged is None:
-            # Faster than an INSERT.
-            values = [f"c0::{keys[0].declared}", *(column.value for column in labels)]
-            count = self._count(f"{create} {', '.join(values)} FROM {rows} c")
+            fields = [Field(quote(keys[0].name), "id", keys[0].declared)]
+            fields += [Field(column.sql, column.value, column.type) for column in labels]
+            count = session.create_from_labels(self.sql, fields, self._labelling)
         else:
             # This keeps the keys' lengths and collations.
             values = [*(column.sql() for column in keys), *(f"NULL::{column.type}" for column in labels)]
-            empty = f"{create} {', '.join(values)} FROM {self._source.sql} s WITH NO DATA"
-            session.execute_as_caller(empty, *self._source.values)
-            count = self._insert(f"{rows} c")
+            empty = f"SELECT {', '.join(values)} FROM {self._source.sql} s WITH NO DATA"
+            session.execute_as_caller(
+                f"CREATE TABLE {self.sql} ({self._column_list}) AS {empty}", *self._source.values
+            )
+            count = self._insert(f"{self._staged.sql} c")
         created = find_relation(session, self.sql)
         assert created is not None
         self.sql = created.sql
@@ -180,7 +175,7 @@ class OutputTable:
         values = [f"c.c{at}" for at in range(len(self.key.columns))]
         values += [f"c.{column.value}" for column in self.columns.columns]
         insert = f"INSERT INTO {self.sql} ({self._column_list}) SELECT {', '.join(values)} FROM {rows}"
-        return self._count(insert)
+        return self._session.execute_as_caller(insert).row_count
 
     def _differences(self, rows: str) -> str:
         """A query of the rows to delete (no c0), to insert (no address) and to update."""
@@ -217,7 +212,11 @@ class OutputTable:
 
     def _refuse_losing_values(self, table: Source, gone: int) -> None:
         """Refuse to delete rows with values of the user's if another query, or no row in common, suggests a mistake."""
-        ours = {*self._marks(self.sql), *self._names, *(column.name for column in self.key.columns)}
+        ours = {
+            *read_marks(self._session, self.sql),
+            *self._names,
+            *(column.name for column in self.key.columns),
+        }
         added = [column for column in table.columns if column.name not in ours]
         if added and (self._has_other_query or gone == count_rows(self._session, self.sql)):
             raise DuplicateTable(
@@ -225,6 +224,3 @@ class OutputTable:
                 detail=f"This run would delete {gone} of its rows, with their values in {quoted_names(added)}.",
                 hint=_OR_DELETE,
             )
-
-    def _count(self, statement: str) -> int:
-        return int(self._session.execute_as_caller(statement).row_count)
