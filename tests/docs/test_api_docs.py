@@ -1,4 +1,4 @@
-"""The examples of docs/python.md, in order."""
+"""The examples of the pages on Python, in order."""
 
 import re
 import shlex
@@ -11,13 +11,28 @@ from typer.testing import CliRunner
 
 from pgclust.cli import build_app
 
-PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = DOCS / "python.md"
 
 
-def blocks(language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", PAGE.read_text(), re.DOTALL | re.MULTILINE)
+def blocks(language, page=PAGE):
+    found = re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
     assert found
     return found
+
+
+def test_the_examples_without_the_extension_run(server, database_name, db, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    db.execute("DROP EXTENSION pgclust")
+    url = server.url(database_name, "ordinary")
+    for page in "any_postgresql.md", "frames.md":
+        names = {"DATABASE_URL": url}
+        exec(compile("".join(blocks("python", DOCS / page)), page, "exec"), names)
+        names["db"].close()
+    for line in "".join(blocks("sh", DOCS / "any_postgresql.md")).splitlines():
+        ended = CliRunner().invoke(build_app(), shlex.split(line.replace("$DATABASE_URL", url))[1:])
+        assert ended.exit_code == 0, ended.output
+    assert "0 changed" in ended.output
 
 
 def test_the_examples_run(dsn, db, monkeypatch):

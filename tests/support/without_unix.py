@@ -6,7 +6,7 @@ import signal
 import sys
 
 # These choose their ways by the system's name, which stays the same, so they load while Unix is still there.
-LOADED_FIRST = "asyncio multiprocessing.pool numpy subprocess"
+LOADED_FIRST = "asyncio multiprocessing.pool numpy platformdirs subprocess threadpoolctl"
 MODULES = "fcntl grp pty pwd resource syslog termios tty"
 ATTRIBUTES = {
     os: """chown fchown fork forkpty getegid geteuid getgid getgrouplist getgroups getloadavg getpgid getuid killpg

@@ -88,10 +88,12 @@ def connect(
         # An explicit blank keeps PGHOSTADDR from leading to another server.
         target, parameters = PrivateServer().start(), {"hostaddr": ""}
     if target is None or is_address(target):
-        return Client(open_connection(target or "", **parameters), True, chosen, preferences)
+        return Client(
+            open_connection(target or "", **parameters), owned=True, engine=chosen, preferences=preferences
+        )
     if parameters:
         raise TypeError("connection parameters only go with a connection string")
-    return Client(target, False, chosen, preferences)
+    return Client(target, engine=chosen, preferences=preferences)
 
 
 class Client:
@@ -100,6 +102,7 @@ class Client:
     def __init__(
         self,
         target: Target,
+        *,
         owned: bool = False,
         engine: str = "auto",
         preferences: Preferences | None = None,

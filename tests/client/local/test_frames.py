@@ -208,6 +208,16 @@ def test_bad_input_is_named(frame, named, error, message):
         pgclust.dbscan(frame, eps=1, **named)
 
 
+def test_columns_that_are_not_read_may_hold_anything(make):
+    odd = {
+        "nothing": [None] * 6,
+        "span": [datetime.timedelta(1)] * 6,
+        "record": [{"a": 1}] * 6,
+        "raw": [b"x"] * 6,
+    }
+    assert pgclust.dbscan(make({"x": X, **odd}), "x", **DBSCAN_1_2).cluster.tolist() == CLUSTERS
+
+
 def test_no_rows(make):
     assert len(pgclust.dbscan(make({"x": np.empty(0)}), "x", eps=1)) == 0
 
@@ -229,12 +239,13 @@ def test_the_package_lists_its_functions_for_frames():
 
 def test_a_stored_model_takes_a_frames_columns_as_the_fit_took_its_own(sql, make):
     sql.execute("""CREATE TABLE visits AS SELECT n AS id, 50.0 AS lat, 8.0 AS lon, date '2020-01-01' AS day,
-                   true AS open, 1.50 AS fee FROM generate_series(1, 3) n""")
+                   true AS open, 1.50 AS fee, 0.1::real AS share FROM generate_series(1, 3) n""")
     named = {"metric": "geodesic", "eps": 100, "min_points": 2}
     client = pgclust.connect(sql)
-    model = client.fit("m", "visits", ["lat", "lon"], partition_by=["day", "open", "fee"], **named)
+    model = client.fit("m", "visits", ["lat", "lon"], partition_by=["day", "open", "fee", "share"], **named)
     days = [datetime.date(2020, 1, 2), datetime.date(2020, 1, 1)]
     columns = {"lon": [8, 8], "lat": [50, 50], "day": days, "open": [True] * 2, "fee": [1.5] * 2}
+    columns["share"] = np.float32([0.1, 0.1])
     assert model.predict(make(columns)).cluster.tolist() == [-1, 0]
     with pytest.raises(psycopg.errors.DatatypeMismatch, match="fitted on, date"):
         model.predict(make(columns | {"day": [datetime.datetime(2020, 1, 1)] * 2}))

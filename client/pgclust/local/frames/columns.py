@@ -92,10 +92,11 @@ class FrameColumn:
         if isinstance(self.values, np.ndarray):
             return list(map(_text, self.values[rows].tolist()))
         part = self.values[rows]
-        nulls = part.is_null().to_list()
-        return [
-            None if is_null else _text(value) for value, is_null in zip(part.to_list(), nulls, strict=True)
-        ]
+        values, nulls = part.to_list(), part.is_null().to_list()
+        if part.dtype == nw.Float32:
+            # Its own shortest digits, not those of the float8 that it has become.
+            values = [float(str(value)) for value in part.to_numpy()]
+        return [None if is_null else _text(value) for value, is_null in zip(values, nulls, strict=True)]
 
     def _type(self) -> str:
         if isinstance(self.values, np.ndarray):
