@@ -14,9 +14,9 @@ def doctor(
 ) -> None:
     """Check the server, PL/Python, the engine and one real call. The exit code is 1 if a check fails."""
     from pgclust.deploy.databases import Server
-    from pgclust.deploy.doctor import examine
     from pgclust.deploy.private import PrivateServer
     from pgclust.deploy.release import Release
+    from pgclust.doctor import examine
 
     if not names_a_server(dsn) and not PrivateServer().cluster.data.exists():
         raise SetupError(

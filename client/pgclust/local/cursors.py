@@ -77,18 +77,16 @@ class RowCursor:
     def __init__(self, open_portal: Opener, select: Select, budget: Budget | None, encoding: str) -> None:
         self._packs, self._encoding = codec.packs(select.fields), encoding
         self._padding = padding = Padding.where_needed(select, budget)
-        listed = [codec.encoded(pack, lambda field: f"s.{field.name}") for pack in self._packs] + [
-            "s.width"
-        ] * bool(padding)
-        query = (
-            f"SELECT {', '.join(listed)} FROM ({padding.query() if padding else readable_query(select)}) s"
+        listed = [codec.encoded(pack, lambda field: f"s.{field.name}") for pack in self._packs]
+        listed += ["s.width"] if padding else []
+        rows = padding.query() if padding else readable_query(select)
+        self._portal = open_portal(
+            select.access, f"SELECT {', '.join(listed)} FROM ({rows}) s", select.values
         )
-        self._portal = open_portal(select.access, query, select.values)
 
     def batches(self, size: Callable[[], BatchSize]) -> Iterator[Batch]:
-        for result in self._portal.fetches(
-            lambda: min(size().rows, max(_MOST_VALUES // len(self._packs), 64))
-        ):
+        most_rows = max(_MOST_VALUES // len(self._packs), 64)
+        for result in self._portal.fetches(lambda: min(size().rows, most_rows)):
             if rows := self._real_rows(result):
                 columns = [self._column(result, rows, at) for at in range(len(self._packs))]
                 yield codec.decode(self._packs, len(rows), columns, self._encoding)

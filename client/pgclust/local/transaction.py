@@ -86,8 +86,8 @@ def transaction(link: Link, writes: bool) -> Iterator[Transaction]:
                 is_undone = True
         finally:
             # Where the call could not be undone, nobody must be able to commit half of it.
-            harmless = TransactionStatus.IDLE if is_own else TransactionStatus.INERROR
-            if not is_undone and connection.info.transaction_status != harmless:
+            harmless = [TransactionStatus.IDLE] + [TransactionStatus.INERROR] * (not is_own)
+            if not is_undone and connection.info.transaction_status not in harmless:
                 connection.pgconn.finish()
         raise
 

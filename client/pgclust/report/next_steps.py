@@ -74,14 +74,13 @@ def in_python(given: Mapping[str, Any], function: str, named: Mapping[str, Any])
 
 def _as_in_python(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """With lists in place of SQL's lists of names."""
-    return {
-        name: _as_in_python(value)
-        if name == "options"
-        else (_names(value) or "*")
-        if COLUMN_ARGUMENT.fullmatch(name)
-        else value
-        for name, value in arguments.items()
-    }
+    converted = dict(arguments)
+    for name, value in arguments.items():
+        if name == "options":
+            converted[name] = _as_in_python(value)
+        elif COLUMN_ARGUMENT.fullmatch(name):
+            converted[name] = _names(value) or "*"
+    return converted
 
 
 def _names(listed: str) -> list[str]:

@@ -4,9 +4,9 @@ import shutil
 
 from installations import pgclust
 from pgclust.deploy.databases import Server
-from pgclust.deploy.doctor import examine
 from pgclust.deploy.engine import kernels_are_lazy
 from pgclust.deploy.release import Release
+from pgclust.doctor import examine
 
 
 def problems(dsn, release=None):

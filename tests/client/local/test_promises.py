@@ -23,6 +23,7 @@ import installations
 import pgclust
 from labelling import FIRST, POINTS, Sessions, clusters, columns
 from pgclust.local.link import Link
+from pgclust.report import examine
 from queries import interrupted_after
 
 DBSCAN = {"eps": 1, "min_points": 2}
@@ -354,8 +355,6 @@ def test_the_commands_and_the_reports_next_steps(client, plain_dsn, t, tmp_path)
         "report", "public.t", "X", "--out", page, "--dsn", plain_dsn
     )
     assert "db.dbscan(" in page.read_text()
-
-    from pgclust.report import examine
 
     arguments = {"source": "public.T", "features": 'X, "id"', "id_column": "ID", "partition_by": "note"}
     for step in examine(client, arguments).next_steps.values():

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import psycopg
 
+from pgclust.api import connect
 from pgclust.connecting import OLDEST_POSTGRESQL, Connection
 from pgclust.deploy.databases import Server, installed_version, value
 from pgclust.deploy.installation import how_to_get
@@ -108,16 +109,12 @@ def _not_allowed(connection: Connection) -> Iterator[Check]:
 
 
 def _client(connection: Connection) -> Iterator[Check]:
-    from pgclust.api import connect
-
+    client = connect(connection, engine="client")
     try:
-        found = connect(connection, engine="client").dbscan(
-            query=_TWO_PAIRS_AND_A_STRAY, features="x", eps=1.5, min_points=2
-        )
+        found = client.dbscan(query=_TWO_PAIRS_AND_A_STRAY, features="x", eps=1.5, min_points=2)
     except psycopg.Error as error:
-        yield Check(
-            "FAILED", "client engine", error.diag.message_primary or str(error), error.diag.message_hint or ""
-        )
+        message = error.diag.message_primary or str(error)
+        yield Check("FAILED", "client engine", message, error.diag.message_hint or "")
         return
     labels = found.cluster.tolist()
     fact = 'the Python API, "pgclust label" and "pgclust report" work, by reading the rows into the client'
