@@ -43,13 +43,13 @@ def pytest_runtest_setup(item):
 
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("both_engines") and "placement" in metafunc.fixturenames:
-        metafunc.parametrize("placement", ["server", "client"], indirect=True, scope="module")
+        client = pytest.param("client", marks=pytest.mark.client_placement)
+        metafunc.parametrize("placement", ["server", client], indirect=True, scope="module")
 
 
 def pytest_collection_modifyitems(config, items):
     def applies(item):
-        placement = getattr(item, "callspec", None) and item.callspec.params.get("placement")
-        return not (placement == "client" and item.get_closest_marker("server_only"))
+        return not (item.get_closest_marker("client_placement") and item.get_closest_marker("server_only"))
 
     config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
     items[:] = filter(applies, items)
