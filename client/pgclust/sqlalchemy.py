@@ -38,10 +38,10 @@ _TREE_FUNCTIONS = {
 def _declared_types() -> dict[str, dict[str, str]]:
     """The SQL type of each argument, by function and name. There is no connection whose catalog could tell."""
     # On first use, as importing the engine takes a second.
-    from pgclust_engine.tasks.registry import all_tasks
+    from pgclust.api.in_client import local_functions
 
-    signatures = (signature for task in all_tasks().values() for signature in task.signatures)
-    return {each.name: {name: kind for name, kind, _ in each.arguments} for each in signatures}
+    functions = (local.function for local in local_functions().values())
+    return {each.name: dict(zip(each.parameters, each.types, strict=True)) for each in functions}
 
 
 class _SqlType(UserDefinedType[Any]):

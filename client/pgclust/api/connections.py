@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.pq import Format, TransactionStatus
 from psycopg.rows import tuple_row
+
+from pgclust.notices import Notice
 
 # SQLAlchemy's schema_translate_map: where the tables of each declared schema really are.
 SchemaMap = Mapping[str | None, str | None]
@@ -76,19 +78,6 @@ def raw_cursor(connection: psycopg.Connection[Any]) -> psycopg.RawCursor[tuple[A
         for loader in _Utf8Loader, _BinaryUtf8Loader:
             cursor.adapters.register_loader("text", loader)
     return cursor
-
-
-class Notice(NamedTuple):
-    """A message from the server. psycopg's own object is valid only while its handler runs."""
-
-    severity: str | None
-    message: str | None
-    detail: str | None
-    hint: str | None
-
-    @property
-    def text(self) -> str:
-        return "\n".join(filter(None, (self.message, self.detail, self.hint)))
 
 
 @contextmanager

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import psycopg
 
 from pgclust.api.catalog import Function
-from pgclust.api.connections import Notice, recorded_notices
+from pgclust.api.connections import recorded_notices
 from pgclust.api.keys import with_typed_keys
 from pgclust.api.result import Answer
 from pgclust.api.values import as_text
 from pgclust.local.calls import Request, run_on_connection
-from pgclust.local.host import LocalHost
 from pgclust.local.output import result_columns
 from pgclust.local.preferences import Preferences
+from pgclust.notices import Notice
 from pgclust_engine.common.signature import Signature
 from pgclust_engine.database.call import Call
 from pgclust_engine.pipeline.records import record_json
@@ -87,10 +87,8 @@ def run_function(
     work = partial(result_columns, function=local.signature, zone=connection.info.timezone)
     # The caller's own triggers and functions may have something to say.
     with recorded_notices(connection) as notices:
-        columns, host = run_on_connection(
-            connection, local.request(arguments, ready or {}), work, preferences
-        )
-    return Answer(columns, notices + notices_of(host))
+        columns, own = run_on_connection(connection, local.request(arguments, ready or {}), work, preferences)
+    return Answer(columns, notices + own)
 
 
 def with_key_columns(
@@ -111,10 +109,4 @@ def report_facts(
         (record,) = find_task(call.name).records(call)
         return json.loads(record_json(record))
 
-    facts, host = run_on_connection(connection, Request("report", {}, arguments), work, preferences)
-    return facts, notices_of(host)
-
-
-def notices_of(host: LocalHost) -> list[Notice]:
-    """Return the messages of a call."""
-    return [Notice(*message) for message in host.messages]
+    return run_on_connection(connection, Request("report", {}, arguments), work, preferences)

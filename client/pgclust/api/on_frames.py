@@ -11,7 +11,7 @@ import psycopg
 from pgclust.api.connections import SchemaMap
 from pgclust.api.errors import FrameError
 from pgclust.api.frames import with_plain_frame
-from pgclust.api.in_client import LocalFunction, notices_of, run_function
+from pgclust.api.in_client import LocalFunction, run_function
 from pgclust.api.keys import has_keys, with_typed_keys
 from pgclust.api.result import Answer
 from pgclust.api.values import as_text, plain
@@ -74,7 +74,7 @@ def _without_a_database(
         columns = result_columns(
             Call(local.task, Arguments(values), frame.session, job), local.signature, UTC
         )
-    return Answer(columns, notices_of(host))
+    return Answer(columns, host.notices)
 
 
 def _converted(value: Any, kind: str) -> Any:

@@ -11,9 +11,9 @@ import numpy as np
 import psycopg
 from numpy.typing import NDArray
 
-from pgclust.api.connections import Notice
 from pgclust.api.errors import ServerWarning
 from pgclust.columns import DTYPES, Column, column_of, joined
+from pgclust.notices import Notice
 
 if TYPE_CHECKING:
     import pandas as pd

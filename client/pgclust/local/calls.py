@@ -16,6 +16,7 @@ from pgclust.local.preferences import Preferences
 from pgclust.local.session import ClientSession
 from pgclust.local.snapshots import SnapshotMoved
 from pgclust.local.transaction import Transaction, transaction
+from pgclust.notices import Notice
 from pgclust_engine.common.arguments import Arguments, parse_json
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.session import Session, text
@@ -40,8 +41,8 @@ class Request(NamedTuple):
 
 def run_on_connection(
     connection: psycopg.Connection[Any], request: Request, work: Callable[[Call], R], preferences: Preferences
-) -> tuple[R, LocalHost]:
-    """Return what `work` makes of the call, and the host that has its messages. Errors are psycopg's."""
+) -> tuple[R, list[Notice]]:
+    """Return what `work` makes of the call, and the engine's messages. Errors are psycopg's."""
     try:
         if connection.info.server_version // 10000 < OLDEST_POSTGRESQL:
             version = connection.info.parameter_status("server_version")
@@ -66,7 +67,7 @@ def _attempt(
     work: Callable[[Call], R],
     preferences: Preferences,
     holds: bool,
-) -> tuple[R, LocalHost]:
+) -> tuple[R, list[Notice]]:
     host = LocalHost(request.task, preferences, _keep_alive(link, begun))
     limits = begun.settings["pgclust.max_memory"], begun.settings["pgclust.threads"]
     with (
@@ -78,7 +79,7 @@ def _attempt(
         job.phase("starting")
         result = work(call) if request.writes else session.in_snapshot(lambda: work(call))
         session.snapshots.drop_functions()
-    return result, host
+    return result, host.notices
 
 
 def _converted(session: Session, request: Request) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from numba.core import event
 from threadpoolctl import ThreadpoolController
 
 from pgclust.local.preferences import Preferences
+from pgclust.notices import Notice
 from pgclust_engine.kernels import cache as kernel_cache
 from pgclust_engine.runtime.job import Job
 from pgclust_engine.runtime.limits import DEFAULT_MEMORY, parse_memory, parse_threads
@@ -31,8 +32,7 @@ class LocalHost(ProgressHost):
     ) -> None:
         super().__init__(name)
         self.preferences, self._keep_alive = preferences, keep_alive
-        # The severity, text, detail and hint of each.
-        self.messages: list[tuple[str, str, str | None, str | None]] = []
+        self.notices: list[Notice] = []
 
     def show(self, activity: str) -> None:
         self.preferences.show_progress(activity)
@@ -42,10 +42,10 @@ class LocalHost(ProgressHost):
         _log.debug("pgclust: %s", message)
 
     def notice(self, message: str, detail: str | None, hint: str | None) -> None:
-        self.messages.append(("NOTICE", message, detail, hint))
+        self.notices.append(Notice("NOTICE", message, detail, hint))
 
     def warn(self, message: str, detail: str | None, hint: str | None) -> None:
-        self.messages.append(("WARNING", message, detail, hint))
+        self.notices.append(Notice("WARNING", message, detail, hint))
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from pgclust_engine.runtime.errors import DatabaseError
 # On Windows, Ctrl-C does not end a wait.
 _WAIT_SECONDS = 0.1
 _CANCEL_SECONDS = 0.3
-_COPY_HEADER, _COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
+COPY_HEADER, COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 
 class Parameter(NamedTuple):
@@ -96,7 +96,7 @@ class Link:
             self._pgconn.exit_pipeline_mode()
             self._pgconn.send_query(statement.encode(self.encoding))
             self._raise_if_failed(self._next_result())
-            for block in chain([_COPY_HEADER], blocks, [_COPY_TRAILER]):
+            for block in chain([COPY_HEADER], blocks, [COPY_TRAILER]):
                 self._pgconn.put_copy_data(block)
                 while self._pgconn.flush():
                     self._exchange()

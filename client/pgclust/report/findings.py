@@ -1,7 +1,7 @@
 """What the engine finds out about the table."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -31,6 +31,7 @@ def examine(client: Client, arguments: Mapping[str, Any]) -> Findings:
     # As in SQL, every argument is passed, with null for one that was left out.
     passed = {"metric": None, "time_eps": None, "standardize": False, **arguments}
     connection = client.connection
+    write: Callable[..., str]
     if functions := client.server_functions(connection):
         schema, cursor = functions["dbscan"][0].schema, raw_cursor(connection)
         set_json_loads(partial(json.loads, parse_int=_whole_number), cursor)
@@ -43,10 +44,8 @@ def examine(client: Client, arguments: Mapping[str, Any]) -> Findings:
     else:
         from pgclust.api.in_client import report_facts
 
-        (facts, received), write = (
-            report_facts(connection, passed, client.preferences),
-            partial(next_steps.in_python),
-        )
+        facts, received = report_facts(connection, passed, client.preferences)
+        write = next_steps.in_python
     notices = [f"{notice.message}. {notice.hint or ''}".strip() for notice in received]
     steps = {
         purpose: write(arguments, *step) for purpose, step in next_steps.suggested(arguments, facts).items()

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgclust.connecting import Connection
+from pgclust.local.link import COPY_HEADER, COPY_TRAILER
 
 Column = NDArray[Any]
 
-COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
-COPY_TRAILER = b"\xff\xff"
 ARRAY_HEADER_BYTES = 20
 FLOAT8_OID = 701
 WKB_POINT = {2: 1, 3: 1001}
