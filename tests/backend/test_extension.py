@@ -148,7 +148,7 @@ def test_a_bad_setting_is_named(sql, setting):
 def test_debug1_shows_the_method_and_each_phase(sql):
     sql.execute(LINE)
     with messages(sql, "debug1") as received:
-        labels(sql, "t", "x", 1)
+        labels(sql, "t", "x", 1, method="grid")
     lines = [text.split(" took ")[0] for _, text, _ in received]
     assert {"pgclust: method grid", "pgclust: reading", "pgclust: counting neighbours"} <= set(lines)
 

@@ -136,8 +136,14 @@ def test_one_line_in_the_table_gives_the_hierarchies_a_new_index(job, monkeypatc
     ],
 )
 def test_the_choice(dims, metric, purpose, method, expected, job):
-    request = Request(Space(np.eye(dims), Metric[metric]), Purpose[purpose], 1.0)
+    request = Request(Space(np.tile(np.eye(dims), (100, 1)), Metric[metric]), Purpose[purpose], 1.0)
     assert type(indexes.build_index(request, job, method)).__name__ == expected
+
+
+@pytest.mark.parametrize(("purpose", "expected"), [("density", "FewRowsIndex"), ("knn", "KDTreeIndex")])
+def test_the_choice_for_few_rows(purpose, expected, job):
+    request = Request(Space(np.eye(3), Metric.euclidean), Purpose[purpose], 1.0)
+    assert type(indexes.build_index(request, job)).__name__ == expected
 
 
 @pytest.mark.parametrize("metric", [*oracles.FLAT_METRICS, "cosine"])

@@ -5,7 +5,7 @@ Each module of `algorithms/` defines an `ALGORITHM`, and is callable from SQL un
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,6 +142,14 @@ class Clustering:
     model: Callable[[], Model] | None = None
 
 
+@runtime_checkable
+class OneRowPredictor(Protocol):
+    """What an algorithm's `prepare` may return: a predictor that also has a quicker way for a single row."""
+
+    def one_row(self) -> Callable[[Sequence[float]], int] | None:
+        """Return the function that gives a row of the first partition its label, if this model allows one."""
+
+
 @dataclass(frozen=True)
 class Advice:
     """What to change when all rows are noise, and when nearly all are in one cluster."""
@@ -176,6 +184,10 @@ class Algorithm(Generic[Parameters]):
     prepare: Callable[[Model, Dataset, Parameters, Job], Callable[[Dataset], Clustering]] | None = None
     # Whether it finds out for itself if a dataset's `rounding` could change its result.
     checks_rounding: bool = False
+    # For very many calls on few rows like these, without weights or times: a cheaper way from features to labels.
+    labeller_of_few: Callable[[Space, Parameters], Callable[[Matrix], Ints] | None] = (
+        lambda like, parameters: None
+    )
 
     @property
     def name(self) -> str:

@@ -3,10 +3,12 @@
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
-from pgclust_engine.kernels.intrinsics import stopped
+from pgclust_engine.kernels.intrinsics import stack_ints, stopped
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.sorting import put, stable_order, take
 from pgclust_engine.runtime.job import Job
+
+FEW_ROWS = 256
 
 
 def cluster_numbers(labels: Ints, weights: Floats | None, job: Job, label_count: int = 0) -> Ints:
@@ -24,6 +26,22 @@ def cluster_numbers(labels: Ints, weights: Floats | None, job: Job, label_count:
             sizes = np.ldexp(np.round(fraction * 2**36) / 2**36, exponent)
         put(numbers, take(seen, stable_order(-sizes, job), job), np.arange(found), job)
     return numbers
+
+
+@kernel
+def number_few(labels: Ints, rows: Ints, numbers: Ints) -> None:
+    """Write the number of each label to its place `rows` in `numbers`, for at most `FEW_ROWS` without weights."""
+    firsts, sizes = stack_ints(FEW_ROWS), stack_ints(FEW_ROWS)
+    for row in range(len(labels)):
+        firsts[row], sizes[row] = 0, 0
+        while labels[firsts[row]] != labels[row]:
+            firsts[row] += 1
+        sizes[firsts[row]] += labels[row] >= 0
+    for row in range(len(labels)):
+        ahead = 0
+        for other in range(len(labels) if sizes[row] else 0):
+            ahead += sizes[other] > sizes[row] or (sizes[other] == sizes[row] and other < row)
+        numbers[rows[row]] = -1 if labels[row] < 0 else ahead if sizes[row] else numbers[rows[firsts[row]]]
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -167,6 +168,10 @@ class Index(ABC):
         for query, b in self.neighbours(queries):
             keep_nearest(query, b, self.distances(queries.rows[query], b, queries.space), found, least)
         return found, least
+
+    def nearest_label_of_one(self, labels: Ints) -> Callable[[Sequence[float]], int] | None:
+        """Return a cheap `nearest_labels` for the features of one row of the first partition, if the index has one."""
+        return None
 
     def nearest_labels(self, queries: Queries, labels: Ints) -> Ints:
         """Find the label of each query's nearest neighbour, or -1. Only those near two labels are measured."""

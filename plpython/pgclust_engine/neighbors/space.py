@@ -1,13 +1,17 @@
 """Metrics, and how rows are laid out so that boxes can bound their distances."""
 
 import math
+import struct
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
+from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.metrics import distance
 from pgclust_engine.kernels.metrics.distance import DistanceSpec, pair_distances
 from pgclust_engine.kernels.metrics.geodesy import ECCENTRICITY_SQUARED, EQUATORIAL_RADIUS, MEAN_RADIUS
@@ -49,6 +53,11 @@ class Space:
     # Microseconds. Rows more than `time_eps` apart are never neighbours.
     times: Floats | None = None
     time_eps: float = math.inf
+
+    def __post_init__(self) -> None:
+        if self.metric.in_metres:
+            # Rows are also laid out on worker threads, which must not compile.
+            _centre_on_earth.load()
 
     def __len__(self) -> int:
         return len(self.features)
@@ -131,6 +140,24 @@ class Space:
             position, vectors = scaled / lengths, [scaled]
         return np.hstack([position, *([] if self.times is None else [self.times[:, None]]), *vectors])
 
+    def row_writer(self, coords: Matrix) -> Callable[..., None]:
+        """Return a function that lays out its arguments, the features of a row without a time, as `coords`."""
+        metric, put = (
+            self.metric,
+            partial(struct.Struct(f"{self.features.shape[1]}d").pack_into, coords.data, 0),
+        )
+        if metric is Metric.cosine:
+            return lambda *features: np.copyto(coords, Space(np.array([features]), metric).lay_out())
+        if metric.is_flat:
+            return put
+        centre = partial(_centre_on_earth.compiled, coords, metric is Metric.geodesic, coords)
+
+        def write(longitude: float, latitude: float) -> None:
+            put(longitude, latitude)
+            centre()
+
+        return write
+
     def distances(
         self, spec: DistanceSpec, a: Ints, b: Ints, job: Job, of_b: "Space | None" = None
     ) -> Floats:
@@ -156,11 +183,22 @@ def direction_factors(vectors: Matrix) -> tuple[Matrix, Matrix, Matrix]:
 
 def earth_centred(degrees: Matrix, metric: Metric) -> Matrix:
     """Convert degrees to x, y, z in metres. One point gets the same three, however its longitude is written."""
-    longitude, latitude = degrees[:, 0], degrees[:, 1]
-    wrapped = np.where((longitude < -180) | (longitude >= 180), (longitude + 180) % 360 - 180, longitude)
-    sine = np.sin(np.radians(latitude))
-    cosine = np.where(np.abs(latitude) == 90, 0.0, np.cos(np.radians(latitude)))
-    squash = ECCENTRICITY_SQUARED if metric is Metric.geodesic else 0.0
-    radius = (EQUATORIAL_RADIUS if metric is Metric.geodesic else MEAN_RADIUS) / np.sqrt(1 - squash * sine**2)
-    x, y = radius * cosine * np.cos(np.radians(wrapped)), radius * cosine * np.sin(np.radians(wrapped))
-    return np.column_stack([x, y, radius * (1 - squash) * sine])
+    positions = np.empty((len(degrees), 3))
+    _centre_on_earth(np.require(degrees, np.float64, ["C", "W"]), metric is Metric.geodesic, positions)
+    return positions
+
+
+@kernel
+def _centre_on_earth(degrees: Matrix, on_spheroid: bool, positions: Matrix) -> None:
+    """Only the first two columns of `degrees` count, so it may be `positions` itself."""
+    squash = ECCENTRICITY_SQUARED if on_spheroid else 0.0
+    for row in range(len(degrees)):
+        longitude, latitude = degrees[row, 0], degrees[row, 1]
+        if not -180 <= longitude < 180:
+            longitude = (longitude + 180) % 360 - 180
+        sine = math.sin(math.radians(latitude))
+        cosine = 0.0 if abs(latitude) == 90 else math.cos(math.radians(latitude))
+        radius = (EQUATORIAL_RADIUS if on_spheroid else MEAN_RADIUS) / math.sqrt(1 - squash * sine**2)
+        positions[row, 0] = radius * cosine * math.cos(math.radians(longitude))
+        positions[row, 1] = radius * cosine * math.sin(math.radians(longitude))
+        positions[row, 2] = radius * (1 - squash) * sine

@@ -5,6 +5,7 @@ does not depend on row order. `borders => false` is DBSCAN* of Campello, Moulavi
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +25,11 @@ from pgclust_engine.common.diagnostics.flags import dbscan_advice, notice_if_deg
 from pgclust_engine.common.diagnostics.suggestion import suggest
 from pgclust_engine.common.numbering import cluster_numbers
 from pgclust_engine.common.signature import TIME, algorithm_function
+from pgclust_engine.kernels.arrays import Ints, Matrix
+from pgclust_engine.neighbors.density import DensityRules, weight_units
 from pgclust_engine.neighbors.indexes import METHODS
+from pgclust_engine.neighbors.indexes.few_rows import all_pairs
+from pgclust_engine.neighbors.space import Space
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
 
@@ -86,6 +91,26 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
     return replace(as_clustering(density), model=model)
 
 
+def labeller_of_few(like: Space, parameters: Parameters) -> Callable[[Matrix], Ints] | None:
+    """Compare all pairs, unless the call chooses another way, or leaves something to be chosen."""
+    if (
+        parameters.eps is None
+        or parameters.min_points is None
+        or parameters.method != "auto"
+        or parameters.rho
+    ):
+        return None
+    rules = DensityRules(weight_units(None, parameters.min_points), parameters.borders)
+    density, metric = all_pairs(like, parameters.eps, rules), like.metric
+    is_flat, starts = metric.is_flat, np.zeros(2, np.int64)
+
+    def labels(features: Matrix) -> Ints:
+        starts[1] = len(features)
+        return density(features if is_flat else Space(features, metric).lay_out(), starts).component
+
+    return labels
+
+
 def prepare(model: Model, first_rows: Dataset, parameters: Parameters, job: Job) -> Predictor:
     """Index a model's core rows for new rows."""
     eps = parameters.eps
@@ -108,4 +133,5 @@ ALGORITHM = Algorithm(
     takes_shapes=True,
     takes_partitions=True,
     checks_rounding=True,
+    labeller_of_few=labeller_of_few,
 )

@@ -4,7 +4,7 @@ A copy of a stored row gets that row's label, and is core if it has one. Without
 the fit's noise rows that are within eps of a core row, so that they stay noise.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,9 +29,9 @@ def build_model(data: Dataset, density: Density, eps: float, borders: bool, job:
     kept = distinct & density.core
     if not borders:
         with job.scope():
-            label = _core_labeller(data.space, data.bounds, np.flatnonzero(kept), density.component, eps, job)
+            cores = _CoreRows(data.space, data.bounds, np.flatnonzero(kept), density.component, eps, job)
             others = np.flatnonzero(distinct & ~density.core)
-            near = label(_select(data.space, others, job), partition_numbers(data.bounds)[others]) >= 0
+            near = cores.label(_select(data.space, others, job), partition_numbers(data.bounds)[others]) >= 0
             kept[others[near]] = True
     rows = np.flatnonzero(kept)
     space = _select(data.space, rows, job)
@@ -59,15 +59,24 @@ class Predictor:
         space = replace(like, features=features, times=times)
         self._labels = np.append(labels, -1)
         self._copies = CopyFinder(space, starts, job)
-        self._label = _core_labeller(space, starts, np.flatnonzero(labels >= 0), labels, eps, job)
+        self._cores = _CoreRows(space, starts, np.flatnonzero(labels >= 0), labels, eps, job)
 
     def __call__(self, data: Dataset) -> Clustering:
         self._job.reserve(58 * len(data), "the labels")
         partition = partition_numbers(data.bounds)
         copied = self._copies.find(data.space, partition)
         labels, new = self._labels[copied], np.flatnonzero(copied < 0)
-        labels[new] = self._label(_select(data.space, new, self._job), partition[new])
+        labels[new] = self._cores.label(_select(data.space, new, self._job), partition[new])
         return Clustering(labels, core_or_border(labels, copied >= 0))
+
+    def one_row(self) -> Callable[[Sequence[float]], int] | None:
+        """Where all stored rows are core, a copy of one is simply nearest to it."""
+        cores = self._cores
+        return (
+            cores.index.nearest_label_of_one(cores.labels)
+            if len(cores.labels) == len(self._labels) - 1
+            else None
+        )
 
 
 def _select(space: Space, rows: Ints, job: Job) -> Space:
@@ -77,11 +86,13 @@ def _select(space: Space, rows: Ints, job: Job) -> Space:
     return space.take(rows, job)
 
 
-def _core_labeller(
-    space: Space, starts: Ints, cores: Ints, labels: Ints, eps: float, job: Job
-) -> Callable[[Space, Ints], Ints]:
-    """Index the core rows. The result gives new rows, with their partitions, the label of the nearest within eps."""
-    request = Request(_select(space, cores, job), Purpose.range, eps, np.searchsorted(cores, starts))
-    index = build_index(request, job)
-    labels = take(labels, cores, job)
-    return lambda new, partitions: index.nearest_labels(new_rows(new, partitions), labels)
+class _CoreRows:
+    """An index of the core rows, and their labels."""
+
+    def __init__(self, space: Space, starts: Ints, cores: Ints, labels: Ints, eps: float, job: Job) -> None:
+        request = Request(_select(space, cores, job), Purpose.range, eps, np.searchsorted(cores, starts))
+        self.index, self.labels = build_index(request, job), take(labels, cores, job)
+
+    def label(self, new: Space, partitions: Ints) -> Ints:
+        """Give new rows the label of the nearest core row of their partition within eps."""
+        return self.index.nearest_labels(new_rows(new, partitions), self.labels)

@@ -1,6 +1,7 @@
 """The indexes, each behind `neighbors.index.Index`, and the choice among them."""
 
 from pgclust_engine.neighbors.index import Index, Request
+from pgclust_engine.neighbors.indexes.few_rows import FewRowsIndex
 from pgclust_engine.neighbors.indexes.gist import GistIndex
 from pgclust_engine.neighbors.indexes.grid import GridIndex
 from pgclust_engine.neighbors.indexes.kdtree import KDTreeIndex
@@ -10,7 +11,7 @@ from pgclust_engine.runtime.errors import NotSupported
 from pgclust_engine.runtime.job import Job
 
 # In order of preference.
-INDEXES: tuple[type[Index], ...] = (GistIndex, ProductIndex, GridIndex, KDTreeIndex, ScanIndex)
+INDEXES: tuple[type[Index], ...] = (GistIndex, FewRowsIndex, ProductIndex, GridIndex, KDTreeIndex, ScanIndex)
 METHODS = ("auto", *dict.fromkeys(index.method for index in INDEXES))
 
 

@@ -1,6 +1,7 @@
 """The k-d tree as an index. It prunes, counts and joins whole boxes."""
 
 import math
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ from pgclust_engine.neighbors.density import (
 )
 from pgclust_engine.neighbors.heaps import Heaps, finish, in_turns, new_heaps, offer
 from pgclust_engine.neighbors.index import Index, Purpose, Queries, Request
-from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree, TreeQueries, build_tree, nearest
+from pgclust_engine.neighbors.kdtree import MAX_DEPTH, KDTree, TreeQueries, build_tree, nearest, nearest_row
 from pgclust_engine.neighbors.space import Metric, Space
 from pgclust_engine.runtime.job import Job
 
@@ -100,6 +101,21 @@ class KDTreeIndex(Index):
         coords, (_, rows, roots) = self._coords_of(queries), queries
         return nearest(self.tree, self.spec, coords, self.job, radius=self.radius, rows=rows, roots=roots)
 
+    def nearest_label_of_one(self, labels: Ints) -> Callable[[Sequence[float]], int] | None:
+        if self.space.times is not None:
+            return None
+        coords = np.empty((1, self.space.width))
+        write, search = self.space.row_writer(coords), _nearest_to_one.compiled
+        # A call costs by its arguments, and named tuples cost most.
+        tree, labels_or_none = self.tree, np.append(labels, -1).data
+        arguments = (*self.spec[:3], self.radius, coords, *tree[:5], tree.low, tree.high)
+
+        def nearest_to(features: Sequence[float]) -> int:
+            write(*features)
+            return labels_or_none[search(*arguments)]
+
+        return nearest_to
+
     def nearest_labels(self, queries: Queries, labels: Ints) -> Ints:
         job, (space, rows, roots) = self.job, queries
         job.reserve((64 + 8 * space.width) * len(rows), "the search")
@@ -132,6 +148,27 @@ def _spacing(space: Space) -> float:
     in_window = len(space) * min(1.0, (space.time_eps + 1) / (float(span) + 1))
     spacing = extent / math.pow(max(in_window / _KNN_LEAF_ROWS, 1.0), 1 / space.dims)
     return (spacing * spacing / 2 if space.metric is Metric.cosine else spacing) or math.inf
+
+
+@kernel
+def _nearest_to_one(
+    metric: int,
+    dims: int,
+    scale: float,
+    radius: float,
+    query: Matrix,
+    coords: Matrix,
+    origin: Ints,
+    start: Ints,
+    end: Ints,
+    left: Ints,
+    low: Matrix,
+    high: Matrix,
+) -> int:
+    # The search needs neither parents nor levels.
+    tree = KDTree(coords, origin, start, end, left, left[:0], low, high, left[:0])
+    best, _ = nearest_row(DistanceSpec(metric, dims, scale, math.inf), tree, 0, query, 0, radius)
+    return origin[best] if best >= 0 else -1
 
 
 @kernel
