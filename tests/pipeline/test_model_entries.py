@@ -8,6 +8,7 @@ import pytest
 from in_process import ArraySource, arguments_of, in_memory, parameters_of, table
 from pgclust_engine.common.model_arrays import DamagedModel
 from pgclust_engine.pipeline.models import format
+from pgclust_engine.pipeline.models.opened import OpenModel
 from pgclust_engine.pipeline.models.prediction import Prediction
 from pgclust_engine.pipeline.partitions import Wanted
 from pgclust_engine.runtime.errors import InvalidParameter, NotSupported
@@ -41,10 +42,9 @@ def fit(algorithm, job):
 
 
 def predict(algorithm, entries, new, batches, job):
-    model = format.decode(entries, job)
-    return list(
-        Prediction(model, parameters_of(algorithm, **ALGORITHMS[algorithm]), new, job).results(batches)
-    )
+    model = OpenModel(format.decode(entries, job), parameters_of(algorithm, **ALGORITHMS[algorithm]), 0)
+    with model.used_by(job):
+        return list(Prediction(model, new, job).results(batches))
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

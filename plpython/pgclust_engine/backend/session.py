@@ -31,6 +31,7 @@ from pgclust_engine.database.session import (
 )
 from pgclust_engine.pipeline.disk.files import SpooledFile
 from pgclust_engine.pipeline.disk.store import Store
+from pgclust_engine.pipeline.models.opened import KeptModels
 from pgclust_engine.pipeline.results import Result, TemporaryFile
 from pgclust_engine.runtime.budget import Budget
 from pgclust_engine.runtime.errors import NotSupported
@@ -50,10 +51,13 @@ _AS_CALLER = {
 
 # The results that `labels_as_table` is showing, innermost last.
 offered_labels: list[Iterable[Result]] = []
+kept_models = KeptModels()
 
 
 class BackendSession(Session):
     """Runs statements in the caller's own backend and transaction. Close it once the result has been read."""
+
+    models = kept_models
 
     def __init__(self, search_path: str) -> None:
         self.search_path = search_path

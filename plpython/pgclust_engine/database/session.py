@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.pipeline.disk.store import Store
+from pgclust_engine.pipeline.models.opened import KeptModels
 from pgclust_engine.pipeline.results import Result, TemporaryFile
 from pgclust_engine.pipeline.schema import bad_id
 from pgclust_engine.runtime.budget import Budget
@@ -177,6 +178,8 @@ class Session(ABC):
 
     # The caller's.
     search_path: str
+    # Those that earlier calls have opened, where the connection keeps any.
+    models: KeptModels | None = None
 
     @abstractmethod
     def run(self, access: Access, statement: str, values: Sequence[Value] = ()) -> Reply:

@@ -39,6 +39,16 @@ class RoundingWatch:
         self._low: NDArray[Any] | None = None
         self._high: NDArray[Any] | None = None
 
+    @property
+    def harmless_size(self) -> float:
+        """Features up to this size are surely rounded harmlessly. It is 0 where that depends on their spread."""
+        if not self.is_needed:
+            return math.inf
+        if self._radius is None or self._standardize:
+            return 0.0
+        # A float8's step is at most 2**-52 of it. At a radius of 0, only whole numbers past their range count.
+        return min(self._radius * _HARMLESS * 2**52 or math.inf, _WHOLE - 1)
+
     def see(self, values: NDArray[Any]) -> None:
         """Take in the features of some rows."""
         if not (self.is_needed and values.size):

@@ -5,7 +5,7 @@ Sums are taken in fixed point, so they are the same for any order of the rows an
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -113,6 +113,10 @@ def standardize(rows: Rows, scaling: Scaling, job: Job) -> None:
         rows["features"] = rows.features.astype(np.float64)
     for batch in in_slices(rows, job):
         mean, deviation = scaling.mean[batch.partitions], scaling.deviation[batch.partitions]
-        # Halved first, because the difference of two huge values can overflow.
         with np.errstate(all="ignore"):
-            batch.features[:] = (batch.features / 2 - mean / 2) / deviation * 2
+            batch.features[:] = standardized(batch.features, mean, deviation)
+
+
+def standardized(value: Any, mean: Any, deviation: Any) -> Any:
+    """Scale a number, or an array. It is halved first, because the difference of two huge values can overflow."""
+    return (value / 2 - mean / 2) / deviation * 2

@@ -18,7 +18,7 @@ from pgclust_engine.runtime.errors import InvalidParameter, NullValue, OutOfRang
 
 MAX_DIMS = 4096
 # Longitudes are written from -180 or from 0. One beyond a full turn is a placeholder or in another unit.
-_DEGREE_LIMITS = (360, 90)
+DEGREE_LIMITS = (360, 90)
 _PRECISIONS = dict.fromkeys(("int2", "int4", "int8"), 0.0)
 _PRECISIONS |= dict.fromkeys(("float4", "vector", "halfvec"), FLOAT4_PRECISION)
 
@@ -120,7 +120,7 @@ def out_of_range(rows: Rows, metric: Metric) -> Iterator[tuple[str, NDArray[Any]
     if metric.in_metres and rows.dims:
         for axis, name in ((1, "latitude"), (0, "longitude")):
             values = rows.features[:, axis]
-            yield name, values, np.isfinite(values) & (np.abs(values) > _DEGREE_LIMITS[axis])
+            yield name, values, np.isfinite(values) & (np.abs(values) > DEGREE_LIMITS[axis])
     if rows.weights is not None:
         yield WEIGHT, rows.weights, rows.weights < 0
 

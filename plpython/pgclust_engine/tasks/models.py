@@ -1,8 +1,11 @@
-"""The steps of storing a model that `cluster_fit` and `cluster_table` share."""
+"""The steps of storing and of loading a model that several tasks share."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pgclust_engine.algorithms import algorithm_names, find_algorithm
+from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.catalog import quoted_names
 from pgclust_engine.database.reading.plan import ReadPlan
@@ -13,9 +16,11 @@ from pgclust_engine.pipeline.fit import Fit
 from pgclust_engine.pipeline.labelling import Labelling
 from pgclust_engine.pipeline.models import format
 from pgclust_engine.pipeline.models.format import Entry, FittedColumns
+from pgclust_engine.pipeline.models.opened import OpenModel
 from pgclust_engine.pipeline.rows import PARTITION
 from pgclust_engine.runtime.errors import NotSupported
 from pgclust_engine.runtime.job import Job
+from pgclust_engine.tasks.cluster import parse
 
 # The source may be a query, and its values may be secret. A model needs neither.
 _NOT_STORED = ("source", "params")
@@ -41,6 +46,29 @@ def claim_model(call: Call, source: Source) -> Destination:
 def stored_header(table: Source, job: Job) -> dict[str, Any]:
     """Read only the header of a model."""
     return format.read_header(model_table.read_entries(table, job, format.HEADER))
+
+
+def load_model(table: Source, job: Job) -> OpenModel:
+    """Open a model, or take the one that the connection has kept, if its table still shows the same rows."""
+    kept, read = table.session.models, partial(model_table.read_entries, table, job)
+    if kept is None or table.relation is None:
+        return open_entries(read, job)
+    oid, version = table.relation.oid, model_table.read_version(table)
+    model = kept.pop(oid, None)
+    if model is None or model.version != version:
+        del model
+        model = open_entries(read, job, version)
+    kept[oid] = model
+    return model
+
+
+def open_entries(entries: Callable[[], dict[str, Entry]], job: Job, version: str = "") -> OpenModel:
+    """Check a model's entries. What they take counts against a budget only while the model is `used_by` its job."""
+    with job.scope():
+        held = job.budget.held
+        stored = format.decode(entries(), job)
+        parameters = parse(stored.algorithm, Arguments(stored.arguments))
+        return OpenModel(stored, parameters, job.budget.held - held, version)
 
 
 def refuse_empty_replacement(model: Destination, labelling: Labelling) -> None:

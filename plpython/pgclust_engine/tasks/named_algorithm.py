@@ -7,6 +7,8 @@ from typing import Any
 
 from pgclust_engine.algorithms import find_algorithm
 from pgclust_engine.common.arguments import Arguments, parse_json, parse_options
+from pgclust_engine.common.contract import Algorithm
+from pgclust_engine.common.signature import Argument
 from pgclust_engine.database.call import Call
 from pgclust_engine.database.session import Session, text
 from pgclust_engine.runtime.errors import DatabaseError, InvalidParameter
@@ -18,8 +20,15 @@ _TYPE_NAMES = {"float8": "double precision"}
 
 def algorithm_call(call: Call) -> Call:
     """Return the call that the algorithm's own function would have made, with its arguments checked."""
+    algorithm = find_algorithm(call.arguments.text("algorithm").strip().lower())
+    resolved = arguments_for(algorithm, declared_values(algorithm, call))
+    parse(algorithm, resolved)
+    return replace(call, name=algorithm.name, arguments=resolved)
+
+
+def declared_values(algorithm: Algorithm[Any], call: Call) -> dict[str, Any]:
+    """Take the arguments of an algorithm's own function out of a call's options. The other keys stay options."""
     arguments = call.arguments
-    algorithm = find_algorithm(arguments.text("algorithm").strip().lower())
     options = arguments.optional_text("options") or "null"
     given, exact = _flatten(options, float), _flatten(options, str)
     if arguments.given("params"):
@@ -31,17 +40,25 @@ def algorithm_call(call: Call) -> Call:
         "source": arguments.values.get("source"),
         "features": arguments.text("features"),
     }
-    declared = [own for own in algorithm.signatures[0].arguments if own.name not in (*values, "options")]
-    for name, kind, default in declared:
+    for name, kind, default in _declared(algorithm):
         if isinstance(given.pop(name, None), int | float) and kind == "interval":
             raise InvalidParameter(f'option "{name}" needs a unit', hint='For example, "7 days".')
         values[name] = default if exact.get(name) is None else _coerce(call.session, name, exact[name], kind)
-    resolved = Arguments(values | {"options": given})
-    # So that the hint for an unknown key lists these too.
-    for argument in declared:
-        resolved.options.given(argument.name)
-    parse(algorithm, resolved)
-    return replace(call, name=algorithm.name, arguments=resolved)
+    return values | {"options": given}
+
+
+def arguments_for(algorithm: Algorithm[Any], values: dict[str, Any]) -> Arguments:
+    """Make arguments of `declared_values`, such that the hint for an unknown key lists the declared ones too."""
+    arguments = Arguments(values)
+    for argument in _declared(algorithm):
+        arguments.options.given(argument.name)
+    return arguments
+
+
+def _declared(algorithm: Algorithm[Any]) -> list[Argument]:
+    return [
+        own for own in algorithm.signatures[0].arguments if own.name not in ("source", "features", "options")
+    ]
 
 
 def _flatten(options: str, decimal: type) -> dict[str, Any]:

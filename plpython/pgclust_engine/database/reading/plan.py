@@ -65,6 +65,11 @@ class ReadPlan:
         """Plan to refuse more dimensions than an algorithm takes."""
         return replace(self, check_dimensions=lambda dims: algorithm.check_dimensions(dims, parameters))
 
+    @property
+    def has_latitude_first(self) -> bool:
+        """Whether the features are an array that lists them as a fit was given them, and not as its model does."""
+        return bool(self.fitted and self.fitted.latitude_first and self.listed_features[0].is_array)
+
     def deciding_columns(self) -> list[Column]:
         """Return the columns whose values decide a row's label."""
         grouped = [column for grouping in self.groupings.values() for column in grouping.columns]

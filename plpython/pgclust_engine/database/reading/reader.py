@@ -117,6 +117,8 @@ class Reader:
     def _decode(self, batch: Batch) -> Rows:
         rows = decode_rows(batch, self.features, self.plan.schema, self._count + 1)
         self._count += len(rows)
+        if self.plan.has_latitude_first:
+            rows["features"] = rows.features[:, ::-1].copy()
         if rows.dims:
             self.plan.check_dimensions(rows.dims)
         if rows.dims and not self._is_checked and are_known(self.features):

@@ -44,15 +44,45 @@ def require_model(table: Source, name: str, hint: str) -> None:
 
 def open_model(call: Call) -> Source:
     """Open the table that the argument `model` names."""
-    session, name = call.session, call.arguments.text("model").strip()
+    name = call.arguments.text("model")
+    table = find_model(
+        call.session, name, "The model is the first argument, and the rows to label are the second."
+    )
+    call.session.refuse_hidden_tables(f"TABLE {table_sql(call.session, name.strip(), 'model')}")
+    return table
+
+
+def find_model(session: Session, name: str, if_no_model: str) -> Source:
+    """Open a model's table by its name. `if_no_model` is the hint for any other table."""
+    name = name.strip()
     sql = table_sql(session, name, "model")
     table = find_table(session, sql)
     if table is None:
         hint = misquoted_hint(session, name) or not_found_hint(session, "Make one with cluster_fit.")
         raise UndefinedTable(f'model "{name}" does not exist', hint=hint)
-    session.refuse_hidden_tables(f"TABLE {sql}")
-    require_model(table, name, "The model is the first argument, and the rows to label are the second.")
+    require_model(table, name, if_no_model)
     return table
+
+
+def version_query(table: str, is_plain: bool) -> str:
+    """Return a query whose one value changes with what it sees of a model, and which needs the same rights.
+
+    A plain table tells by where its rows are and who wrote them. Anything else must be read whole.
+    """
+    if is_plain:
+        values = "tableoid, pg_catalog.pg_relation_filenode(tableoid), ctid, xmin, cmin"
+        values += ", pg_catalog.octet_length(bytes), pg_catalog.num_nulls(items)"
+    else:
+        items = "pg_catalog.textsend(items::pg_catalog.text)"
+        values = f"pg_catalog.sha256({items}), pg_catalog.sha256(bytes)"
+    row = f"ROW(pgclust_entry, piece, {values})::pg_catalog.text"
+    return f"SELECT pg_catalog.string_agg({row}, '' ORDER BY pgclust_entry, piece) AS version FROM {table}"
+
+
+def read_version(table: Source) -> str:
+    """Run the `version_query` of a model."""
+    assert table.relation is not None
+    return str(table.query(version_query(table.sql, table.relation.pageable))[0]["version"])
 
 
 def write_entries(call: Call, destination: Destination, entries: Mapping[str, Entry]) -> None:

@@ -94,8 +94,9 @@ def encode(
     }
     # An algorithm that takes partitions has one part for all of them.
     fitted = len(fit.prepared.data.bounds) - 1 if fit.prepared and fit.parts else len(fit.parts)
-    entries = {HEADER: Entry([header]), "partitions": Entry(preparation.groups[:fitted])}
-    if unfitted := preparation.groups[fitted:]:
+    groups = list(map(list, preparation.groups))
+    entries = {HEADER: Entry([header]), "partitions": Entry(groups[:fitted])}
+    if unfitted := groups[fitted:]:
         entries["unfitted"] = Entry(unfitted)
     if preparation.groups and preparation.scaling is not None:
         entries |= {name: _pack([array], job) for name, array in preparation.scaling._asdict().items()}

@@ -2,19 +2,17 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgclust_engine.common import model_arrays
-from pgclust_engine.common.contract import NOISE, SKIPPED, Clustering, Dataset
+from pgclust_engine.common.contract import NOISE, SKIPPED, Dataset
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
 from pgclust_engine.kernels.sorting import stable_order
 from pgclust_engine.pipeline import sizes
 from pgclust_engine.pipeline.dataset import as_dataset
-from pgclust_engine.pipeline.models.format import StoredModel
+from pgclust_engine.pipeline.models.opened import OpenModel
 from pgclust_engine.pipeline.partitions import kinds_of
 from pgclust_engine.pipeline.preparation import Preparation, SkippedRows, usable_rows
 from pgclust_engine.pipeline.reading import RowSource
@@ -26,19 +24,13 @@ from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
 
 
-class _OpenFit(NamedTuple):
-    predict: Callable[[Dataset], Clustering]
-    # The cluster number of each label that `predict` gives.
-    numbers: Ints
-
-
 class Prediction:
-    """Prepares new rows as the fit's rows were, and labels them."""
+    """Prepares new rows as the fit's rows were, and labels them. The model must be `used_by` the job."""
 
-    def __init__(self, model: StoredModel, parameters: Any, source: RowSource, job: Job) -> None:
-        self._model, self._parameters, self._source, self._job = model, parameters, source, job
+    def __init__(self, opened: OpenModel, source: RowSource, job: Job) -> None:
+        model = opened.stored
+        self._opened, self._model, self._source, self._job = opened, model, source, job
         self._skipped = SkippedRows(job)
-        self._open: dict[int, _OpenFit] = {}
         # A last row of NaN serves partition -1, which the model has not seen.
         self._means = None if model.means is None or source.schema.missing != "mean" else _padded(model.means)
         self._scaling = model.scaling and Scaling(*map(_padded, model.scaling))
@@ -99,7 +91,7 @@ class Prediction:
         for number in [0] if whole else np.flatnonzero(np.diff(bounds)).tolist():
             given = data if whole else data.partition(number)
             own = positions if whole else positions[bounds[number] : bounds[number + 1]]
-            fit = self._open.get(number) or self._open_fit(number, given)
+            fit = self._opened.fit(number, given)
             with self._job.scope():
                 answer = fit.predict(given)
             result.clusters[own] = clusters = fit.numbers[answer.labels]
@@ -111,21 +103,6 @@ class Prediction:
                 measures[name][own] = values
             self._job.check()
         return replace(result, measures=measures)
-
-    def _open_fit(self, number: int, first_rows: Dataset) -> _OpenFit:
-        job, model = self._job, self._model.fits[number]
-        stored = model_arrays.labels(model)
-        job.reserve(16 * len(stored) + 1024, "the model")
-        # Numbers that last from run to run grow without bound, and algorithms expect small labels.
-        numbers, labels = np.array([-1]), np.empty_like(stored)
-        for rows in job.slices(len(stored)):
-            numbers = np.union1d(numbers, stored[rows])
-        for rows in job.slices(len(stored)):
-            labels[rows] = np.searchsorted(numbers, stored[rows]) - 1
-        renumbered = {**model, "labels": labels}
-        predict = self._model.algorithm.predictor(renumbered, first_rows, self._parameters, job)
-        self._open[number] = _OpenFit(predict, np.roll(numbers, -1))
-        return self._open[number]
 
 
 def _padded(values: Matrix) -> Matrix:
