@@ -1,43 +1,24 @@
 -- The functions that run once per row have no SET clause, which would double their cost. What they execute is
 -- qualified, or goes through a function that pins the search_path.
 
-CREATE OR REPLACE FUNCTION pgclust.cf_failure() RETURNS jsonb LANGUAGE plpython3u STABLE
-AS $$@call aggregates.outcomes.take_failure()@$$;
-COMMENT ON FUNCTION pgclust.cf_failure IS 'the error that a CF-tree function has just met, for pgclust.fail()';
-
-CREATE OR REPLACE FUNCTION pgclust.cf_hold() RETURNS SETOF boolean LANGUAGE plpython3u
-AS $$@call aggregates.states.hold()@$$;
-COMMENT ON FUNCTION pgclust.cf_hold IS 'keeps the states of a statement''s aggregates until its caller ends';
-
-CREATE OR REPLACE FUNCTION pgclust.cf_open_cursor() RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    portal pg_catalog.refcursor;
-BEGIN
-    OPEN portal NO SCROLL FOR SELECT pgclust.cf_hold();
-    MOVE portal;
-    RETURN portal;
-END
-$$;
-COMMENT ON FUNCTION pgclust.cf_open_cursor IS 'opens the cursor that aggregate states live and end with';
-
-CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[])
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u
+CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.outcome, point float8[])
+RETURNS pgclust.outcome LANGUAGE plpython3u
 AS $$@call aggregates.cf_tree.add_point(handle, point)@$$;
-COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[]) IS 'one row of cf_tree()';
+COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.outcome, float8[]) IS 'one row of cf_tree()';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[], threshold float8)
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u
+CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.outcome, point float8[], threshold float8)
+RETURNS pgclust.outcome LANGUAGE plpython3u
 AS $$@call aggregates.cf_tree.add_point(handle, point, threshold)@$$;
-COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[], float8) IS 'one row of cf_tree()';
+COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.outcome, float8[], float8) IS 'one row of cf_tree()';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.cf_outcome, point float8[], threshold float8,
+CREATE OR REPLACE FUNCTION pgclust.cf_add_point(handle pgclust.outcome, point float8[], threshold float8,
                                                 options jsonb)
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u
+RETURNS pgclust.outcome LANGUAGE plpython3u
 AS $$@call aggregates.cf_tree.add_point(handle, point, threshold, options)@$$;
-COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.cf_outcome, float8[], float8, jsonb) IS 'one row of cf_tree()';
+COMMENT ON FUNCTION pgclust.cf_add_point(pgclust.outcome, float8[], float8, jsonb) IS 'one row of cf_tree()';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_add_tree(handle pgclust.cf_outcome, tree @extschema@.cftree)
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u
+CREATE OR REPLACE FUNCTION pgclust.cf_add_tree(handle pgclust.outcome, tree @extschema@.cftree)
+RETURNS pgclust.outcome LANGUAGE plpython3u
 AS $$@call aggregates.cf_tree.add_tree(handle, tree)@$$;
 COMMENT ON FUNCTION pgclust.cf_add_tree IS 'one row of cf_merge()';
 
@@ -60,25 +41,25 @@ $$;
 COMMENT ON FUNCTION pgclust.checked_tree IS 'a CF-tree, unless opening it would pass pgclust.max_memory';
 
 -- The steps of the aggregates check a row's size before Python gets it. STABLE spares each row a snapshot.
-CREATE OR REPLACE FUNCTION pgclust.cf_step(handle pgclust.cf_outcome, point float8[])
-RETURNS pgclust.cf_outcome LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION pgclust.cf_step(handle pgclust.outcome, point float8[])
+RETURNS pgclust.outcome LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN pgclust.cf_add_point(handle, pgclust.checked_point(point));
 END
 $$;
-COMMENT ON FUNCTION pgclust.cf_step(pgclust.cf_outcome, float8[]) IS 'checks and adds one row of cf_tree()';
+COMMENT ON FUNCTION pgclust.cf_step(pgclust.outcome, float8[]) IS 'checks and adds one row of cf_tree()';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_step(handle pgclust.cf_outcome, point float8[], threshold float8)
-RETURNS pgclust.cf_outcome LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION pgclust.cf_step(handle pgclust.outcome, point float8[], threshold float8)
+RETURNS pgclust.outcome LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN pgclust.cf_add_point(handle, pgclust.checked_point(point), threshold);
 END
 $$;
-COMMENT ON FUNCTION pgclust.cf_step(pgclust.cf_outcome, float8[], float8) IS 'checks and adds one row of cf_tree()';
+COMMENT ON FUNCTION pgclust.cf_step(pgclust.outcome, float8[], float8) IS 'checks and adds one row of cf_tree()';
 
 -- After a group's first row, small options need no check: they are the same again, or an error.
-CREATE OR REPLACE FUNCTION pgclust.cf_step(handle pgclust.cf_outcome, point float8[], threshold float8, options jsonb)
-RETURNS pgclust.cf_outcome LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION pgclust.cf_step(handle pgclust.outcome, point float8[], threshold float8, options jsonb)
+RETURNS pgclust.outcome LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN pgclust.cf_add_point(handle, pgclust.checked_point(point), threshold, CASE
         WHEN handle IS NOT NULL AND pg_catalog.pg_column_size(options) OPERATOR(pg_catalog.<) 256
@@ -86,45 +67,45 @@ BEGIN
         ELSE pgclust.checked_options(options) END);
 END
 $$;
-COMMENT ON FUNCTION pgclust.cf_step(pgclust.cf_outcome, float8[], float8, jsonb) IS
+COMMENT ON FUNCTION pgclust.cf_step(pgclust.outcome, float8[], float8, jsonb) IS
     'checks and adds one row of cf_tree()';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_merge_step(handle pgclust.cf_outcome, tree @extschema@.cftree)
-RETURNS pgclust.cf_outcome LANGUAGE sql
+CREATE OR REPLACE FUNCTION pgclust.cf_merge_step(handle pgclust.outcome, tree @extschema@.cftree)
+RETURNS pgclust.outcome LANGUAGE sql
 RETURN pgclust.cf_add_tree(handle, CASE WHEN pgclust.checked_tree(tree) IS NOT NULL THEN tree END);
 COMMENT ON FUNCTION pgclust.cf_merge_step IS 'checks and adds one row of cf_merge()';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_take(handle pgclust.cf_outcome, OUT tree bytea, OUT failure jsonb)
+CREATE OR REPLACE FUNCTION pgclust.cf_take(handle pgclust.outcome, OUT tree bytea, OUT failure jsonb)
 LANGUAGE plpython3u STRICT
 AS $$@call aggregates.cf_tree.finish(handle)@$$;
 COMMENT ON FUNCTION pgclust.cf_take IS 'ends an aggregate''s state, and returns its tree or its error';
 
-CREATE OR REPLACE FUNCTION pgclust.cf_finish(handle pgclust.cf_outcome) RETURNS @extschema@.cftree LANGUAGE sql STRICT
+CREATE OR REPLACE FUNCTION pgclust.cf_finish(handle pgclust.outcome) RETURNS @extschema@.cftree LANGUAGE sql STRICT
 RETURN (SELECT r.tree::@extschema@.cftree FROM pgclust.cf_take(handle) r WHERE pgclust.fail(r.failure) IS NOT TRUE);
 COMMENT ON FUNCTION pgclust.cf_finish IS 'the result of cf_tree() and cf_merge()';
 
 -- SSPACE makes the planner sort, which keeps one tree at a time, rather than hash many groups.
 -- READ_WRITE keeps PostgreSQL from finishing one state twice.
 CREATE OR REPLACE AGGREGATE @extschema@.cf_tree(point float8[]) (
-    SFUNC = pgclust.cf_step, STYPE = pgclust.cf_outcome, SSPACE = 262144,
+    SFUNC = pgclust.cf_step, STYPE = pgclust.outcome, SSPACE = 262144,
     FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
 COMMENT ON AGGREGATE @extschema@.cf_tree(float8[]) IS
     'condenses points into a CF-tree, and finds its own threshold';
 
 CREATE OR REPLACE AGGREGATE @extschema@.cf_tree(point float8[], threshold float8) (
-    SFUNC = pgclust.cf_step, STYPE = pgclust.cf_outcome, SSPACE = 262144,
+    SFUNC = pgclust.cf_step, STYPE = pgclust.outcome, SSPACE = 262144,
     FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
 COMMENT ON AGGREGATE @extschema@.cf_tree(float8[], float8) IS
     'condenses points into a CF-tree whose entries have at most this radius';
 
 CREATE OR REPLACE AGGREGATE @extschema@.cf_tree(point float8[], threshold float8, options jsonb) (
-    SFUNC = pgclust.cf_step, STYPE = pgclust.cf_outcome, SSPACE = 262144,
+    SFUNC = pgclust.cf_step, STYPE = pgclust.outcome, SSPACE = 262144,
     FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
 COMMENT ON AGGREGATE @extschema@.cf_tree(float8[], float8, jsonb) IS
     'a CF-tree with the options branching, max_entries, missing and weighted';
 
 CREATE OR REPLACE AGGREGATE @extschema@.cf_merge(tree @extschema@.cftree) (
-    SFUNC = pgclust.cf_merge_step, STYPE = pgclust.cf_outcome, SSPACE = 262144,
+    SFUNC = pgclust.cf_merge_step, STYPE = pgclust.outcome, SSPACE = 262144,
     FINALFUNC = pgclust.cf_finish, FINALFUNC_MODIFY = READ_WRITE);
 COMMENT ON AGGREGATE @extschema@.cf_merge(@extschema@.cftree) IS 'one CF-tree for the points of several';
 
@@ -176,7 +157,7 @@ COMMENT ON FUNCTION @extschema@.cf_describe(@extschema@.cftree) IS
     'the size and the settings of a CF-tree, with the threshold that it ended at';
 
 CREATE OR REPLACE FUNCTION pgclust.cf_nearest(digest bytea, point float8[], tree bytea)
-RETURNS pgclust.cf_outcome LANGUAGE plpython3u IMMUTABLE
+RETURNS pgclust.outcome LANGUAGE plpython3u IMMUTABLE
 AS $$@call aggregates.cf_predict.nearest(digest, point, tree)@$$;
 COMMENT ON FUNCTION pgclust.cf_nearest IS 'the nearest entry, -2 for none, or NULL if it needs the tree itself';
 

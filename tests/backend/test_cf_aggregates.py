@@ -6,6 +6,8 @@ import psycopg
 import pytest
 from psycopg import errors
 
+from queries import live_objects
+
 POINTS = (
     "(SELECT i, i % 3 AS g, ARRAY[i % 3 * 100 + i % 7, i % 5]::float8[] AS p FROM generate_series(1, {}) i) s"
 )
@@ -31,13 +33,7 @@ def refused(sql, error, message, query, *values):
 
 
 def live_states(connection):
-    """Counted among all of Python's objects, so that a state that is held anywhere shows."""
-    connection.execute("""
-        CREATE OR REPLACE FUNCTION pg_temp.live_states() RETURNS integer LANGUAGE plpython3u AS $$
-        import gc
-        return sum(type(item).__name__ in ("PendingTree", "CFTree") for item in gc.get_objects())
-        $$""")
-    return one(connection, "SELECT pg_temp.live_states()")[0]
+    return live_objects(connection, "PendingTree", "CFTree")
 
 
 def test_entries_clusters_and_predictions(sql):
@@ -152,17 +148,18 @@ def test_damaged_and_forged_trees_are_errors(sql, call):
 
 
 def test_made_up_handles_are_errors(sql):
-    (growing,) = one(sql, "SELECT pgclust.cf_add_point(NULL, '{1}')")
+    (ended,) = one(sql, "SELECT pgclust.cf_add_point(NULL, '{1}')")
+    growing = "pgclust.cf_add_point(NULL, '{1}')"
     for call in (
         "cf_finish(1)",
-        f"cf_finish({growing + 1})",
+        f"cf_finish({ended})",
+        f"cf_finish({growing} + 1)",
         "cf_add_point(0, '{1}')",
         f"cf_add_tree({growing}, {SMALL})",
     ):
         refused(sql, errors.ObjectNotInPrerequisiteState, "does not exist", f"SELECT pgclust.{call}")
     twice = "SELECT pgclust.cf_finish(h), pgclust.cf_finish(h) FROM pgclust.cf_add_point(NULL, '{1}') h"
     refused(sql, errors.ObjectNotInPrerequisiteState, "does not exist", twice)
-    assert sql.execute("SELECT pgclust.cf_hold()").fetchall() == []
 
 
 def test_no_state_outlives_its_query(module_db):
@@ -181,7 +178,7 @@ def test_no_state_outlives_its_query(module_db):
         db.execute("SET LOCAL enable_sort = off")
         for _ in range(3):
             db.execute(f"SELECT cf_tree(p) FROM {POINTS.format(9)} GROUP BY g LIMIT 1")
-            assert live_states(db) == 2
+            assert live_states(db) == 0
     assert live_states(db) == 0
 
 

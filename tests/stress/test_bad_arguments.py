@@ -7,7 +7,7 @@ import pytest
 from psycopg.sql import quote
 
 from queries import refused
-from stressing import ALGORITHMS, LENGTH, expect_no_faults, functions, generator, run_trial
+from stressing import ALGORITHMS, ANY_TYPE, LENGTH, expect_no_faults, functions, generator, run_trial
 
 INTEGERS = [
     0,
@@ -193,7 +193,8 @@ BY_TYPE = {
     "point": ["(0,0)", "(NaN,1)", "(1e308,-1e308)"],
     "bytea": _BYTES,
     "bytea[]": ["{}", "{NULL}", "{a,b,c}", "{{a},{b}}"],
-    "pgclust.cf_outcome": [0, 1, -1, -2, 2**62],
+    **{name: [0, 1, -1, -2, 2**62] for name in ("bigint", "pgclust.outcome", "pgclust.fit")},
+    "oid": [0, 16, 600, 701, 1022, 2**32 - 1],
     "pgclust.packed_bigints": _BYTES,
     "pgclust.packed_floats": _BYTES,
     "public.cftree": _BYTES,
@@ -207,6 +208,10 @@ POLYMORPHIC = [
     "ARRAY['a', NULL]",
     "ROW(1, 2)",
     "0::bigint",
+    "point(1, 'NaN')",
+    "ARRAY[1, NULL]",
+    "cube(1, 2)",
+    "repeat('a', 50000)",
 ]
 # Ordinary arguments that send a call down other paths, and so come beside the bad ones.
 COMPANY = [
@@ -227,7 +232,7 @@ def json_object(random, keys):
 
 def bad_value(random, name, kind, keys):
     """A type that is new to the extension fails here, until it has values of its own."""
-    if kind in ('"any"', "anyarray", "anyelement"):
+    if kind in ANY_TYPE:
         return random.choice(POLYMORPHIC)
     if random.random() < 0.06:
         return "NULL"
@@ -338,6 +343,26 @@ def test_transitions_with_a_live_state(user, keys):
                 )
             ends = ", ".join(["pgclust.cf_finish(h)"] * random.choice((1, 1, 2)))
             yield f"SELECT {ends} FROM {state} h"
+
+    expect_no_faults(run_trial(user, query) for query in queries())
+
+
+@pytest.mark.parametrize(
+    "kind", ["float8[]", "point", "cube", pytest.param("geometry", marks=pytest.mark.postgis)]
+)
+def test_damaged_bytes_of_a_point(user, kind):
+    good = {"point": "point(1, 2)", "cube": "cube(ARRAY[1, 2])", "geometry": "ST_Point(1, 2)"}
+    (point,) = user.execute(f"SELECT pgclust.point_bytes({good.get(kind, 'ARRAY[1, 2]')})").fetchone()
+
+    def queries():
+        random, typed = generator("points", kind), f"'{kind}'::regtype"
+        for _ in range(40 * LENGTH):
+            damaged = bytearray(point + bytes(8))[: random.choice([len(point)] * 3 + [*range(4, 64, 4), 30])]
+            damaged[random.randrange(len(damaged))] = random.choice((0, 1, 2, 4, 32, 128, 255))
+            value = f"{quote(bytes(damaged))}::bytea"
+            start = f"pgclust.fit_start('dbscan', '{{1, 1}}', NULL, {typed}, '')"
+            yield f"SELECT pgclust.cluster_in_model('m', {value}, {typed})"
+            yield f"SELECT pgclust.cluster_in_fit(pgclust.fit_finish(pgclust.fit_state({start}, '', {value})), {value})"
 
     expect_no_faults(run_trial(user, query) for query in queries())
 

@@ -49,6 +49,16 @@ def fill_points(connection, points, order=None, table="t"):
     return ", ".join(names)
 
 
+def live_objects(connection, *classes):
+    """Counted among all of the backend's Python objects, so that one that is held anywhere shows."""
+    connection.execute("""
+        CREATE OR REPLACE FUNCTION pg_temp.live_objects(classes text[]) RETURNS integer LANGUAGE plpython3u AS $$
+        import gc
+        return sum(type(item).__name__ in classes for item in gc.get_objects())
+        $$""")
+    return connection.execute("SELECT pg_temp.live_objects(%s)", [list(classes)]).fetchone()[0]
+
+
 @contextmanager
 def messages(connection, level="notice"):
     """Collects (severity, message, hint) of what the server sends."""

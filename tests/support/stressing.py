@@ -13,6 +13,7 @@ import psycopg
 from psycopg.sql import quote
 
 from pgclust_engine.algorithms import algorithm_names, find_algorithm
+from pgclust_engine.common.fit_aggregates import FIT_ARGUMENTS
 
 # PGCLUST_STRESS=20 makes twenty times as many trials, and PGCLUST_STRESS_SEED other ones.
 LENGTH = int(os.environ.get("PGCLUST_STRESS", "1"))
@@ -21,6 +22,7 @@ SEED = os.environ.get("PGCLUST_STRESS_SEED", "0")
 ALGORITHMS = algorithm_names()
 WITH_MODELS = [name for name in ALGORITHMS if find_algorithm(name).has_model]
 
+ANY_TYPE = ('"any"', "anyarray", "anynonarray", "anyelement")
 FLOATS = [0, -0.0, 1, -1, 0.5, 5e-324, 1e-300, 1e-160, 1e19, 1e160, 1.7e308, -1.7e308, inf, -inf, nan]
 
 TABLES = """
@@ -48,12 +50,14 @@ _GOOD = {
     "model": "'m'",
     "replace": "true",
     "tree": "(SELECT tree FROM trees)",
-    "point": "'{1, 2}'",
+    "point": "ARRAY[1, 2]",
+    "fit": "(SELECT dbscan_fit(ARRAY[x, y], 1, 3) FROM t)",
 }
 _OWN = {
     "cluster_fit": {"model": "'new_model'"},
     "cluster_table": {"model": None, "label_column": None},
     "cf_tree": {"threshold": "0.5", "options": "'{}'"},
+    **{f"{name}_fit": {"point": "ARRAY[x, y]", "options": "'{}'"} for name in FIT_ARGUMENTS},
 }
 
 _FUNCTIONS = """
@@ -105,12 +109,14 @@ class Function:
     def call(self, **changed):
         values = self.good() | changed
         listed = ", ".join(
-            values[name] if kind in ('"any"', "anyarray", "anyelement") else f"({values[name]})::{kind}"
+            values[name] if kind in ANY_TYPE else f"({values[name]})::{kind}"
             for name, kind in self.types.items()
         )
         return f"{self.schema}.{self.name}({listed})"
 
     def query(self, **changed):
+        if self.is_aggregate and self.name.endswith("_fit"):
+            return f"SELECT {self.schema}.cluster_of({self.call(**changed)} OVER (), ARRAY[x, y]) FROM t"
         if self.is_aggregate:
             return f"SELECT {self.call(**changed)} FROM t"
         return f"SELECT * FROM {self.call(**changed)}{' r(n integer)' * self.needs_columns}"

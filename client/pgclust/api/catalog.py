@@ -12,6 +12,7 @@ from pgclust.api.errors import NotInstalledError
 from pgclust.api.values import as_text, without_none
 
 # It runs under the caller's search_path, so each function is qualified and each operator an exact match.
+# A fit lasts for one statement, so a call of its own could not take one.
 FUNCTIONS = """
     SELECT p.proname::text, n.nspname::text,
            ARRAY(SELECT name FROM ROWS FROM (pg_catalog.unnest(p.proargnames), pg_catalog.unnest(p.proargmodes))
@@ -26,7 +27,7 @@ FUNCTIONS = """
     JOIN pg_catalog.pg_depend d ON (d.refclassid, d.refobjid, d.classid, d.deptype)
         = (e.tableoid, e.oid, 'pg_catalog.pg_proc'::regclass::oid, 'e')
     JOIN pg_catalog.pg_proc p ON p.oid = d.objid AND p.pronamespace = n.oid AND p.prokind = 'f'
-    WHERE e.extname = 'pgclust'
+    WHERE e.extname = 'pgclust' AND coalesce(p.proargnames[1], '') <> 'fit'
     ORDER BY p.proname, p.pronargs"""
 
 
@@ -69,6 +70,8 @@ class Function:
     def statement(self, arguments: Mapping[str, Any]) -> tuple[str, list[str | None]]:
         """Return the statement that calls the function, and its values."""
         types = dict(zip(self.parameters, self.types, strict=True))
+        # A point of any type is a list of numbers here.
+        types |= {name: "pg_catalog.float8[]" for name, kind in types.items() if kind == "anyelement"}
         listed = ", ".join(f"{quote(name)} => ${at}::{types[name]}" for at, name in enumerate(arguments, 1))
         statement = f"SELECT * FROM {quote(self.schema)}.{quote(self.name)}({listed})"
         return statement, [as_text(value) for value in arguments.values()]

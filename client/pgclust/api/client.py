@@ -35,7 +35,11 @@ Target: TypeAlias = (
 EngineChoice = Literal["auto", "server", "client"]
 
 PACKAGE_FRAMES = 3
-_NEED_THE_EXTENSION = ("cf_tree", "cf_merge", "cf_entries", "cf_cluster", "cf_describe", "cf_predict")
+# What works without the extension in place of each function that needs it.
+_INSTEAD = dict.fromkeys(
+    ("cf_tree", "cf_merge", "cf_entries", "cf_cluster", "cf_describe", "cf_predict"), "birch"
+)
+_INSTEAD |= {"cluster_of": "predict", **{f"{name}_fit": name for name in ("dbscan", "hdbscan", "kmeans")}}
 
 
 @dataclass(frozen=True)
@@ -270,10 +274,12 @@ def _has_frame(name: str, positional: tuple[Any, ...], named: Mapping[str, Any])
 def _find(functions: Mapping[str, list[Function]], name: str) -> list[Function]:
     if name in functions:
         return functions[name]
-    if name in _NEED_THE_EXTENSION and _NEED_THE_EXTENSION[-1] not in functions:
+    if name in _INSTEAD and "cf_predict" not in functions:
         raise NotInstalledError(
-            f"{name} belongs to the SQL aggregates, which need the pgclust extension; birch works without it"
+            f"{name} belongs to the SQL aggregates, which need the pgclust extension; {_INSTEAD[name]} works without it"
         )
+    if name in _INSTEAD and name != "cluster_of":
+        raise AttributeError(f"{name} is an aggregate: write it in a query, or use {_INSTEAD[name]}")
     known = get_close_matches(name.lower(), functions) or functions
     raise AttributeError(f"pgclust has no function {name!r} in this database; it has {', '.join(known)}")
 

@@ -63,10 +63,12 @@ class Release:
 
     def wrappers(self) -> str:
         """The SQL of the public functions that are written from signatures."""
-        # It imports the engine, which takes a second.
+        # They import the engine, which takes a second.
+        from pgclust.deploy.aggregates import write_aggregates
         from pgclust.deploy.wrappers import write_wrappers
 
-        return write_wrappers(_read(self.sql / "wrapper.sql.j2"))
+        functions = write_wrappers(_read(self.sql / "wrapper.sql.j2"))
+        return f"{functions}\n{write_aggregates(_read(self.sql / 'fit.sql.j2'))}"
 
     def _written_out(self, text: str) -> str:
         text = _CALL.sub(lambda call: "\n" + _read(self.sql / "call.in").format_map(call.groupdict()), text)

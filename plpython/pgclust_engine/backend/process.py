@@ -2,11 +2,15 @@
 
 import ctypes
 import platform
+from collections.abc import Callable
 
 from pgclust_engine.runtime.errors import UserError
 
-_backend = ctypes.CDLL(None)
+# Unlike CDLL, this keeps the GIL during a call, which makes it cheaper.
+_backend = ctypes.PyDLL(None)
 _backend.IsInParallelMode.restype = ctypes.c_bool
+_backend.GetCurrentStatementStartTimestamp.restype = ctypes.c_int64
+_backend.GetConfigOption.restype = ctypes.c_char_p
 _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
@@ -20,6 +24,27 @@ def refuse_parallel_mode() -> None:
         raise _InParallel(
             "pgclust cannot run in a parallel query", hint="Mark the function that calls it PARALLEL UNSAFE."
         )
+
+
+def function(name: str, result: type | None, *arguments: type) -> Callable[..., int]:
+    """Declare a function of the backend or of Python, by its C types."""
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, _backend))
+
+
+def pointer(name: str) -> ctypes.c_void_p:
+    """Return one of the backend's global pointers. Its `value` follows it."""
+    return ctypes.c_void_p.in_dll(_backend, name)
+
+
+def statement_start() -> int:
+    """Return when the client's latest message arrived."""
+    return int(_backend.GetCurrentStatementStartTimestamp())
+
+
+def setting(name: bytes) -> bytes | None:
+    """Read a setting without a statement. None if there is no such setting."""
+    value: bytes | None = _backend.GetConfigOption(name, True, False)
+    return value
 
 
 def return_free_memory() -> None:

@@ -99,6 +99,10 @@ class AmbiguousTable(UserError):
     sqlstate = "42P09"
 
 
+class BadFrame(UserError):
+    sqlstate = "42P20"
+
+
 class MemoryLimit(UserError):
     sqlstate = "53200"
 

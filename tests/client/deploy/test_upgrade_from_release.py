@@ -25,6 +25,7 @@ SIGNATURES = f"""{MEMBERS}
         pg_get_function_arguments(p.oid), pg_get_function_result(p.oid), prokind, provolatile, proisstrict, proparallel)
     FROM member JOIN pg_proc p ON (classid, objid) = (p.tableoid, p.oid)
     WHERE pronamespace = 'public'::regnamespace OR proname = 'set_ceilings' ORDER BY 1"""
+SINCE_THE_RELEASE = ("cluster_predict_measures", "cluster_of", "dbscan_fit", "hdbscan_fit", "kmeans_fit")
 NUMBER = re.compile(r"-?\d+\.\d+(?:e-?\d+)?")
 
 
@@ -91,7 +92,7 @@ def test_every_view_model_and_tree_gives_what_it_gave(db):
         JOIN pg_extension e ON e.oid = refobjid AND extname = 'pgclust' WHERE pronamespace = 'public'::regnamespace""")
     assert {name for (name,) in functions} - set(results) == {
         "call_cluster_table",
-        "call_cluster_predict_measures",
+        *(f"call_{name}" for name in SINCE_THE_RELEASE),
     }
     assert sum(name.startswith("predict_") for name in results) == 13
     for name, expected in results.items():

@@ -5,7 +5,7 @@ from typing import Any
 
 from pgclust_engine.algorithms.birch.lookup import NOT_FINITE, Lookup
 from pgclust_engine.algorithms.birch.storage import DIGEST, deserialize
-from pgclust_engine.backend.aggregates.outcomes import failed, flat_point
+from pgclust_engine.backend.outcomes import failed, flat_point
 from pgclust_engine.runtime.errors import RaggedArray
 
 _KEPT_BYTES = 16 * 2**20

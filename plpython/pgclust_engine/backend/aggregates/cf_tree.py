@@ -9,10 +9,10 @@ from pgclust_engine.algorithms.birch import report_threshold
 from pgclust_engine.algorithms.birch.storage import deserialize, serialize
 from pgclust_engine.algorithms.birch.summary import parse_settings
 from pgclust_engine.algorithms.birch.tree import CFTree
-from pgclust_engine.backend import failures
+from pgclust_engine.backend import failures, statement
 from pgclust_engine.backend.aggregates import states
-from pgclust_engine.backend.aggregates.outcomes import failed, flat_point
 from pgclust_engine.backend.aggregates.states import by_handle
+from pgclust_engine.backend.outcomes import failed, flat_point
 from pgclust_engine.common.arguments import Arguments, parse_json, show
 from pgclust_engine.runtime.errors import InvalidParameter, NullValue, RaggedArray
 from pgclust_engine.runtime.job import Job
@@ -124,9 +124,8 @@ def add_point(
         if type(state) is not PendingTree:
             if handle is not None:
                 states.find(handle, PendingTree)
-            owner = states.current_owner()
-            state = PendingTree(threshold, options, owner.job)
-            handle = states.register(owner, state)
+            state = PendingTree(threshold, options, statement.current().job)
+            handle = states.register(state)
         if len(point) == state.width and threshold == state.threshold and options == state.options:
             try:
                 state.buffer.fromlist(point)
@@ -148,8 +147,7 @@ def add_tree(handle: int | None, stored: bytes | None) -> int | None:
     try:
         other = deserialize(stored)
         if handle is None:
-            owner = states.current_owner()
-            handle = states.register(owner, CFTree(other.dims, other.settings, owner.job))
+            handle = states.register(CFTree(other.dims, other.settings, statement.current().job))
         states.find(handle, CFTree).merge(other)
         return handle
     except Exception as error:

@@ -1,6 +1,6 @@
 """Errors of the functions that run once per row.
 
-A wrapper that raises them would cost every row. These functions return the type pgclust.cf_outcome instead, whose
+A wrapper that raises them would cost every row. These functions return the type pgclust.outcome instead, whose
 check raises the pending failure when it sees `FAILED`.
 """
 
