@@ -4,7 +4,7 @@
 CREATE OR REPLACE FUNCTION pgclust.label_chunks(task text, arguments jsonb, caller_path text)
 RETURNS TABLE (ids pgclust.packed_bigints, codes pgclust.packed_bigints, keys json, first pgclust.packed_floats,
                second pgclust.packed_floats, third pgclust.packed_floats, notes json, failure jsonb)
-LANGUAGE plpython3u STABLE ROWS 100
+LANGUAGE plpython3u STABLE ROWS 1
 SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on
 AS $$@call entry.label_chunks(task, arguments, caller_path)@$$;
 COMMENT ON FUNCTION pgclust.label_chunks IS 'runs a task that labels rows, and returns them packed';

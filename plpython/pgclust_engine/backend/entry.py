@@ -41,7 +41,7 @@ def label_chunks(name: str, arguments: str, search_path: str) -> Iterator[Packed
             task = find_task(name)
             return pack_labels(task.labels(call), task.signature_of(call))
 
-    return _serve(run, search_path, lambda failure: PackedLabels(failure=failure))
+    return serve(run, search_path, lambda failure: PackedLabels(failure=failure))
 
 
 def record_rows(name: str, arguments: str, search_path: str) -> Iterator[RecordRow]:
@@ -58,13 +58,13 @@ def serve_records(
         with begin(name, arguments, session) as call:
             return ((record_json(record), None) for record in records(call))
 
-    return _serve(run, search_path, lambda failure: (None, failure))
+    return serve(run, search_path, lambda failure: (None, failure))
 
 
-def _serve(
+def serve(
     run: Callable[[Session], Iterable[Row]], search_path: str, failed: Callable[[str], Row]
 ) -> Iterator[Row]:
-    """An error, also one between two rows, becomes a last row that pgclust.fail() raises."""
+    """Yield the rows of `run`. An error, also one between two rows, becomes a last row that pgclust.fail() raises."""
     start = time.monotonic()
     try:
         with closing(BackendSession(search_path or "")) as session:

@@ -1,14 +1,18 @@
-"""What PostgreSQL's plan tells about a source: the tables that it reads, through any views and subqueries."""
+"""What PostgreSQL's plan tells about a source: its rows, and the tables that it reads through views and subqueries."""
 
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from pgclust_engine.common.arguments import Arguments
+from pgclust_engine.database.params import bound_params
 from pgclust_engine.database.session import Access, Session, Value, text
-from pgclust_engine.database.source import Source
+from pgclust_engine.database.source import Source, unchecked_source
 
 Plan = dict[str, Any]
 
+# The estimate for a chain of joins can pass any integer type.
+_MOST_ROWS = 10**12
 _TABLES = """
     SELECT scan.alias, c.oid
     FROM json_to_recordset($1::json) scan(alias text, schema text, name text)
@@ -24,6 +28,15 @@ def explain(
     (row,) = session.run(access, f"EXPLAIN (FORMAT JSON, VERBOSE) {query}", values).rows
     plan: Plan = json.loads(row["QUERY PLAN"])[0]["Plan"]
     return plan
+
+
+def planned_rows(session: Session, arguments: Arguments) -> int:
+    """Return the rows that EXPLAIN gives a call's source. It leaves no lock behind, and no changed setting."""
+    given = arguments.text("source")
+    with session.savepoint() as savepoint:
+        savepoint.rolls_back = True
+        sql, values = unchecked_source(session, given, bound_params(arguments, given))
+        return min(int(explain(session, f"SELECT FROM {sql} s", values)["Plan Rows"]), _MOST_ROWS)
 
 
 def nodes(plan: Plan) -> Iterator[Plan]:

@@ -124,6 +124,14 @@ def open_source(
     return _open_query(session, given, params, argument)
 
 
+def unchecked_source(session: Session, given: str, params: Sequence[Value]) -> tuple[str, list[Value]]:
+    """Return the `sql` and the `values` of a source, without its columns. Errors are less helpful than on opening it."""
+    if is_relation_name(given) and (relation := find_relation(session, given.strip())):
+        return relation.sql, []
+    query = _single_select(session, given, "source")
+    return f"({query}\n)", bind(session, query, params, "source")
+
+
 def is_relation_name(given: str) -> bool:
     """Tell a name, perhaps with its schema, from a query."""
     return bool(_RELATION_NAME.fullmatch(given))
@@ -200,7 +208,7 @@ def _single_select(session: Session, given: str, argument: str) -> str:
     session.parse(given)
     semicolons = [at for at, sign in enumerate(given) if sign == ";"][-16:]
     for query in [given, *(given[:at] for at in semicolons if _ENDING.fullmatch(given, at))]:
-        if parses(session, query) and parses(session, f"SELECT FROM ({query}\n) s"):
+        if (query is given or parses(session, query)) and parses(session, f"SELECT FROM ({query}\n) s"):
             return query
     if re.search(r"(?i)\b(insert|update|delete|merge)\b", given) and ";" not in given.rstrip("; \n"):
         raise _writes(argument)

@@ -1,0 +1,40 @@
+-- Telling the planner how many rows a call returns, so that a join to the result gets the right method.
+--
+-- Only C code could ask the engine for the planner. So a function's result is followed, by UNION ALL, by a query that
+-- returns nothing, but seems to return a row for each of the source's: pgclust.no_rows(), with
+-- pgclust.series(1, pgclust.expected_rows(...)) in its select list. The planner evaluates those arguments; the executor
+-- never gets to them. A condition on the result is applied to the one row that no_rows() claims, and cannot shrink it.
+-- That is as it should be: nothing is known about clusters, and the planner would guess 1 in 200 for kind = 'core'.
+
+CREATE OR REPLACE FUNCTION pgclust.no_rows() RETURNS SETOF record LANGUAGE plpgsql STABLE ROWS 1 AS 'BEGIN END';
+COMMENT ON FUNCTION pgclust.no_rows IS 'no rows of any columns, which the planner takes for one';
+
+CREATE OR REPLACE FUNCTION pgclust.series(bigint, bigint) RETURNS SETOF bigint
+LANGUAGE internal IMMUTABLE STRICT ROWS 100000 SUPPORT generate_series_int8_support AS 'generate_series_int8';
+COMMENT ON FUNCTION pgclust.series IS 'generate_series, which the planner takes to be long if it cannot know its end';
+
+CREATE OR REPLACE FUNCTION pgclust.plan_source(arguments jsonb, caller_path text)
+RETURNS TABLE (planned bigint, failure jsonb)
+LANGUAGE plpython3u STABLE ROWS 1 SET search_path = pg_catalog, pg_temp SET jit = off
+AS $$@call estimates.plan_source(arguments, caller_path)@$$;
+COMMENT ON FUNCTION pgclust.plan_source IS 'the rows that EXPLAIN gives a source, or NULL if it cannot be planned';
+
+CREATE OR REPLACE FUNCTION pgclust.expected_rows(source text, params text[], options jsonb, caller_path text)
+RETURNS bigint LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    types jsonb := jsonb_path_query_array(options, '$.param_types[*] ? (@.type() == "string" || @ == null)');
+    planned bigint;
+BEGIN
+    -- The call itself refuses arguments that are too large.
+    IF octet_length(source)::bigint + coalesce(pg_column_size(types), 0)
+       + coalesce(octet_length(pgclust.bytes(params)) + 8::bigint * cardinality(params), 0) <= 1048576 THEN
+        SELECT p.planned INTO planned FROM pgclust.plan_source(
+            jsonb_build_object('source', source, 'params', params, 'options', jsonb_build_object('param_types', types)),
+            caller_path) p
+        WHERE pgclust.fail(p.failure) IS NOT TRUE;
+    END IF;
+    -- A source that is thought to have a row or two may have many, and then a nested loop takes quadratic time.
+    RETURN greatest(coalesce(planned, 100000), 1000);
+END
+$$;
+COMMENT ON FUNCTION pgclust.expected_rows IS 'for the planner: about how many rows a source has';
