@@ -86,7 +86,7 @@ def refuse_hidden_ctes(session: Session, query: str, analyse: Callable[[str], No
 @lru_cache(1)
 def _sent_statements(start: bytes) -> list[_Statement]:
     """Those of the client's message that arrived at `start`. A long one may call pgclust for each of its rows."""
-    texts = [_decoded(row["convert_to"]) for row in spi.execute(_SENT)]
+    texts = [_decoded(row["convert_to"]) for row in spi.execute_again(_SENT)]
     return [found for text in texts for found in _statements_with_ctes(text)]
 
 

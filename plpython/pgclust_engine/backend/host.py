@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from pgclust_engine.backend import process, spi
 from pgclust_engine.backend.settings import current_limits
@@ -19,6 +20,9 @@ MAX_NESTING = 16
 _POLL_SECONDS = 0.01
 # Longer arguments count against the budget, with their copies.
 _SHORT_ARGUMENTS, _ARGUMENT_COPIES = 2**14, 4
+
+_SHOWS_DEBUG = """SELECT starts_with(current_setting('client_min_messages'), 'debug')
+                      OR starts_with(current_setting('log_min_messages'), 'debug') AS shown"""
 
 _running: list[Job] = []
 
@@ -46,6 +50,14 @@ class _BackendProgress(BackendHost, ProgressHost):
     """Also shows progress in pg_stat_activity."""
 
     _polled = -math.inf
+
+    @cached_property
+    def _shows_debug(self) -> bool:
+        return bool(spi.execute_again(_SHOWS_DEBUG)[0]["shown"])
+
+    def debug(self, message: str) -> None:
+        if self._shows_debug:
+            super().debug(message)
 
     def show(self, activity: str) -> None:
         process.show_activity(activity)

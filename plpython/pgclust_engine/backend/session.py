@@ -91,7 +91,8 @@ class BackendSession(Session):
         return result
 
     def run(self, access: Access, statement: str, values: Sequence[Value] = ()) -> Reply:
-        result = self._with_access(access, lambda: spi.execute(statement, values))
+        execute = spi.execute_own if access is Access.OWN else spi.execute
+        result = self._with_access(access, lambda: execute(statement, values))
         return Reply(list(result), result.nrows())
 
     def parse(self, statement: str) -> None:

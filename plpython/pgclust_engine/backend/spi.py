@@ -7,7 +7,7 @@ pgclust.resume_volatile(), whose attributes then hold for the statements that it
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import plpy
@@ -17,6 +17,10 @@ from pgclust_engine.database.session import Value, explained
 from pgclust_engine.runtime.errors import DatabaseError
 
 R = TypeVar("R")
+
+# The types of the values that a kept plan may have. Those of an extension could be dropped under it.
+_LASTING_TYPES = {"pg_catalog.text", "text[]", "oid", "oid[]", "int4"}
+_KEPT_PLANS = 64
 
 _pending: list[Callable[[], None]] = []
 
@@ -52,15 +56,26 @@ def execute(statement: str, values: Sequence[Value] = ()) -> Any:
         return plan.execute([value.value for value in values])
 
 
+def execute_own(statement: str, values: Sequence[Value] = ()) -> Any:
+    """Run a statement under the pinned search_path, and keep its plan: a query of the catalog runs in a tenth of the
+    time that it takes to plan. No result is kept, and PostgreSQL plans it anew if an object that it uses changes.
+    """
+    types = tuple([value.type for value in values])
+    if not _LASTING_TYPES.issuperset(types):
+        return execute(statement, values)
+    with calling_postgresql():
+        return _kept_plan(statement, types).execute([value.value for value in values])
+
+
 def execute_again(statement: str, *texts: str | None) -> Any:
     """Run a fixed statement, whose plan is kept, with values of type text."""
     with calling_postgresql():
-        return _kept_plan(statement, len(texts)).execute(texts)
+        return _kept_plan(statement, ("pg_catalog.text",) * len(texts)).execute(texts)
 
 
-@cache
-def _kept_plan(statement: str, count: int) -> Any:
-    return plpy.prepare(statement, ["pg_catalog.text"] * count)
+@lru_cache(_KEPT_PLANS)
+def _kept_plan(statement: str, types: tuple[str, ...]) -> Any:
+    return plpy.prepare(encoding.for_server(statement), types)
 
 
 def let_cancel_through() -> None:

@@ -13,6 +13,9 @@ from pgclust_engine.neighbors.indexes import build_index
 from pgclust_engine.runtime.errors import InvalidParameter
 from pgclust_engine.runtime.job import Job
 
+# So few rows in so few dimensions are clustered within a tenth of a second, even if every pair is measured.
+BRIEF_ROWS, _BRIEF_DIMS = 2048, 8
+
 
 @dataclass(frozen=True)
 class Parameters:
@@ -55,7 +58,7 @@ def find_density(data: Dataset, parameters: Parameters, job: Job) -> Density:
     request = Request(
         data.space, Purpose.density, parameters.eps, data.bounds, join=data.join, shapes=data.shapes
     )
-    with job.scope():
+    with job.scope(), job.brief(len(data) <= BRIEF_ROWS and data.space.dims <= _BRIEF_DIMS):
         # The approximation is defined on a grid.
         index = build_index(request, job, "grid" if parameters.rho > 0 else parameters.method)
         job.host.debug(f"method {index.method}")

@@ -53,11 +53,12 @@ class Column:
 
 def describe_columns(session: Session, names: Sequence[str], types: Sequence[int]) -> list[Column]:
     """Look up the types of columns, given their OIDs."""
+    # The subquery hides their number, for which PostgreSQL would plan the statement each time.
     rows = session.query(
         """
         WITH RECURSIVE unwrapped AS (
             SELECT position, type AS declared, type, false AS is_array, 0 AS depth
-            FROM unnest($1) WITH ORDINALITY given(type, position)
+            FROM unnest((SELECT $1)) WITH ORDINALITY given(type, position)
             UNION ALL
             SELECT position, declared, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
                    is_array OR t.typtype <> 'd', depth + 1

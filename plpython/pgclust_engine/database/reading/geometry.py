@@ -48,7 +48,7 @@ class Spatial(Features):
 
     def system(self) -> ReferenceSystem | None:
         """Look the SRID up. None for one that spatial_ref_sys lacks."""
-        if (found := self._session.spatial_reference(self.column.schema, self.srid)) is None:
+        if not self.srid or (found := self._session.spatial_reference(self.column.schema, self.srid)) is None:
             return None
         wkt, proj = found
         on_wgs84 = bool(_WGS84_BY_NAME.search(proj))

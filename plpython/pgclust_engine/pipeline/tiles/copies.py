@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pgclust_engine.common.dbscan import BRIEF_ROWS
 from pgclust_engine.kernels.arrays import Ints, Mask, Stop
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.sorting import stable_order
@@ -9,7 +10,6 @@ from pgclust_engine.neighbors.density import WeightUnits, add_weight, weight_uni
 from pgclust_engine.neighbors.duplicates import first_copies
 from pgclust_engine.pipeline import sizes
 from pgclust_engine.pipeline.rows import Rows, concatenate
-from pgclust_engine.pipeline.tiles.tile import BRIEF_ROWS
 from pgclust_engine.pipeline.tiles.tiling import Neighbourhood
 from pgclust_engine.runtime.job import Job
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgclust_engine.common.dbscan import core_or_border
+from pgclust_engine.common.dbscan import BRIEF_ROWS, core_or_border
 from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop
 from pgclust_engine.kernels.jit import kernel
 from pgclust_engine.kernels.union_find import find, union_pairs
@@ -21,7 +21,6 @@ from pgclust_engine.runtime.job import Job
 
 # With more, nearly every row is near another tile.
 MAX_TILED_DIMS = 8
-BRIEF_ROWS = 2048
 
 
 def boundary_layout(layout: Layout) -> Layout:
