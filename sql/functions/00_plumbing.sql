@@ -71,6 +71,16 @@ END
 $$;
 COMMENT ON FUNCTION pgclust.call_stack IS 'the functions and statements that are running, innermost first';
 
+-- The SET clause undoes set_config() at the end.
+CREATE OR REPLACE FUNCTION pgclust.relation_oid(name text, caller_path text) RETURNS oid
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    caller_path := pg_catalog.set_config('search_path', caller_path, true);
+    RETURN pg_catalog.to_regclass(name)::pg_catalog.oid;
+END
+$$;
+COMMENT ON FUNCTION pgclust.relation_oid IS 'the relation that a name means under a search_path, or NULL';
+
 CREATE OR REPLACE FUNCTION pgclust.fetch(portal text, row_count integer) RETURNS SETOF record
 LANGUAGE plpgsql STRICT AS $$
 BEGIN

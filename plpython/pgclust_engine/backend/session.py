@@ -95,6 +95,11 @@ class BackendSession(Session):
         result = self._with_access(access, lambda: execute(statement, values))
         return Reply(list(result), result.nrows())
 
+    def relation_oid(self, name: str) -> int | None:
+        (row,) = spi.execute_again("SELECT pgclust.relation_oid($1, $2) AS oid", name, self.search_path)
+        oid: int | None = row["oid"]
+        return oid
+
     def parse(self, statement: str) -> None:
         # Planning a PREPARE neither runs it nor looks up a name.
         spi.prepare(f"PREPARE p AS {statement}")

@@ -14,6 +14,23 @@ NUMBER_TYPES = (*INTEGER_TYPES, "float4", "float8", "numeric")
 STRING_TYPES = ("text", "varchar", "bpchar")
 TIME_TYPES = ("date", "timestamp", "timestamptz")
 
+# A row for each given type, and then one for each type under a domain or in an array. Every call runs this, so it is
+# written for one plan that only looks in indexes: PostgreSQL can neither count the types nor reorder the join.
+_TYPES = """
+    WITH RECURSIVE unwrapped AS (
+        SELECT given, given AS type, false AS is_array FROM unnest((SELECT $1)) given
+        UNION ALL
+        SELECT given, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, is_array OR typtype <> 'd'
+        FROM unwrapped, LATERAL (SELECT typtype, typbasetype, typelem FROM pg_type WHERE oid = type
+                                 AND (typtype = 'd' OR typsubscript = 'array_subscript_handler'::regproc) OFFSET 0) t)
+    SELECT given, typname::text AS type,
+           coalesce((SELECT (SELECT extname::text FROM pg_extension WHERE oid = refobjid) FROM pg_depend
+                     WHERE classid = 'pg_type'::regclass AND objid = type AND deptype = 'e'),
+                    CASE WHEN typnamespace <> 'pg_catalog'::regnamespace THEN '' END) AS extension,
+           typnamespace::regnamespace::text AS schema, is_array, typtype = 'e' AS is_enum,
+           (SELECT format('%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE oid = given) AS declared
+    FROM unwrapped, LATERAL (SELECT typname, typnamespace, typtype FROM pg_type WHERE oid = type OFFSET 0) t"""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -53,29 +70,10 @@ class Column:
 
 def describe_columns(session: Session, names: Sequence[str], types: Sequence[int]) -> list[Column]:
     """Look up the types of columns, given their OIDs."""
-    # The subquery hides their number, for which PostgreSQL would plan the statement each time.
-    rows = session.query(
-        """
-        WITH RECURSIVE unwrapped AS (
-            SELECT position, type AS declared, type, false AS is_array, 0 AS depth
-            FROM unnest((SELECT $1)) WITH ORDINALITY given(type, position)
-            UNION ALL
-            SELECT position, declared, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
-                   is_array OR t.typtype <> 'd', depth + 1
-            FROM unwrapped JOIN pg_type t ON t.oid = type
-            WHERE t.typtype = 'd' OR t.typsubscript = 'array_subscript_handler'::regproc)
-        SELECT DISTINCT ON (position) t.typname::text AS type,
-               coalesce((SELECT e.extname::text FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
-                         WHERE d.classid = 'pg_type'::regclass AND d.objid = t.oid AND d.deptype = 'e'),
-                        CASE WHEN t.typnamespace <> 'pg_catalog'::regnamespace THEN '' END) AS extension,
-               t.typnamespace::regnamespace::text AS schema, is_array, t.typtype = 'e' AS is_enum,
-               (SELECT format('%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE oid = declared)
-                   AS declared
-        FROM unwrapped JOIN pg_type t ON t.oid = type
-        ORDER BY position, depth DESC""",
-        Value("oid[]", list(types)),
-    )
-    return [Column(name, **row) for name, row in zip(names, rows, strict=True)]
+    rows = session.query(_TYPES, Value("oid[]", list(set(types))))
+    # A later row has unwrapped a type further.
+    described = {row.pop("given"): row for row in rows}
+    return [Column(name, **described[oid]) for name, oid in zip(names, types, strict=True)]
 
 
 def extension_schema(session: Session, extension: str) -> str | None:

@@ -295,6 +295,12 @@ class Session(ABC):
             return error.sqlstate
         return None
 
+    def relation_oid(self, name: str) -> int | None:
+        """Return the OID of the relation that a name means under the caller's search_path, if there is one."""
+        (row,) = self.query_as_caller("SELECT pg_catalog.to_regclass($1)::pg_catalog.oid AS oid", text(name))
+        oid: int | None = row["oid"]
+        return oid
+
     def is_restricted(self) -> bool:
         """Tell whether this is a security-restricted operation, as filling a materialized view is. No setting does."""
         return self.failure_of(lambda: self.execute("CLOSE pgclust_no_cursor"), "34000", "42501") == "42501"

@@ -28,17 +28,16 @@ _WRITING = _CHANGING_ROWS | {"create", "alter", "drop", "call", "do"}
 
 _RELATION = """
     SELECT c.oid, format('%s.%I', relnamespace::regnamespace, relname) AS sql, relkind::text AS kind,
-           ARRAY(SELECT attname::text
-                 FROM pg_constraint k, unnest(conkey) WITH ORDINALITY key(number, position), pg_attribute a
-                 WHERE conrelid = c.oid AND contype = 'p' AND attrelid = c.oid AND attnum = number
-                 ORDER BY position) AS primary_key,
+           ARRAY(SELECT (SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum = number)
+                 FROM unnest((SELECT conkey FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')) number
+           ) AS primary_key,
            relkind IN ('r', 'm') AND NOT relhassubclass AND has_table_privilege(c.oid, 'SELECT')
                AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap') AS pageable,
            relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS has_children
     FROM pg_class c WHERE c.oid = $1 AND relkind IN ('r', 'm', 'p', 'v', 'f')"""
 _COLUMNS = """
-    SELECT array_agg(attname::text ORDER BY attnum) AS names, array_agg(atttypid ORDER BY attnum) AS types
-    FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped"""
+    SELECT attname::text AS name, atttypid AS type FROM pg_attribute
+    WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
 
 
 @dataclass(frozen=True)
@@ -139,18 +138,18 @@ def is_relation_name(given: str) -> bool:
 
 def find_relation(session: Session, name: str) -> Relation | None:
     """Look a table or a view up under the caller's search_path."""
-    found = session.query_as_caller("SELECT pg_catalog.to_regclass($1)::pg_catalog.oid AS oid", text(name))
-    if found[0]["oid"] is None:
+    if (oid := session.relation_oid(name)) is None:
         return None
-    for row in session.query(_RELATION, Value("oid", found[0]["oid"])):
+    for row in session.query(_RELATION, Value("oid", oid)):
         return Relation(**row)
     raise errors.WrongObjectType(f'"{name}" is not a table or a view')
 
 
 def open_relation(session: Session, relation: Relation) -> Source:
     """Read the columns of a table or a view."""
-    names, types = session.query(_COLUMNS, Value("oid", relation.oid))[0].values()
-    return Source(session, relation.sql, describe_columns(session, names or [], types or []), [], relation)
+    rows = session.query(_COLUMNS, Value("oid", relation.oid))
+    columns = describe_columns(session, [row["name"] for row in rows], [row["type"] for row in rows])
+    return Source(session, relation.sql, columns, [], relation)
 
 
 def misquoted_hint(session: Session, given: str) -> str | None:
