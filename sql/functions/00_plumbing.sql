@@ -9,6 +9,10 @@ CREATE OR REPLACE FUNCTION pgclust.floats(pgclust.packed_floats) RETURNS float8[
 LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteasend';
 COMMENT ON FUNCTION pgclust.floats IS 'checked bytes as a float8[]';
 
+CREATE OR REPLACE FUNCTION pgclust.stored_size(anyarray) RETURNS integer
+LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteaoctetlen';
+COMMENT ON FUNCTION pgclust.stored_size IS 'the length of pgclust.bytes(), found without a copy';
+
 CREATE OR REPLACE FUNCTION pgclust.fail(failure jsonb) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

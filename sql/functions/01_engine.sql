@@ -1,13 +1,14 @@
 -- The ways into the engine. Those that only read are STABLE, so that a call has one snapshot.
 -- Where a body is a call of a function in pgclust_engine.backend, the installer writes it out from sql/call.in.
 
-CREATE OR REPLACE FUNCTION pgclust.label_chunks(task text, arguments jsonb, caller_path text)
-RETURNS TABLE (ids pgclust.packed_bigints, codes pgclust.packed_bigints, keys json, first pgclust.packed_floats,
-               second pgclust.packed_floats, third pgclust.packed_floats, notes json, failure jsonb)
+CREATE OR REPLACE FUNCTION pgclust.label_batches(task text, arguments jsonb, caller_path text)
+RETURNS TABLE (ids pgclust.packed_bigints, codes pgclust.packed_bigints, keys text, separator text,
+               first pgclust.packed_floats, second pgclust.packed_floats, third pgclust.packed_floats, notes json,
+               failure jsonb)
 LANGUAGE plpython3u STABLE ROWS 1
 SET search_path = pg_catalog, pg_temp SET jit = off SET enable_tidscan = on
-AS $$@call entry.label_chunks(task, arguments, caller_path)@$$;
-COMMENT ON FUNCTION pgclust.label_chunks IS 'runs a task that labels rows, and returns them packed';
+AS $$@call entry.label_batches(task, arguments, caller_path)@$$;
+COMMENT ON FUNCTION pgclust.label_batches IS 'runs a task that labels rows, and returns them packed';
 
 CREATE OR REPLACE FUNCTION pgclust.record_rows(task text, arguments jsonb, caller_path text)
 RETURNS TABLE (fields jsonb, failure jsonb)
@@ -46,13 +47,16 @@ LANGUAGE sql STABLE BEGIN ATOMIC
                            ELSE 'skipped' END,
            r.key, nullif(r.first, 'NaN'), nullif(r.second, 'NaN'), nullif(r.third, 'NaN'), r.note
     FROM (SELECT unnest(pgclust.bigints(c.ids)) AS id, unnest(pgclust.bigints(c.codes)) AS code,
-                 json_array_elements_text(c.keys) AS key, unnest(pgclust.floats(c.first)) AS first,
+                 unnest(CASE c.keys WHEN '' THEN '{""}' ELSE string_to_array(c.keys, c.separator) END) AS key,
+                 unnest(pgclust.floats(c.first)) AS first,
                  unnest(pgclust.floats(c.second)) AS second, unnest(pgclust.floats(c.third)) AS third,
                  json_array_elements_text(c.notes) AS note
-          FROM pgclust.label_chunks(task, pgclust.checked_arguments(arguments), current_setting('search_path')) c
+          FROM pgclust.label_batches(task, pgclust.checked_arguments(arguments), current_setting('search_path')) c
           WHERE pgclust.fail(c.failure) IS NOT TRUE) r;
 END;
 COMMENT ON FUNCTION pgclust.labels IS 'the common result of a task, with up to three measures and a note';
+-- In a database of version 0.1.0, pgclust.labels() has depended on it until now.
+DROP FUNCTION IF EXISTS pgclust.label_chunks;
 
 CREATE OR REPLACE FUNCTION pgclust.records(task text, arguments jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE BEGIN ATOMIC

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from pgclust.local.statements import Binary
 from pgclust_engine.database.session import Batch, Field, Form, Points, Value, as_times
 from pgclust_engine.kernels.geometry_bytes import read_wkb_points
+from pgclust_engine.pipeline.plain_keys import uuid_lines
 
 # Fields whose values travel as one.
 Pack = list[Field]
@@ -63,6 +64,8 @@ def encoded(pack: Pack, value_of: Callable[[Field], str]) -> str:
     if field.form is Form.POINTS:
         schema = field.type.rpartition(".")[0]
         return f"coalesce({schema}.st_asewkb({value}::{schema}.geometry, 'NDR'), pg_catalog.boolsend(false))"
+    if field.form is Form.LINES:
+        return f"pg_catalog.uuid_send({value})" if kind == "uuid" else rf"pg_catalog.textcat({value}, E'\n')"
     if kind == "bytea":
         return value
     return f"pg_catalog.textcat(coalesce(pg_catalog.to_json({value})::pg_catalog.text, 'null'), ',')"
@@ -105,6 +108,8 @@ def _decoded(field: Field, raw: Any, count: int, encoding: str) -> Any:
         return partial(_matrix, raw, ">f4" if "float4" in field.type else ">f8")
     if field.form is Form.POINTS:
         return _points(raw, count)
+    if field.form is Form.LINES:
+        return uuid_lines(raw) if _type(field) == "uuid" else np.frombuffer(raw, np.uint8)
     if _type(field) == "bytea":
         return raw
     listed = f"[{raw[:-1].decode(encoding)}]"

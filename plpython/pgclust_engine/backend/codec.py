@@ -12,24 +12,31 @@ from numpy.typing import DTypeLike, NDArray
 from pgclust_engine.database.session import Batch, Field, Form, Points, as_times
 from pgclust_engine.kernels.arrays import Mask
 from pgclust_engine.kernels.geometry_bytes import read_points
+from pgclust_engine.pipeline.plain_keys import uuid_lines
 from pgclust_engine.pipeline.schema import MAX_DIMS
 
 # Dimensions, offset of the data (0 without a bitmap of NULLs), element type, length, lower bound.
 _HEADER = struct.Struct("=iiIii")
 _LENGTH_WORD = 4
 _INT8_OID, _FLOAT8_OID = 20, 701
+_UUID = "pg_catalog.uuid"
 _INTEGERS = {"pg_catalog.int4": np.int32, "pg_catalog.int8": np.int64}
 
 
-def aggregate(field: Field, value: str, dims: int = MAX_DIMS) -> str:
-    """Return SQL that turns all values of a field into one, for `decode`."""
+def aggregate(field: Field, value: str, dims: int | None = MAX_DIMS) -> str:
+    """Return SQL that turns all values of a field into one, for `decode`. Vectors far past `dims` are left out."""
     if field.form in (Form.BYTES, Form.ARRAYS):
         if field.form is Form.ARRAYS:
             value = f"pgclust.bytes({value})"
+        joined = f"pg_catalog.string_agg({value}, '')"
+        if dims is None:
+            return joined
         # An array may have a bitmap of NULLs.
         most = _HEADER.size + 8 * dims + dims // 8 + 16
-        fits = f"pg_catalog.octet_length({value}) OPERATOR(pg_catalog.<=) {most}"
-        return f"pg_catalog.string_agg({value}, '') FILTER (WHERE {fits})"
+        return f"{joined} FILTER (WHERE pg_catalog.octet_length({value}) OPERATOR(pg_catalog.<=) {most})"
+    if field.form is Form.LINES and field.type != _UUID:
+        lines = rf"pg_catalog.textcat(pg_catalog.string_agg({value}, E'\n'), E'\n')"
+        return f"pg_catalog.convert_to({lines}, pg_catalog.getdatabaseencoding())"
     plain = {Form.LARGEST: "max", Form.LIST: "array_agg", Form.JSON: "json_agg"}
     if field.form in plain:
         return f"pg_catalog.{plain[field.form]}({value})"
@@ -50,7 +57,9 @@ def decode(fields: Sequence[Field], count: int, aggregated: Mapping[str, Any]) -
         elif field.form is Form.TIMES:
             value = as_times(_unpack(value, np.int64, np.iinfo(np.int64).min))
         elif field.form is Form.ARRAYS:
-            value = partial(_matrix, value, np.float32 if "float4" in field.type else np.float64)
+            value = partial(_matrix, value, float_type(field))
+        elif field.form is Form.LINES:
+            value = uuid_lines(_split(value)[2]) if field.type == _UUID else np.frombuffer(value, np.uint8)
         elif field.form is Form.POINTS:
             value = _points(value)
         batch.columns[field.name] = value
@@ -66,6 +75,17 @@ def pack(values: NDArray[np.int64] | NDArray[np.float64]) -> bytes:
     """Make the bytes of an array of at least one value, for pgclust.bigints() or pgclust.floats()."""
     element = _INT8_OID if values.dtype == np.int64 else _FLOAT8_OID
     return b"".join((_HEADER.pack(1, 0, element, len(values), 1), np.ascontiguousarray(values).data))
+
+
+def flat_array(dtype: DTypeLike, dims: int) -> np.dtype[np.void]:
+    """Return the layout of an array of one dimension without a bitmap of NULLs."""
+    header = [(name, "=i4") for name in ("dimensions", "offset", "element", "length", "lower_bound")]
+    return np.dtype([*header, ("values", dtype, (dims,))])
+
+
+def float_type(field: Field) -> DTypeLike:
+    """Return the type of the elements of a field of arrays."""
+    return np.float32 if "float4" in field.type else np.float64
 
 
 def _split(raw: bytes) -> tuple[int, Mask | None, memoryview]:
@@ -93,7 +113,7 @@ def _unpack(raw: bytes, dtype: DTypeLike, null: float) -> NDArray[Any]:
 
 
 def _matrix(raw: bytes, dtype: DTypeLike, count: int, dims: int) -> NDArray[Any]:
-    layout = np.dtype([("header", f"V{_HEADER.size}"), ("values", dtype, (dims,))])
+    layout = flat_array(dtype, dims)
     if len(raw) == count * layout.itemsize:
         return np.frombuffer(raw, layout)["values"]
     # An array that once held a NULL keeps its bitmap of NULLs, and so has its numbers further on.

@@ -6,14 +6,13 @@ from typing import Any
 from pgclust_engine.backend import codec, spi
 from pgclust_engine.database.batch_bounds import Padding, readable_query
 from pgclust_engine.database.session import Batch, BatchSize, Field, Select, Value, text, unique_name
-from pgclust_engine.pipeline.schema import MAX_DIMS
 from pgclust_engine.runtime.budget import Budget
 
 # Runs an action with a query's `Access`.
 Runner = Callable[[Callable[[], Any]], Any]
 
 
-def aggregates(fields: Sequence[Field], values: Iterable[str], dims: int = MAX_DIMS) -> str:
+def aggregates(fields: Sequence[Field], values: Iterable[str], dims: int | None = None) -> str:
     """Return a select list that counts the rows, and aggregates each field from its SQL in `values`."""
     pairs = zip(fields, values, strict=True)
     listed = (f"{codec.aggregate(field, value, dims)} AS {field.name}" for field, value in pairs)

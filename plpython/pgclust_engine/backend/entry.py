@@ -29,7 +29,7 @@ RecordRow = tuple[str | None, str | None]
 _SMALL_CALL_SECONDS = 0.1
 
 
-def label_chunks(name: str, arguments: str, search_path: str) -> Iterator[PackedLabels]:
+def label_batches(name: str, arguments: str, search_path: str) -> Iterator[PackedLabels]:
     """Run a task that labels rows."""
 
     def run(session: Session) -> Iterable[PackedLabels]:

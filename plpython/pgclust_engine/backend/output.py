@@ -1,6 +1,8 @@
 """Results on their way back to SQL."""
 
 import json
+import re
+import secrets
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -11,14 +13,18 @@ from pgclust_engine.pipeline.results import Result
 
 # pgclust.labels() takes a code apart again, into a cluster and a kind.
 _KIND_BITS = 3
+# The start of a JSON list of texts, up to the second one.
+_FIRST_TWO = re.compile(r'\["[^"]*(", ?")')
 
 
 class PackedLabels(NamedTuple):
-    """A row of pgclust.label_chunks(): a batch of a result, or the error that ends it."""
+    """A row of pgclust.label_batches(): a batch of a result, or the error that ends it."""
 
     ids: bytes | None = None
     codes: bytes | None = None
+    # The keys in one text, and what stands between them.
     keys: str | None = None
+    separator: str | None = None
     # The measures, in the order of the signature.
     first: bytes | None = None
     second: bytes | None = None
@@ -35,8 +41,21 @@ def pack_labels(results: Iterable[Result], signature: Signature | None = None) -
         measures = [codec.pack(batch.measures[name]) if batch.measures else None for name in names]
         first, second, third = measures + [None] * (3 - len(measures))
         codes = codec.pack(batch.clusters << _KIND_BITS | batch.kinds)
-        ids, keys = (codec.pack(batch.ids), None) if batch.keys is None else (None, batch.keys.lists[0])
+        ids = codec.pack(batch.ids) if batch.keys is None else None
+        keys = (None, None) if batch.keys is None else _separated(batch.keys.lists[0])
         notes = row_measures(batch) if as_json else row_notes(batch)
         yield PackedLabels(
-            ids, codes, keys, first, second, third, None if notes is None else json.dumps(notes)
+            ids, codes, *keys, first, second, third, None if notes is None else json.dumps(notes)
         )
+
+
+def _separated(listed: str) -> tuple[str, str]:
+    """Turn a JSON list of texts into one text and its separator, which SQL splits twice as fast as it parses JSON."""
+    if "\\" not in listed and (found := _FIRST_TWO.match(listed)):
+        return listed[2:-2], found[1]
+    texts = json.loads(listed)
+    joined = "".join(texts)
+    # Its first character is nowhere else in it, so it cannot be found earlier by overlapping itself.
+    while (separator := f"\n{secrets.token_hex(8)}") in joined:
+        pass
+    return separator.join(texts), separator

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 
+from pgclust_engine.backend.flat_arrays import read_flat_arrays
 from pgclust_engine.database.batch_bounds import MAX_ROWS_PER_PAGE, most_pages
 from pgclust_engine.database.session import (
     TEXT_BYTES,
@@ -23,13 +24,15 @@ def read_pages(
 ) -> Generator[tuple[Batch, float | None], None, None]:
     """Yield the batches. A range cannot be bounded by its bytes, so at the first long text a cursor takes over."""
     guarded, text_limit = _without_long_text(fields)
-    first, rows_per_page = 0, MAX_ROWS_PER_PAGE / 2
+    first, rows_per_page, are_flat = 0, MAX_ROWS_PER_PAGE / 2, True
     while first < pages:
         step = max(1, min(most_pages(fields), int(size.rows / rows_per_page)))
         rest = f"FROM {table} s WHERE s.ctid OPERATOR(pg_catalog.>=) '({first},0)'"
         first += step
         end = f" AND s.ctid OPERATOR(pg_catalog.<) '({first},0)'" if first < pages else ""
-        batch = session.read_batch(Select(guarded, rest + end))
+        select = Select(guarded, rest + end)
+        flat = read_flat_arrays(session, select, size.dims) if are_flat else None
+        batch, are_flat = flat or session.read_batch(select), flat is not None
         if batch.columns.get("text_length", 0) > text_limit:
             with closing(session.open_cursor(Select(fields, rest), budget)) as cursor:
                 yield from ((batch, None) for batch in cursor.batches(lambda: size))

@@ -86,6 +86,8 @@ class Form(Enum):
     LIST = auto()
     # One JSON list, as text.
     JSON = auto()
+    # For text without NULLs, or UUIDs: an array of bytes with a line for each value. Only ASCII is sure to be right.
+    LINES = auto()
     # For vectors as bytea: the bytes of all rows, joined.
     BYTES = auto()
     # For arrays of floats: a function that is given their number and their one length, and returns the matrix.
@@ -105,6 +107,8 @@ class Field(NamedTuple):
     is_unbounded: bool = False
     # The source's column that it is made from, by which a data frame finds its values.
     column: str | None = None
+    # For `ARRAYS` whose rows give their "length" too: SQL for the array as it is stored, if it has the field's type.
+    stored: str | None = None
 
     @property
     def sql(self) -> str:

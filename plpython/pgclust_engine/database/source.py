@@ -124,7 +124,7 @@ def open_source(
 
 
 def unchecked_source(session: Session, given: str, params: Sequence[Value]) -> tuple[str, list[Value]]:
-    """Return the `sql` and the `values` of a source, without its columns. Errors are less helpful than on opening it."""
+    """Return the `sql` and the `values` of a source, without its columns, or helpful errors."""
     if is_relation_name(given) and (relation := find_relation(session, given.strip())):
         return relation.sql, []
     query = _single_select(session, given, "source")

@@ -1,6 +1,7 @@
 """Bringing a source into memory, for a clustering or a diagnostic."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -9,11 +10,16 @@ from pgclust_engine.database.call import Call
 from pgclust_engine.database.joins.self_join import SelfJoin
 from pgclust_engine.database.reading.plan import ReadPlan
 from pgclust_engine.database.reading.reader import Reader
+from pgclust_engine.database.reading.unsorted import UnsortedReader
 from pgclust_engine.pipeline.dataset import Prepared, prepare
+from pgclust_engine.pipeline.plain_keys import NotPlainError
 from pgclust_engine.pipeline.reading import read_rows
 from pgclust_engine.pipeline.rows import Rows
 from pgclust_engine.pipeline.uneven_scales import suggest_standardize
-from pgclust_engine.runtime.errors import NotSupported
+from pgclust_engine.runtime.errors import NotSupported, UserError
+
+# What clustering so many rows of a reader takes beside them.
+WorkingMemory = Callable[[Reader, int], float]
 
 
 class ReadRows(NamedTuple):
@@ -24,14 +30,13 @@ class ReadRows(NamedTuple):
 
 
 def read(
-    plan: ReadPlan, takes_shapes: bool = False, working_memory: Callable[[Reader, int], float] | None = None
+    plan: ReadPlan, takes_shapes: bool = False, working_memory: WorkingMemory | None = None
 ) -> ReadRows | None:
     """Read all rows, unless `working_memory` says that they are too many to cluster in memory.
 
     A geometry is read as points, which is far quicker, and a second time if it turns out to hold other shapes.
     """
-    reader = Reader(plan)
-    rows = read_rows(reader, reader.job, partial(working_memory, reader) if working_memory else None)
+    reader, rows = _read_points(plan, working_memory)
     if reader.met_shapes:
         if not takes_shapes:
             raise no_shapes(plan.call)
@@ -44,6 +49,19 @@ def read(
         reader = Reader(plan.as_shapes(keep=plan.source.table is None))
         rows = read_rows(reader, reader.job)
     return None if rows is None else ReadRows(reader, rows)
+
+
+def _read_points(plan: ReadPlan, working_memory: WorkingMemory | None) -> tuple[Reader, Rows | None]:
+    """Keys are ranked here if they can be. Whatever goes wrong with that is left to an ordinary reading."""
+    budget, held = plan.call.job.budget, plan.call.job.budget.held
+    if UnsortedReader.suits(plan):
+        with suppress(NotPlainError, UserError):
+            unsorted = UnsortedReader(plan)
+            return unsorted, unsorted.read_ranked(working_memory and partial(working_memory, unsorted))
+        del unsorted
+        budget.held = held
+    reader = Reader(plan)
+    return reader, read_rows(reader, reader.job, working_memory and partial(working_memory, reader))
 
 
 def prepare_in_memory(found: ReadRows, checks_rounding: bool = False) -> Prepared:

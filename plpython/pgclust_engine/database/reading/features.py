@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 
 from pgclust_engine.database.catalog import Column
 from pgclust_engine.database.session import Batch, Field, Form
+from pgclust_engine.database.source import Source
 from pgclust_engine.pipeline.schema import MAX_DIMS
 from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded, RaggedArray
 
 # Names a row of a batch by its position, for a message such as "... in the row with id 7".
 RowName = Callable[[int], str]
+
+# The most numbers in a vector that counts as small.
+_SHORT_VECTOR = 16
 
 
 class Features(ABC):
@@ -104,9 +108,17 @@ class Vectors(Features):
     def _not_flat(self, row: str) -> Exception:
         return RaggedArray(f'column "{self.column.name}" holds an array of several dimensions in the {row}')
 
+    def look_ahead(self, table: Source) -> None:
+        """If a table's first vector is short, take every row to be small. A longer one is an error, and is not read."""
+        length = self.length()
+        first = f"SELECT {length} AS dims FROM {table.sql} s WHERE {length} OPERATOR(pg_catalog.>) 0 LIMIT 1"
+        dims = self.dims or next((row["dims"] for row in table.query(first)), None)
+        if dims is not None and dims <= _SHORT_VECTOR:
+            self.dims, self.fixed_width = dims, True
+
     def fields(self) -> list[Field]:
-        length, vector = self.length(), self._vector()
-        fits = f"{length} OPERATOR(pg_catalog.>) 0 AND {length} OPERATOR(pg_catalog.<=) {MAX_DIMS}"
+        length, vector, most = self.length(), self._vector(), self.dims if self.fixed_width else MAX_DIMS
+        fits = f"{length} OPERATOR(pg_catalog.>) 0 AND {length} OPERATOR(pg_catalog.<=) {most}"
         guarded = vector._replace(expression=f"CASE WHEN {fits} THEN {vector.expression} END")
         return [
             field._replace(column=self.column.name)
@@ -154,7 +166,10 @@ class Arrays(Vectors):
     def _vector(self) -> Field:
         element = "pg_catalog.float4" if self._dtype is np.float32 else "pg_catalog.float8"
         value = f"pg_catalog.array_replace({self.column.sql()}::{element}[], NULL, 'NaN'::{element})"
-        return Field("vector", value, f"{element}[]", Form.ARRAYS)
+        stored = (
+            self.column.sql() if self.column.declared == f"pg_catalog._{element.partition('.')[2]}" else None
+        )
+        return Field("vector", value, f"{element}[]", Form.ARRAYS, stored=stored)
 
     def _numbers(self, vectors: Any, count: int, dims: int) -> NDArray[Any]:
         return np.asarray(vectors(count, dims))

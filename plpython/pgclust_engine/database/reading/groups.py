@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pgclust_engine.database.catalog import INTEGER_TYPES, STRING_TYPES, TIME_TYPES, Column
-from pgclust_engine.database.reading.keys import as_text, can_sort, has_short_text
+from pgclust_engine.database.reading.keys import as_text, can_sort, collation_of, has_short_text
 from pgclust_engine.database.session import Batch, Field, Form, Value
 from pgclust_engine.database.source import Source
 from pgclust_engine.kernels.arrays import Ints
@@ -54,11 +54,8 @@ def _has_one_spelling(column: Column, source: Source) -> bool:
     if not column.is_builtin(*STRING_TYPES):
         # A type without an equality is grouped by its text.
         return not can_sort(source, column.sql())
-    empty = f"(SELECT {column.sql()} AS value FROM {source.sql} s LIMIT 0)"
-    collation = "pg_catalog.pg_collation_for(e.value)::pg_catalog.regcollation::pg_catalog.oid"
-    oid = source.query(f"SELECT {collation} AS oid FROM (SELECT) one LEFT JOIN {empty} e ON true")[0]["oid"]
     is_deterministic = "SELECT collisdeterministic FROM pg_collation WHERE oid = $1"
-    return source.session.value(is_deterministic, Value("oid", oid)) is not False
+    return source.session.value(is_deterministic, Value("oid", collation_of(source, column))) is not False
 
 
 class GroupNumbers:

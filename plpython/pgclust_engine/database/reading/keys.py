@@ -114,6 +114,15 @@ def can_sort(source: Source, expressions: str) -> bool:
     return source.is_frame or not source.session.failure_of(lambda: source.query(probe), "42883")
 
 
+def collation_of(source: Source, column: Column) -> int | None:
+    """Return the OID of a text column's collation. None if a query leaves it undecided."""
+    empty = f"(SELECT {column.sql()} AS value FROM {source.sql} s LIMIT 0)"
+    collation = "pg_catalog.pg_collation_for(e.value)::pg_catalog.regcollation::pg_catalog.oid"
+    (row,) = source.query(f"SELECT {collation} AS oid FROM (SELECT) one LEFT JOIN {empty} e ON true")
+    oid: int | None = row["oid"]
+    return oid
+
+
 def choose_key(source: Source, id_column: str | None, without_key: WithoutKey = "refuse") -> Key:
     """Choose the columns that `id_column` names, else the primary key, else the column "id"."""
     if id_column is not None:

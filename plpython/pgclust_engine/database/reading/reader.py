@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from pgclust_engine.database.reading.features import Features
+from pgclust_engine.database.reading.features import Features, Vectors
 from pgclust_engine.database.reading.geometry import SpatialPoints
 from pgclust_engine.database.reading.groups import GroupNumbers
 from pgclust_engine.database.reading.metrics import are_known
@@ -26,6 +26,7 @@ from pgclust_engine.pipeline.schema import MAX_DIMS, Group, Schema, null_id, rep
 
 # Assumed for arrays whose first rows were all NULL.
 _USUAL_DIMS = 128
+_TEXT_FORMS = (Form.LIST, Form.JSON, Form.LINES)
 
 
 def decode_rows(batch: Batch, features: Features, schema: Schema, first_id: int = 1) -> Rows:
@@ -51,13 +52,16 @@ class Reader:
         self.done: float | None = None
         self.met_shapes = False
         self._metric = plan.metric or Metric.euclidean
+        self._schema = plan.schema
         self._count = 0
         self._is_checked = False
 
     @property
     def schema(self) -> Schema:
-        features = self.features
-        return replace(self.plan.schema, dims=features.dims, metric=self._metric, srid=features.srid)
+        schema, dims, srid = self._schema, self.features.dims, self.features.srid
+        if (schema.dims, schema.metric, schema.srid) != (dims, self._metric, srid):
+            self._schema = replace(schema, dims=dims, metric=self._metric, srid=srid)
+        return self._schema
 
     def groups(self, column: str) -> list[Group]:
         return self.group_numbers[column].groups() if column in self.group_numbers else [()]
@@ -68,8 +72,7 @@ class Reader:
     def select(self) -> tuple[Select, bool]:
         """Return the query of the rows, and whether it needs a window function."""
         plan = self.plan
-        # Rows without a key go by their values, so that no result depends on where they are stored.
-        fields, order = plan.key.fields(plan.source, plan.deciding_columns() if plan.is_keyless else ())
+        fields, order = self._key_fields()
         fields += self.features.fields()
         fields += [field for grouping in plan.groupings.values() for field in grouping.fields]
         if plan.weight:
@@ -95,11 +98,19 @@ class Reader:
         if isinstance(self.features, SpatialPoints) and not (self._metric.in_metres or self.met_shapes):
             self.features.require_choice_of_z()
 
+    def _key_fields(self) -> tuple[list[Field], str]:
+        plan = self.plan
+        # Rows without a key go by their values, so that no result depends on where they are stored.
+        return plan.key.fields(plan.source, plan.deciding_columns() if plan.is_keyless else ())
+
     def _raw_batches(self) -> Generator[tuple[Batch, float | None], None, None]:
         source, (select, has_window) = self.plan.source, self.select()
-        text_bytes = TEXT_BYTES * sum(field.form in (Form.LIST, Form.JSON) for field in select.fields)
-        size = partial(self._size, text_bytes)
-        if source.relation and source.relation.pageable and self.features.fixed_width and not has_window:
+        by_pages = source.relation is not None and source.relation.pageable and not has_window
+        if by_pages and isinstance(self.features, Vectors):
+            self.features.look_ahead(source)
+            select, _ = self.select()
+        size = partial(self._size, TEXT_BYTES * sum(field.form in _TEXT_FORMS for field in select.fields))
+        if by_pages and self.features.fixed_width:
             yield from page_batches(source, select.fields, size(), self.job.budget)
             return
         with closing(source.session.open_cursor(select, self.job.budget)) as cursor:
