@@ -22,18 +22,19 @@ ROUND_TRIP = "round trip through PyPI dbscan"
 LOAD_POSTGIS = "SELECT postgis_lib_version()"
 
 
-def _postgis_labels(table: Table, eps: float, min_points: int) -> str:
+def postgis_labels(table: Table, eps: float, min_points: int) -> str:
+    """A FROM item with the columns id and cluster, from ST_ClusterDBSCAN."""
     return f"(SELECT id, ST_ClusterDBSCAN(geom, {eps}, {min_points}) OVER () AS cluster FROM {table}) AS c"
 
 
 def postgis(bench: Bench, table: Table, eps: float, min_points: int) -> Timing:
     """Time the whole query of ST_ClusterDBSCAN."""
-    return bench.sql(POSTGIS, whole_query(_postgis_labels(table, eps, min_points)), warm_up=LOAD_POSTGIS)
+    return bench.sql(POSTGIS, whole_query(postgis_labels(table, eps, min_points)), warm_up=LOAD_POSTGIS)
 
 
 def postgis_clustering(bench: Bench, table: Table, eps: float, min_points: int) -> ClusterLabels:
     """The labels of ST_ClusterDBSCAN, untimed."""
-    labelled = _postgis_labels(table, eps, min_points)
+    labelled = postgis_labels(table, eps, min_points)
     source = f"(SELECT id, coalesce(cluster, -1) AS cluster FROM {labelled}) AS filled"
     return ClusterLabels(*bench.by_id(source, cluster=np.int32))
 

@@ -122,6 +122,19 @@ class ScratchSchema:
 
         return self._table(data.name, len(data.wkt), {"geom": "geometry"}, {}, index, fill)
 
+    def rekeyed(self, table: Table, key_type: str) -> Table:
+        """A copy of a table of columns whose key is a uuid or a text, in an order unrelated to that of the rows."""
+
+        def fill(name: str) -> None:
+            key = f"md5(id::text)::uuid::{key_type}"
+            self._connection.execute(f"INSERT INTO {name} SELECT {key}, {table.features} FROM {table}")
+
+        described = self._connection.execute(f"SELECT {table.features} FROM {table} LIMIT 0").description
+        features = dict.fromkeys((column.name for column in described or ()), "float8")
+        return self._table(
+            f"{key_type}_keys_of_{table}".replace('"', ""), table.rows, features, {}, False, fill, key_type
+        )
+
     def _table(
         self,
         contents: str,
@@ -130,6 +143,7 @@ class ScratchSchema:
         others: dict[str, str],
         index: bool,
         fill: Callable[[str], None],
+        key_type: str = "bigint",
     ) -> Table:
         digest = hashlib.sha256(repr((contents, features, others, index)).encode()).hexdigest()[:10]
         quoted = {column: sql.Identifier(column).as_string() for column in features | others}
@@ -140,9 +154,7 @@ class ScratchSchema:
         definitions = ", ".join(f"{quoted[column]} {kind}" for column, kind in (features | others).items())
         with self._connection.transaction():
             self._connection.execute(f"DROP TABLE IF EXISTS {table}")
-            create = (
-                f"CREATE UNLOGGED TABLE {table} (id bigint, {definitions}) WITH (autovacuum_enabled = off)"
-            )
+            create = f"CREATE UNLOGGED TABLE {table} (id {key_type}, {definitions}) WITH (autovacuum_enabled = off)"
             self._connection.execute(create)
             fill(table.name)
             self._connection.execute(f"ALTER TABLE {table} ADD PRIMARY KEY (id)")
