@@ -46,7 +46,7 @@ CREATE OR REPLACE FUNCTION pgclust.checked_arguments(arguments jsonb) RETURNS js
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- Options that travel as text have been checked already.
-    IF jsonb_typeof(arguments -> 'options') <> 'string' THEN
+    IF jsonb_typeof(arguments -> 'options') <> 'string' AND arguments -> 'options' <> '{}' THEN
         PERFORM pgclust.checked_options(arguments -> 'options');
     END IF;
     IF pg_column_size(arguments) > 8388608 THEN

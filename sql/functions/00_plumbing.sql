@@ -1,6 +1,17 @@
 -- Small pieces that the engine's statements use. Bodies written with RETURN are bound when they are created, so a
 -- caller's search_path cannot redirect them, and the planner still inlines them.
 
+-- The check of the domains packed_bigints and packed_floats. A function in SQL would be planned for each call.
+CREATE OR REPLACE FUNCTION pgclust.is_packed(packed bytea, zero anyelement) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF length(packed) <= 20 OR length(packed) % 8 <> 4 THEN
+        RETURN false;
+    END IF;
+    RETURN substr(packed, 1, 20) = substr(pgclust.bytes(array_fill(zero, ARRAY[length(packed) / 8 - 2])), 1, 20);
+END
+$$;
+
 CREATE OR REPLACE FUNCTION pgclust.bigints(pgclust.packed_bigints) RETURNS bigint[]
 LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteasend';
 COMMENT ON FUNCTION pgclust.bigints IS 'checked bytes as a bigint[]';

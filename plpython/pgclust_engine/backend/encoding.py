@@ -6,8 +6,6 @@ Both therefore cross as the database's own bytes, which Python holds as lone sur
 """
 
 import codecs
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -24,18 +22,22 @@ def _convert(function: str, kind: str, value: str | bytes) -> Any:
     return plpy.prepare(statement, [f"pg_catalog.{kind}"]).execute([value])[0]["value"]
 
 
-@contextmanager
-def raw_bytes_allowed() -> Iterator[None]:
-    """Let such bytes through for one call of plpy. It names no error handler, so Python's default is swapped."""
+def allow_raw_bytes() -> Any:
+    """Let such bytes through for one call of plpy. It names no error handler, so Python's default is swapped.
+
+    Give the result to `restore` afterwards.
+    """
     if _name() == "UTF8":
-        yield
-        return
-    previous = codecs.lookup_error("strict")
+        return None
+    strict = codecs.lookup_error("strict")
     codecs.register_error("strict", codecs.lookup_error("surrogateescape"))
-    try:
-        yield
-    finally:
-        codecs.register_error("strict", previous)
+    return strict
+
+
+def restore(strict: Any) -> None:
+    """Undo `allow_raw_bytes`."""
+    if strict is not None:
+        codecs.register_error("strict", strict)
 
 
 def for_server(statement: str) -> str:

@@ -1,6 +1,5 @@
 """Starting a call: its arguments, its limits, and a job that reports to the backend."""
 
-import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,7 +48,9 @@ class BackendHost(Host):
 class _BackendProgress(BackendHost, ProgressHost):
     """Also shows progress in pg_stat_activity."""
 
-    _polled = -math.inf
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._polled = time.monotonic()
 
     @cached_property
     def _shows_debug(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -49,9 +49,19 @@ _AS_CALLER = {
     Access.CALLER_WRITE: "SELECT pgclust.resume_volatile()",
 }
 
+_SHORT_STATEMENT = 4096
+
 # The results that `labels_as_table` is showing, innermost last.
 offered_labels: list[Iterable[Result]] = []
 kept_models = KeptModels()
+
+
+def _parse(statement: str) -> None:
+    # Planning a PREPARE neither runs it nor looks up a name.
+    spi.prepare(f"PREPARE p AS {statement}")
+
+
+_parse_once = lru_cache(32)(_parse)
 
 
 class BackendSession(Session):
@@ -101,8 +111,9 @@ class BackendSession(Session):
         return oid
 
     def parse(self, statement: str) -> None:
-        # Planning a PREPARE neither runs it nor looks up a name.
-        spi.prepare(f"PREPARE p AS {statement}")
+        # Only a backslash is read differently under some settings.
+        is_lasting = len(statement) <= _SHORT_STATEMENT and "\\" not in statement
+        (_parse_once if is_lasting else _parse)(statement)
 
     def describe(self, query: str, values: Sequence[Value]) -> tuple[list[str], list[int]]:
         statement = f"SELECT * FROM {query} s LIMIT 0"

@@ -5,8 +5,8 @@ query's snapshot and cannot be redirected. For any other kind, the engine calls 
 pgclust.resume_volatile(), whose attributes then hold for the statements that it runs.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -25,21 +25,27 @@ _KEPT_PLANS = 64
 _pending: list[Callable[[], None]] = []
 
 
-@contextmanager
-def calling_postgresql() -> Iterator[None]:
-    """Guard a call of plpy, and turn its errors into `DatabaseError`."""
-    process.refuse_parallel_mode()
-    try:
-        with encoding.raw_bytes_allowed():
-            yield
-    except plpy.SPIError as error:
-        if "spidata" not in vars(error):
-            raise
+class _Guard:
+    """It stands around every statement, where a generator would cost more than the simplest of them."""
+
+    def __enter__(self) -> None:
+        process.refuse_parallel_mode()
+        self._strict = encoding.allow_raw_bytes()
+
+    def __exit__(self, kind: object, error: BaseException | None, frames: object) -> None:
+        encoding.restore(self._strict)
+        if not isinstance(error, plpy.SPIError) or "spidata" not in vars(error):
+            return
         code, detail, hint = error.spidata[:3]
         # PostgreSQL packs the five characters of an SQLSTATE into six bits each.
         sqlstate = "".join(chr((code >> 6 * at & 0x3F) + ord("0")) for at in range(5))
         texts = (text and encoding.from_server(text) for text in (str(error), detail, hint))
         raise explained(DatabaseError(sqlstate, *texts)) from None
+
+
+def calling_postgresql() -> AbstractContextManager[None]:
+    """Guard a call of plpy, and turn its errors into `DatabaseError`."""
+    return _Guard()
 
 
 def prepare(statement: str, values: Sequence[Value] = ()) -> Any:

@@ -29,8 +29,10 @@ def suggest_standardize(data: Dataset, schema: Schema, job: Job) -> None:
     first, end = (starts[np.searchsorted(starts, rows, "right") - side] for side in (1, 0))
     steps = np.random.default_rng(0).integers(1, np.maximum(end - first, 2))
     others = first + (rows - first + steps) % (end - first)
-    size = np.maximum(np.abs(values[rows]), np.abs(values[others])).max(axis=0).clip(min=1e-300)
-    deviations = np.sqrt(np.square(values[rows] / size - values[others] / size).mean(axis=0)) / 2 * size
+    # With a row for each feature, NumPy is several times faster for few features.
+    one, other = (values.take(each, 0).T.copy() for each in (rows, others))
+    size = np.maximum(np.abs(one), np.abs(other)).max(axis=1).clip(min=1e-300)
+    deviations = np.sqrt(np.square(one / size[:, None] - other / size[:, None]).mean(axis=1)) / 2 * size
     varying = np.flatnonzero(~is_rounding(deviations, size, schema.precision(len(size))))
     ranked = varying[np.argsort(-deviations[varying], kind="stable")]
     if len(ranked) < 2 or deviations[ranked[0]] / _UNEVEN_SCALES < deviations[ranked[-1]]:
