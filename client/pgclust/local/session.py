@@ -24,6 +24,7 @@ from pgclust_engine.database.session import (
     BatchSize,
     Cursor,
     Field,
+    Pages,
     Reply,
     Savepoint,
     Select,
@@ -105,15 +106,15 @@ class ClientSession(LocalSession):
         return cursors.RowCursor(self._open_portal, select, budget, self._link.encoding)
 
     def read_pages(
-        self, table: str, pages: int, fields: Sequence[Field], size: BatchSize, budget: Budget
+        self, pages: Pages, fields: Sequence[Field], size: BatchSize, budget: Budget
     ) -> Generator[tuple[Batch, float | None], None, None]:
         if not any(field.is_unbounded for field in fields):
             yield from cursors.page_batches(
-                self._open_portal, table, pages, fields, size, self._link.encoding
+                self._open_portal, pages.table, pages.number, fields, size, self._link.encoding
             )
             return
         # A range of pages cannot be bounded by its bytes.
-        with closing(self.open_cursor(Select(fields, f"FROM {table} s"), budget)) as cursor:
+        with closing(self.open_cursor(Select(fields, f"FROM {pages.table} s"), budget)) as cursor:
             yield from ((batch, None) for batch in cursor.batches(lambda: size))
 
     def arrays_as_table(self, columns: Mapping[str, NDArray[Any]]) -> tuple[str, list[Value]]:

@@ -11,6 +11,7 @@ from pgclust_engine.database.session import (
     BatchSize,
     Field,
     Form,
+    Pages,
     Select,
     Session,
     if_at_most,
@@ -20,17 +21,18 @@ from pgclust_engine.runtime.budget import Budget
 
 
 def read_pages(
-    session: Session, table: str, pages: int, fields: Sequence[Field], size: BatchSize, budget: Budget
+    session: Session, pages: Pages, fields: Sequence[Field], size: BatchSize, budget: Budget
 ) -> Generator[tuple[Batch, float | None], None, None]:
     """Yield the batches. A range cannot be bounded by its bytes, so at the first long text a cursor takes over."""
     guarded, text_limit = _without_long_text(fields)
     first, rows_per_page, are_flat = 0, MAX_ROWS_PER_PAGE / 2, True
-    while first < pages:
+    while first < pages.number:
         step = max(1, min(most_pages(fields), int(size.rows / rows_per_page)))
-        rest = f"FROM {table} s WHERE s.ctid OPERATOR(pg_catalog.>=) '({first},0)'"
+        rest = f"FROM {pages.table} s WHERE s.ctid OPERATOR(pg_catalog.>=) '({first},0)'"
         first += step
-        end = f" AND s.ctid OPERATOR(pg_catalog.<) '({first},0)'" if first < pages else ""
-        select = Select(guarded, rest + end)
+        end = f" AND s.ctid OPERATOR(pg_catalog.<) '({first},0)'" if first < pages.number else ""
+        # Planning counts only where one statement reads all.
+        select = Select(guarded, rest + end, kept_for=pages.role if step == first and not end else None)
         flat = read_flat_arrays(session, select, size.dims) if are_flat else None
         batch, are_flat = flat or session.read_batch(select), flat is not None
         if batch.columns.get("text_length", 0) > text_limit:
@@ -39,7 +41,7 @@ def read_pages(
             return
         if batch.count:
             rows_per_page = max(batch.count / step, rows_per_page / 4)
-            yield batch, min(first / pages, 1.0)
+            yield batch, min(first / pages.number, 1.0)
 
 
 def _without_long_text(fields: Sequence[Field]) -> tuple[Sequence[Field], int]:

@@ -23,6 +23,7 @@ from pgclust_engine.database.session import (
     BatchSize,
     Cursor,
     Field,
+    Pages,
     Reply,
     Savepoint,
     Select,
@@ -101,7 +102,7 @@ class BackendSession(Session):
         return result
 
     def run(self, access: Access, statement: str, values: Sequence[Value] = ()) -> Reply:
-        execute = spi.execute_own if access is Access.OWN else spi.execute
+        execute = spi.execute_kept if access is Access.OWN else spi.execute
         result = self._with_access(access, lambda: execute(statement, values))
         return Reply(list(result), result.nrows())
 
@@ -128,16 +129,18 @@ class BackendSession(Session):
 
     def read_batch(self, select: Select) -> Batch:
         listed = aggregates(select.fields, (readable(field).sql for field in select.fields))
-        (row,) = self.run(select.access, f"SELECT {listed} {select.rest}", select.values).rows
+        execute = partial(spi.execute_kept, role=select.kept_for) if select.kept_for else spi.execute
+        statement = f"SELECT {listed} {select.rest}"
+        (row,) = self._with_access(select.access, lambda: execute(statement, select.values))
         return codec.decode(select.fields, row["count"], row)
 
     def open_cursor(self, select: Select, budget: Budget | None = None) -> Cursor:
         return BatchCursor(partial(self._with_access, select.access), select, budget)
 
     def read_pages(
-        self, table: str, pages: int, fields: Sequence[Field], size: BatchSize, budget: Budget
+        self, pages: Pages, fields: Sequence[Field], size: BatchSize, budget: Budget
     ) -> Generator[tuple[Batch, float | None], None, None]:
-        return read_pages(self, table, pages, fields, size, budget)
+        return read_pages(self, pages, fields, size, budget)
 
     def arrays_as_table(self, columns: Mapping[str, NDArray[Any]]) -> tuple[str, list[Value]]:
         listed, values = [], []

@@ -62,25 +62,27 @@ def execute(statement: str, values: Sequence[Value] = ()) -> Any:
         return plan.execute([value.value for value in values])
 
 
-def execute_own(statement: str, values: Sequence[Value] = ()) -> Any:
-    """Run a statement under the pinned search_path, and keep its plan: a query of the catalog runs in a tenth of the
-    time that it takes to plan. No result is kept, and PostgreSQL plans it anew if an object that it uses changes.
+def execute_kept(statement: str, values: Sequence[Value] = (), role: str = "") -> Any:
+    """Run a statement, and keep its plan: a query of the catalog takes several times as long to plan as to run.
+
+    PostgreSQL plans it anew when search_path or an object that it uses changes, and checks rights at each run. Only
+    the right to use a schema is checked just once, so a statement that names the user's schemas is kept for a `role`.
     """
     types = tuple([value.type for value in values])
     if not _LASTING_TYPES.issuperset(types):
         return execute(statement, values)
     with calling_postgresql():
-        return _kept_plan(statement, types).execute([value.value for value in values])
+        return _kept_plan(statement, types, role).execute([value.value for value in values])
 
 
 def execute_again(statement: str, *texts: str | None) -> Any:
     """Run a fixed statement, whose plan is kept, with values of type text."""
     with calling_postgresql():
-        return _kept_plan(statement, ("pg_catalog.text",) * len(texts)).execute(texts)
+        return _kept_plan(statement, ("pg_catalog.text",) * len(texts), "").execute(texts)
 
 
 @lru_cache(_KEPT_PLANS)
-def _kept_plan(statement: str, types: tuple[str, ...]) -> Any:
+def _kept_plan(statement: str, types: tuple[str, ...], role: str) -> Any:
     return plpy.prepare(encoding.for_server(statement), types)
 
 

@@ -135,10 +135,22 @@ class Select(NamedTuple):
     rest: str
     values: Sequence[Value] = ()
     access: Access = Access.CALLER
+    # A role for which the plan may be kept. Then it must hold no code of the caller's, whose results a plan can hold.
+    kept_for: str | None = None
 
     @property
     def sql(self) -> str:
         return f"SELECT {', '.join(f'{field.sql} AS {field.name}' for field in self.fields)} {self.rest}"
+
+
+class Pages(NamedTuple):
+    """A table that can be read by ranges of pages."""
+
+    table: str
+    # About how many it has.
+    number: int
+    # The role that reads, unless row-level security applies to it.
+    role: str | None
 
 
 class BatchSize(NamedTuple):
@@ -211,9 +223,9 @@ class Session(ABC):
 
     @abstractmethod
     def read_pages(
-        self, table: str, pages: int, fields: Sequence[Field], size: BatchSize, budget: Budget
+        self, pages: Pages, fields: Sequence[Field], size: BatchSize, budget: Budget
     ) -> Generator[tuple[Batch, float | None], None, None]:
-        """Yield the rows `s` of a table of about so many pages, and with each batch the share that is done."""
+        """Yield the rows `s` of a table, and with each batch the share that is done."""
 
     @abstractmethod
     def arrays_as_table(self, columns: Mapping[str, NDArray[Any]]) -> tuple[str, list[Value]]:

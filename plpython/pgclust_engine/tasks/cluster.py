@@ -17,6 +17,8 @@ from pgclust_engine.runtime.errors import NotSupported
 from pgclust_engine.tasks.in_memory import prepare_in_memory, read
 from pgclust_engine.tasks.large.table import LargeTable
 
+_BRIEFLY_NUMBERED = 2**16
+
 
 def cluster(call: Call, wanted: Wanted, plan: ReadPlan | None = None) -> Clusters:
     """Cluster a source with the algorithm that the call names. A task that has planned the reading passes its plan."""
@@ -35,7 +37,8 @@ def cluster(call: Call, wanted: Wanted, plan: ReadPlan | None = None) -> Cluster
             raise no_model_of_shapes()
         prepared = prepare_in_memory(found, algorithm.checks_rounding)
         parts = run_algorithm(algorithm, prepared.data, parameters, wanted, call.job)
-        return number_clusters(prepared, parts, call.job)
+        with call.job.brief(len(prepared.all_ids) <= _BRIEFLY_NUMBERED):
+            return number_clusters(prepared, parts, call.job)
 
 
 def labels(call: Call) -> Iterable[Result]:

@@ -8,7 +8,7 @@ cells are held in a k-d tree whose cuts are their walls.
 
 import itertools
 import math
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -130,23 +130,24 @@ def _sort_into_cells(index: Index, rules: DensityRules, radius: Radius, side: fl
     del keys
     if fullest > _CROWDED_ROWS:
         return None
-    runs = _neighbour_runs(spec, radius, side, span, strides)
+    lines = _neighbour_lines(spec, radius, side, span)
+    runs = (lines[:, :-1] @ strides[:-1])[:, None] + lines[:, -1:] * (-1, 1) + (0, 1)
     in_cell_order = take(coords, order, job)
     return _Grid(spec, radius, in_cell_order, order, cell_keys[: cells + 1], starts[: cells + 1], runs)
 
 
-def _neighbour_runs(spec: DistanceSpec, radius: Radius, side: float, span: int, strides: Ints) -> IntMatrix:
-    """The runs of keys that can hold a neighbour, nearest first."""
-    runs = []
+@lru_cache(8)
+def _neighbour_lines(spec: DistanceSpec, radius: Radius, side: float, span: int) -> IntMatrix:
+    """The lines of cells that can hold a neighbour, nearest first: the steps to each, and last its reach both ways."""
+    lines = []
     leading = itertools.product(range(-span, span + 1), repeat=spec.dims - 1)
     for line in sorted(leading, key=lambda line: sum(step * step for step in line)):
         for last in range(span, -1, -1):
             differences = (max(abs(step) - 1 - _SLACK, 0) * side for step in (*line, last))
             if reduce(partial(add_difference, spec), differences, 0.0) <= radius.outer:
-                middle = sum(step * int(stride) for step, stride in zip(line, strides, strict=False))
-                runs.append((middle - last, middle + last + 1))
+                lines.append((*line, last))
                 break
-    return np.array(runs)
+    return np.array(lines)
 
 
 @kernel
@@ -195,8 +196,8 @@ def _cluster_cells(grid: _Grid, rules: DensityRules, job: Job) -> Density:
         is_core |= take(rules.known_core, grid.origin, job)
 
     job.phase("joining core rows")
-    parts = np.split(is_core, grid.starts[_GRAIN:-1:_GRAIN])
-    before = np.cumsum([0, *map(np.count_nonzero, parts)])
+    parts = (is_core[start:end] for start, end in itertools.pairwise([*grid.starts[:-1:_GRAIN], count]))
+    before = np.array([0, *itertools.accumulate(map(np.count_nonzero, parts))])
     size = int(before[-1])
     coords, origin = np.empty((size, grid.coords.shape[1])), np.empty(size, np.int64)
     cores = _Cores(coords, origin, np.empty(cells + 1, np.int64), np.arange(cells))
