@@ -39,25 +39,6 @@ $$;
 COMMENT ON FUNCTION pgclust.resume_volatile IS 'lets the running call write';
 
 -- This and the functions on top of it are inlined, so no row is stored on its way to the caller's query.
-CREATE OR REPLACE FUNCTION pgclust.labels(task text, arguments jsonb)
-RETURNS TABLE (id bigint, cluster integer, kind text, key text, first float8, second float8, third float8, note text)
-LANGUAGE sql STABLE BEGIN ATOMIC
-    SELECT r.id, nullif(r.code >> 3, -1)::integer,
-           CASE r.code & 7 WHEN 1 THEN 'core' WHEN 0 THEN 'noise' WHEN 3 THEN 'member' WHEN 2 THEN 'border'
-                           ELSE 'skipped' END,
-           r.key, nullif(r.first, 'NaN'), nullif(r.second, 'NaN'), nullif(r.third, 'NaN'), r.note
-    FROM (SELECT unnest(pgclust.bigints(c.ids)) AS id, unnest(pgclust.bigints(c.codes)) AS code,
-                 unnest(CASE c.keys WHEN '' THEN '{""}' ELSE string_to_array(c.keys, c.separator) END) AS key,
-                 unnest(pgclust.floats(c.first)) AS first,
-                 unnest(pgclust.floats(c.second)) AS second, unnest(pgclust.floats(c.third)) AS third,
-                 json_array_elements_text(c.notes) AS note
-          FROM pgclust.label_batches(task, pgclust.checked_arguments(arguments), current_setting('search_path')) c
-          WHERE pgclust.fail(c.failure) IS NOT TRUE) r;
-END;
-COMMENT ON FUNCTION pgclust.labels IS 'the common result of a task, with up to three measures and a note';
--- In a database of version 0.1.0, pgclust.labels() has depended on it until now.
-DROP FUNCTION IF EXISTS pgclust.label_chunks;
-
 CREATE OR REPLACE FUNCTION pgclust.records(task text, arguments jsonb) RETURNS SETOF jsonb
 LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT r.fields FROM pgclust.record_rows(task, pgclust.checked_arguments(arguments),

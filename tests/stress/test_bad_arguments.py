@@ -297,7 +297,7 @@ def test_every_function(user, catalog, keys, is_public):
 def test_every_task_with_json_that_no_function_would_send(user, catalog):
     def queries():
         for function in catalog:
-            task = re.search(r"pgclust\.(?:labels|records|write)\('(\w+)'", function.body)
+            task = re.search(r"pgclust\.(?:label_batches|records|write)\('(\w+)'", function.body)
             if not (task and function.types):
                 continue
             random = generator("task", function.name)
@@ -310,12 +310,13 @@ def test_every_task_with_json_that_no_function_would_send(user, catalog):
                 change = f"|| {quote(json_object(random, list(good)))}"
                 if random.random() < 0.15:
                     change = f"- '{random.choice(list(good))}'"
-                given = f"'{task[1]}', jsonb_build_object({listed}) {change}"
                 if function.writes and random.random() < 0.9:
-                    yield f"SELECT pgclust.fail(failure) FROM pgclust.write({given}, 'public')"
+                    entry = "write"
                 else:
-                    own = "labels" if "pgclust.labels(" in function.body else "records"
-                    yield f"SELECT * FROM pgclust.{random.choice([own] * 8 + ['labels', 'records'])}({given})"
+                    own = "label_batches" if "pgclust.label_batches(" in function.body else "record_rows"
+                    entry = random.choice([own] * 8 + ["label_batches", "record_rows"])
+                given = f"'{task[1]}', pgclust.checked_arguments(jsonb_build_object({listed}) {change})"
+                yield f"SELECT pgclust.fail(failure) FROM pgclust.{entry}({given}, 'public')"
 
     expect_no_faults(run_trial(user, query) for query in queries())
 

@@ -3,11 +3,17 @@
 import jinja2
 from psycopg import sql
 
-from pgclust_engine.common.signature import Signature
+from pgclust_engine.common.signature import LABELS, Signature
 from pgclust_engine.tasks.registry import all_tasks
 
-# The columns in which pgclust.labels() returns measures.
+# The columns in which pgclust.label_batches() returns measures.
 _MEASURES = ("first", "second", "third")
+_COMPUTED_LABELS = Signature(
+    "computed_labels",
+    "the labels that the running cluster_table has computed",
+    "options jsonb = '{}'",
+    LABELS,
+)
 
 
 def write_wrappers(template: str) -> str:
@@ -15,17 +21,20 @@ def write_wrappers(template: str) -> str:
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters["literal"] = sql.quote
     wrapper = environment.from_string(template)
-    return "\n".join(
-        wrapper.render(
-            task=name,
-            writes=task.writes,
-            function=function,
-            values=_values(function, task.writes),
-            label_columns=_label_columns(function),
+
+    def written(schema: str, task: str, function: Signature, writes: bool = False) -> str:
+        measures = dict(zip(function.measures, _MEASURES, strict=False))
+        values = _values(function, writes)
+        return wrapper.render(
+            schema=schema, task=task, function=function, writes=writes, values=values, measures=measures
         )
+
+    public = [
+        written("@extschema@", name, function, task.writes)
         for name, task in all_tasks().items()
         for function in task.signatures
-    )
+    ]
+    return "\n".join([*public, written("pgclust", _COMPUTED_LABELS.name, _COMPUTED_LABELS)])
 
 
 def _values(function: Signature, writes: bool) -> dict[str, str]:
@@ -38,12 +47,3 @@ def _values(function: Signature, writes: bool) -> dict[str, str]:
         # Here the options hold an algorithm's arguments. They travel as text, so that a number keeps every digit.
         values["options"] = "pgclust.checked_options(options)::text"
     return values | {name: sql.quote(value) for name, value in function.fixed.items()}
-
-
-def _label_columns(function: Signature) -> list[str]:
-    """SQL for each result column, from a row `r` of pgclust.labels(). A text column of its own is the note."""
-    if not function.returns_labels:
-        return []
-    columns = {name: name for name in ("id", "cluster", "kind", "key")}
-    columns |= {name: _MEASURES[at] for at, name in enumerate(function.measures)}
-    return [f"r.{columns.get(name, 'note')}::{kind}" for name, kind in function.columns.items()]

@@ -11,7 +11,7 @@ from pgclust_engine.common.signature import Signature
 from pgclust_engine.pipeline.records import row_measures, row_notes
 from pgclust_engine.pipeline.results import Result
 
-# pgclust.labels() takes a code apart again, into a cluster and a kind.
+# sql/wrapper.sql.j2 takes a code apart again, into a cluster and a kind.
 _KIND_BITS = 3
 # The start of a JSON list of texts, up to the second one.
 _FIRST_TWO = re.compile(r'\["[^"]*(", ?")')

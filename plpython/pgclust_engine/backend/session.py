@@ -158,7 +158,7 @@ class BackendSession(Session):
     def labels_as_table(self, results: Iterable[Result]) -> Iterator[str]:
         offered_labels.append(results)
         try:
-            yield "pgclust.labels('computed_labels', '{}')"
+            yield "pgclust.computed_labels()"
         finally:
             offered_labels.pop()
 

@@ -21,7 +21,7 @@ from pgclust_engine.runtime.job import Job
 Values = TypeVar("Values")
 Parameters = TypeVar("Parameters")
 
-# The order of the names in pgclust.labels().
+# The order of the names in sql/wrapper.sql.j2.
 KINDS = ("noise", "core", "border", "member", "skipped")
 NOISE, CORE, BORDER, MEMBER, SKIPPED = range(len(KINDS))
 
