@@ -1,11 +1,11 @@
 """Reading a query in batches, each of which PostgreSQL aggregates into one row."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pgclust_engine.backend import codec, spi
 from pgclust_engine.database.batch_bounds import Padding, readable_query
-from pgclust_engine.database.session import Batch, BatchSize, Field, Select, Value, text, unique_name
+from pgclust_engine.database.session import Batch, BatchSize, Field, Form, Select, Value, text, unique_name
 from pgclust_engine.runtime.budget import Budget
 
 # Runs an action with a query's `Access`.
@@ -13,10 +13,22 @@ Runner = Callable[[Callable[[], Any]], Any]
 
 
 def aggregates(fields: Sequence[Field], values: Iterable[str], dims: int | None = None) -> str:
-    """Return a select list that counts the rows, and aggregates each field from its SQL in `values`."""
+    """Return a select list that aggregates each field from its SQL in `values`, and from which `row_count` reads."""
     pairs = zip(fields, values, strict=True)
     listed = (f"{codec.aggregate(field, value, dims)} AS {field.name}" for field, value in pairs)
-    return f"pg_catalog.count(*) AS count, {', '.join(listed)}"
+    return ", ".join(listed if _counting_field(fields) else ["pg_catalog.count(*) AS count", *listed])
+
+
+def row_count(fields: Sequence[Field], aggregated: Mapping[str, Any]) -> int:
+    """Return the number of rows that `aggregates` has taken."""
+    if (name := _counting_field(fields)) is None:
+        return int(aggregated["count"])
+    return codec.length(aggregated[name]) if aggregated[name] else 0
+
+
+def _counting_field(fields: Sequence[Field]) -> str | None:
+    """An array's length spares an aggregate."""
+    return next((field.name for field in fields if field.form is Form.NUMBERS), None)
 
 
 class Portal:
@@ -59,9 +71,10 @@ class BatchCursor:
             wanted = size()
             row = self._fetch(wanted)
             asked += wanted.rows
-            accounted += row["count"] + int(row.get("padding") or 0)
-            if row["count"]:
-                yield codec.decode(self._fields, row["count"], row)
+            count = row_count(self._fields, row)
+            accounted += count + int(row.get("padding") or 0)
+            if count:
+                yield codec.decode(self._fields, count, row)
 
     def close(self) -> None:
         self._portal.close()
@@ -74,6 +87,6 @@ class BatchCursor:
             listed += f", pg_catalog.sum({self._padding.empty_rows('width')}) AS padding"
             fields, condition = [*fields, Padding.WIDTH], "WHERE width IS NOT NULL"
         row = self._run(lambda: self._portal.fetch(f"SELECT {listed}", size.rows, fields, condition))[0]
-        if self._padding and row["count"]:
+        if self._padding and row["widest"] is not None:
             self._padding.require_room(row["widest"])
         return row

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pgclust_engine.backend import codec, process, spi
 from pgclust_engine.backend.ctes import refuse_hidden_ctes
-from pgclust_engine.backend.cursors import BatchCursor, Portal, aggregates
+from pgclust_engine.backend.cursors import BatchCursor, Portal, aggregates, row_count
 from pgclust_engine.backend.pages import read_pages
 from pgclust_engine.backend.spill import CursorStore
 from pgclust_engine.common.arguments import MAX_INTEGER
@@ -132,7 +132,7 @@ class BackendSession(Session):
         execute = partial(spi.execute_kept, role=select.kept_for) if select.kept_for else spi.execute
         statement = f"SELECT {listed} {select.rest}"
         (row,) = self._with_access(select.access, lambda: execute(statement, select.values))
-        return codec.decode(select.fields, row["count"], row)
+        return codec.decode(select.fields, row_count(select.fields, row), row)
 
     def open_cursor(self, select: Select, budget: Budget | None = None) -> Cursor:
         return BatchCursor(partial(self._with_access, select.access), select, budget)
