@@ -8,10 +8,11 @@ from pgclust_engine.tasks.registry import all_tasks
 
 # The columns in which pgclust.label_batches() returns measures.
 _MEASURES = ("first", "second", "third")
+# Without a source, the planner takes its rows to be many.
 _COMPUTED_LABELS = Signature(
     "computed_labels",
     "the labels that the running cluster_table has computed",
-    "options jsonb = '{}'",
+    "source text = NULL, params text[] = NULL, options jsonb = '{}'",
     LABELS,
 )
 

@@ -42,10 +42,10 @@ def pack_labels(results: Iterable[Result], signature: Signature | None = None) -
         first, second, third = measures + [None] * (3 - len(measures))
         codes = codec.pack(batch.clusters << _KIND_BITS | batch.kinds)
         ids = codec.pack(batch.ids) if batch.keys is None else None
-        keys = (None, None) if batch.keys is None else _separated(batch.keys.lists[0])
+        keys, separator = (None, None) if batch.keys is None else _separated(batch.keys.lists[0])
         notes = row_measures(batch) if as_json else row_notes(batch)
         yield PackedLabels(
-            ids, codes, *keys, first, second, third, None if notes is None else json.dumps(notes)
+            ids, codes, keys, separator, first, second, third, None if notes is None else json.dumps(notes)
         )
 
 
