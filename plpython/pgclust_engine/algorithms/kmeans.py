@@ -9,7 +9,14 @@ import numpy as np
 
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.centres.nearest import centre_table, nearest_centres, stored_centres
-from pgclust_engine.common.centres.search import MAX_K, MAX_STARTS, Search, find_centres
+from pgclust_engine.common.centres.search import (
+    MAX_K,
+    MAX_STARTS,
+    Search,
+    centres_of_small,
+    find_centres,
+    small_rows,
+)
 from pgclust_engine.common.centres.units import METRICS, points_of
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
 from pgclust_engine.common.signature import algorithm_function
@@ -29,24 +36,32 @@ def parse(arguments: Arguments) -> Search:
 
 
 def cluster(data: Dataset, search: Search, job: Job) -> Clustering:
-    """Find k centres, and label each row by the nearest."""
+    """Find k centres, and label each row by the nearest. Small partitions may come together."""
     points, spherical = points_of(data, job), data.metric is Metric.cosine
+    if data.starts is not None:
+        found = centres_of_small(points, data.weights, data.starts, search, job, spherical=spherical)
+        _notice(found.converged.all(), (found.counts < search.k)[found.converged].any(), search, job)
+        return Clustering(found.labels, measures={"distance": found.distances})
     centres, labels, distances, converged = find_centres(
         points, data.weights, search, job, spherical=spherical
     )
-    if not converged:
-        job.notice(
-            f"kmeans stopped at max_iterations, {search.max_iterations}, with the centres still moving",
-            hint="Raise max_iterations or tolerance.",
-        )
-    elif len(centres) < search.k:
-        job.notice(f"there are fewer distinct rows than k, {search.k}, and so fewer clusters")
+    _notice(converged, converged and len(centres) < search.k, search, job)
     return Clustering(
         labels,
         measures={"distance": distances},
         tables={"centres": lambda: centre_table(data, centres, labels, distances, job)},
         model=lambda: {"labels": np.arange(len(centres)), "centres": centres},
     )
+
+
+def _notice(converged: bool | np.bool_, too_few: bool | np.bool_, search: Search, job: Job) -> None:
+    if not converged:
+        job.notice(
+            f"kmeans stopped at max_iterations, {search.max_iterations}, with the centres still moving",
+            hint="Raise max_iterations or tolerance.",
+        )
+    if too_few:
+        job.notice(f"there are fewer distinct rows than k, {search.k}, and so fewer clusters")
 
 
 def predict(model: Model, data: Dataset, search: Search, job: Job) -> Clustering:
@@ -70,4 +85,11 @@ _CENTRES = _FUNCTION.further(
     "cluster integer, centre float8[], n bigint, weight float8, radius float8",
     order_by="cluster",
 )
-ALGORITHM = Algorithm([_FUNCTION, _CENTRES], parse, cluster, predict, METRICS)
+ALGORITHM = Algorithm(
+    [_FUNCTION, _CENTRES],
+    parse,
+    cluster,
+    predict,
+    METRICS,
+    small_rows=lambda data, search, job: small_rows(data.space.dims, search, job),
+)

@@ -12,8 +12,8 @@ import numpy as np
 from pgclust_engine.common import dbscan
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
-from pgclust_engine.common.hierarchy.reachability import reachability_graph
-from pgclust_engine.common.hierarchy.spanning_tree import cut, spanning_forest
+from pgclust_engine.common.hierarchy.forests import spanning_forests
+from pgclust_engine.common.hierarchy.spanning_tree import Edges, cut
 from pgclust_engine.common.signature import TIME, algorithm_function
 from pgclust_engine.kernels.arrays import Floats
 from pgclust_engine.kernels.sorting import stable_order, take
@@ -56,18 +56,23 @@ def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
             hint="Give distance instead, or cluster their centroids.",
         )
     assert parameters.k is not None
-    graph = reachability_graph(data, parameters.min_points, math.inf, job)
-    edges = spanning_forest(graph, job)
-    job.reserve(96 * len(data), "the labels")
-    level, found = _level_for(parameters.k, graph.cores, edges.levels, job)
+    forest = spanning_forests(data, parameters.min_points, math.inf, job)
+    edges = Edges._make(field[: forest.edge_counts[0]] for field in forest.edges)
+    job.reserve(144 * len(data), "the labels")
+    level, found = _level_for(parameters.k, forest.cores, edges.levels, job)
     if found != parameters.k:
         job.notice(
             f"no distance gives exactly {parameters.k} clusters",
             detail=f"The cut at {show(level)} gives {found}.",
             hint="Equal distances are cut together, and rows apart in time are never linked.",
         )
-    labels = take(cut(edges, graph.cores, level, job), graph.positions, job)
+    labels = take(cut(edges, forest.cores, level, job), forest.positions, job)
     return Clustering(labels, measures={"cut_distance": np.full(len(data), level)})
+
+
+def _small_rows(data: Dataset, parameters: Parameters, job: Job) -> int:
+    """A cut at a distance is DBSCAN, which takes partitions of any size. A self-join of shapes takes one or all."""
+    return 0 if parameters.distance is None or data.shapes else len(data)
 
 
 def _level_for(k: int, cores: Floats, merges: Floats, job: Job) -> tuple[float, int]:
@@ -95,4 +100,12 @@ _FUNCTION = algorithm_function(
     f"distance float8 = NULL, k integer = NULL, min_points integer = NULL, {TIME}",
     columns="cut_distance float8",
 )
-ALGORITHM = Algorithm([_FUNCTION], parse, cluster, takes_shapes=True, advice=_ADVICE)
+ALGORITHM = Algorithm(
+    [_FUNCTION],
+    parse,
+    cluster,
+    takes_shapes=True,
+    advice=_ADVICE,
+    small_rows=_small_rows,
+    brief_when_tiny=True,
+)

@@ -25,6 +25,8 @@ Parameters = TypeVar("Parameters")
 KINDS = ("noise", "core", "border", "member", "skipped")
 NOISE, CORE, BORDER, MEMBER, SKIPPED = range(len(KINDS))
 
+_TINY_ROWS, _TINY_FEATURES = 128, 3
+
 
 @dataclass(frozen=True)
 class Rounding:
@@ -70,6 +72,11 @@ class Dataset:
         """`starts`, also where there is only one partition."""
         return np.array([0, len(self)]) if self.starts is None else self.starts
 
+    @property
+    def is_tiny(self) -> bool:
+        """Whether there are so few rows and features that a trip to a worker takes longer than most kernels do."""
+        return len(self) <= _TINY_ROWS and self.space.features.shape[1] <= _TINY_FEATURES
+
     def matrix(self, job: Job) -> Matrix:
         """The features in float64. It may be the features themselves, so do not write to it."""
         features = self.space.features
@@ -81,14 +88,15 @@ class Dataset:
         """Return the weights, which are 1 where none were given."""
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def partition(self, number: int) -> "Dataset":
-        """Return the rows of one partition."""
+    def partition(self, number: int, count: int = 1) -> "Dataset":
+        """Return the rows of one partition, or of `count` partitions from that one on."""
         if self.starts is None:
             return self
-        rows = slice(int(self.starts[number]), int(self.starts[number + 1]))
+        rows = slice(int(self.starts[number]), int(self.starts[number + count]))
+        starts = None if count == 1 else self.starts[number : number + count + 1] - rows.start
         weights, times = (None if values is None else values[rows] for values in (self.weights, self.times))
         space, join = self.space.select(rows), None if self.join is None else self.join.select(rows)
-        return replace(self, space=space, weights=weights, times=times, starts=None, join=join)
+        return replace(self, space=space, weights=weights, times=times, starts=starts, join=join)
 
 
 @dataclass(frozen=True)
@@ -167,7 +175,7 @@ class Algorithm(Generic[Parameters]):
     signatures: Sequence[Signature]
     # Checks the algorithm's own arguments and options, before any row is read.
     parse: Callable[[Arguments], Parameters]
-    # Gets one partition of at least one row, unless `takes_partitions`.
+    # Gets one partition of at least one row, unless `takes_partitions` or `small_rows` says otherwise.
     cluster: Callable[[Dataset, Parameters, Job], Clustering]
     # Labels one partition's new rows with values of the model's "labels", or -1. Users can edit a stored
     # model, so it checks every shape and index before a kernel sees it.
@@ -188,6 +196,11 @@ class Algorithm(Generic[Parameters]):
     labeller_of_few: Callable[[Space, Parameters], Callable[[Matrix], Ints] | None] = (
         lambda like, parameters: None
     )
+    # Where only labels and measures are wanted, `cluster` may get several partitions of at most so many rows each. It
+    # gives each the result that it has alone, with labels that differ across them.
+    small_rows: Callable[[Dataset, Parameters, Job], int] = lambda data, parameters, job: 0
+    # Whether, for any arguments, each of its kernels is `Job.brief` on a partition that `is_tiny`.
+    brief_when_tiny: bool = False
 
     @property
     def name(self) -> str:

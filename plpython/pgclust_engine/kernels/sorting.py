@@ -5,9 +5,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from pgclust_engine.kernels.arrays import Ints, Mask, Stop, WordMatrix, Words
-from pgclust_engine.kernels.intrinsics import stack_ints, stopped
-from pgclust_engine.kernels.jit import kernel
+from pgclust_engine.kernels.arrays import Floats, Ints, Mask, Stop, WordMatrix, Words
+from pgclust_engine.kernels.intrinsics import stack_ints, stopped, unsigned
+from pgclust_engine.kernels.jit import helper, kernel
 from pgclust_engine.runtime.job import Job
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -73,8 +73,32 @@ def stable_order(values: NDArray[np.int64] | NDArray[np.float64], job: Job) -> I
     return stable_sort(bits, job)[1]
 
 
+@helper
+def merge_order(stop: Stop, values: Floats, order: Ints, spare: Ints) -> None:
+    """`stable_order` for compiled code, by merging. It writes to the start of `order`."""
+    count, width = len(values), 1
+    for row in range(count):
+        order[row] = row
+    while width < count:
+        for start in range(0, count, 2 * width):
+            middle, end = min(start + width, count), min(start + 2 * width, count)
+            left, right = start, middle
+            for slot in range(start, end):
+                if stopped(stop):
+                    return
+                a, b = order[unsigned(min(left, middle - 1))], order[unsigned(min(right, end - 1))]
+                from_right = (left == middle) | ((right < end) & (values[unsigned(b)] < values[unsigned(a)]))
+                spare[unsigned(slot)] = b if from_right else a
+                left, right = left + 1 - from_right, right + from_right
+        for slot in range(count):
+            order[slot] = spare[slot]
+        width *= 2
+
+
 def take(values: Array, rows: Ints, job: Job) -> Array:
     """`values[rows]`, in steps. The rows must be in range; -1 is the last."""
+    if values.ndim == 1 and len(rows) <= _STEP:
+        return cast(Array, values.take(rows, mode="wrap"))
     taken = np.empty_like(values, shape=(len(rows), *values.shape[1:]), order="C")
     step = max(1, _STEP // max(1, values[:1].size))
 

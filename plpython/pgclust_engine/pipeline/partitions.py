@@ -1,24 +1,32 @@
 """Running an algorithm on each partition, and putting the answers together."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, is_dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from pgclust_engine.common.contract import MEMBER, Algorithm, Clustering, Dataset, Model, Table
-from pgclust_engine.common.diagnostics.flags import notice_if_degenerate
+from pgclust_engine.common.diagnostics.flags import FEWEST_ROWS_FOR_NOTICE, notice_if_degenerate
 from pgclust_engine.kernels.arrays import Bytes, Ints
 from pgclust_engine.runtime.job import Job
 
 # What Python and NumPy take beside the values.
-_PART_BYTES, _ARRAY_BYTES = 512, 256
+_PART_BYTES, _ARRAY_BYTES = 1024, 256
+# Small partitions are clustered together up to so many values, and in at most about this much memory for each.
+_GROUP_VALUES, _VALUE_BYTES = 1 << 19, 128
+# A row counts as so many values beside its features.
+_ROW_VALUES = 6
 
 
 @dataclass(frozen=True)
 class Part:
-    """The answer of one call of an algorithm: for one partition, or for all where the algorithm takes partitions."""
+    """The answer of one call of an algorithm: for one partition, or for all where the algorithm takes partitions.
+
+    Where neither a table nor a model is wanted, it may also be for several small ones.
+    """
 
     clustering: Clustering
     first_row: int
@@ -47,8 +55,19 @@ def run_algorithm(
         return []
     if algorithm.takes_partitions:
         return [as_part(algorithm.cluster(data, parameters, job), wanted, job)]
-    parts = each_partition(data, lambda _, rows: algorithm.cluster(rows, parameters, job), wanted, job)
-    if algorithm.advice is not None:
+
+    def solve(partition: int, rows: Dataset) -> Clustering:
+        if algorithm.brief_when_tiny and rows.is_tiny:
+            with job.brief(True):
+                return algorithm.cluster(rows, parameters, job)
+        return algorithm.cluster(rows, parameters, job)
+
+    if data.starts is None or wanted.table or wanted.model:
+        parts = each_partition(data, solve, wanted, job)
+    else:
+        groups = _groups(data, lambda: algorithm.small_rows(data, parameters, job), job)
+        parts = _each_group(data, groups, solve, wanted, job)
+    if algorithm.advice is not None and len(data) >= FEWEST_ROWS_FOR_NOTICE:
         with job.reserve(24 * len(data), "the labels"):
             labels = np.concatenate(
                 [_shifted(_best_labels(part.clustering), part.first_label) for part in parts]
@@ -68,14 +87,40 @@ def each_partition(
     data: Dataset, solve: Callable[[int, Dataset], Clustering], wanted: Wanted, job: Job
 ) -> list[Part]:
     """Call `solve` with each partition's number and rows."""
-    parts, first_label = [], 0
-    for partition, first_row in enumerate(data.bounds[:-1].tolist() if len(data) else []):
+    count = min(len(data), 1) if data.starts is None else len(data.starts) - 1
+    return _each_group(data, zip(range(count), repeat(1)), solve, wanted, job)
+
+
+def _each_group(
+    data: Dataset,
+    groups: Iterable[tuple[int, int]],
+    solve: Callable[[int, Dataset], Clustering],
+    wanted: Wanted,
+    job: Job,
+) -> list[Part]:
+    """A group is its first partition and its number of partitions."""
+    parts, first_row, first_label = [], 0, 0
+    for partition, count in groups:
+        rows = data.partition(partition, count)
         with job.scope():
-            clustering = solve(partition, data.partition(partition))
+            clustering = solve(partition, rows)
         parts.append(as_part(clustering, wanted, job, first_row, first_label))
-        first_label += parts[-1].label_count
+        first_row, first_label = first_row + len(rows), first_label + parts[-1].label_count
         job.check()
     return parts
+
+
+def _groups(data: Dataset, small_rows: Callable[[], int], job: Job) -> Iterator[tuple[int, int]]:
+    """Put small partitions that follow each other into groups. What is small depends on the memory that is left."""
+    starts, first, row_values = data.bounds, 0, data.space.width + _ROW_VALUES
+    while first < len(starts) - 1:
+        count, most = 1, small_rows()
+        if starts[first + 1] - starts[first] <= most:
+            rows = min(_GROUP_VALUES, job.budget.free // (2 * _VALUE_BYTES)) // row_values
+            sizes = np.diff(starts[first : starts.searchsorted(starts[first] + rows, "right")])
+            count = max(int(np.append(sizes > most, True).argmax()), 1)
+        yield first, count
+        first += count
 
 
 def as_part(
@@ -85,13 +130,20 @@ def as_part(
 
     The rest is dropped, since a table or a model that is yet to be built holds on to the algorithm's working memory.
     """
-    with job.scope():
-        table = clustering.tables[wanted.table]() if wanted.table else None
-        model = clustering.model() if wanted.model and clustering.model else None
-    kept = replace(clustering, tables={}, model=None)
-    array_bytes = _bytes_of([*vars(kept).values(), table, model])
-    job.reserve(_PART_BYTES + len(kept.labels) + array_bytes, "the result")
-    label_count = max(int(kept.labels.max()) + 1, len(kept.notes or ()))
+    table = model = None
+    size = _PART_BYTES + len(clustering.labels)
+    if wanted.table or wanted.model:
+        with job.scope():
+            table = clustering.tables[wanted.table]() if wanted.table else None
+            model = clustering.model() if wanted.model and clustering.model else None
+        size += _bytes_of([table, model])
+    kept = Clustering(
+        clustering.labels, clustering.kinds, clustering.measures, clustering.notes, clustering.rows
+    )
+    for values in (kept.labels, kept.kinds, kept.notes, kept.rows, *kept.measures.values()):
+        size += 0 if values is None else _bytes_of(values)
+    job.reserve(size, "the result")
+    label_count = max(int(kept.labels[kept.labels.argmax()]) + 1, len(kept.notes or ()))
     return Part(kept, first_row, first_label, label_count, table, model)
 
 

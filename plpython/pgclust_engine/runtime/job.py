@@ -24,6 +24,9 @@ Stop = NDArray[np.int64]
 _POLL_SECONDS = 0.02
 _ROUND_SECONDS = 0.1
 _SLICE_VALUES = 1 << 18
+# So many simple operations end within a tenth of a second.
+_BRIEF_WORK = 1 << 26
+_PIECES = 64
 
 
 class Compilable(Protocol[P, Returned]):
@@ -50,6 +53,19 @@ class Host:
 
     def warn(self, message: str, detail: str | None, hint: str | None) -> None:
         """Something that the user may not have meant."""
+
+
+class _Scope:
+    """A class, since a generator would take a noticeable part of a small partition's time."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+
+    def __enter__(self) -> None:
+        self._held = self._budget.held
+
+    def __exit__(self, *_: object) -> None:
+        self._budget.held = self._held
 
 
 class Job:
@@ -124,14 +140,9 @@ class Job:
         """Count bytes against the budget before they are allocated. `purpose` is for the error."""
         return Reservation(self.budget, size, purpose)
 
-    @contextmanager
-    def scope(self) -> Iterator[None]:
-        """Release at the end whatever is reserved inside."""
-        held = self.budget.held
-        try:
-            yield
-        finally:
-            self.budget.held = held
+    def scope(self) -> "_Scope":
+        """Release at the end of the `with` block whatever is reserved inside."""
+        return _Scope(self.budget)
 
     def run(self, kernel: Compilable[Concatenate[Stop, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
         """Call `kernel(stop, ...)` on a worker. It must return soon after `stopped(stop)`."""
@@ -160,9 +171,32 @@ class Job:
                 if self.stop[0]:
                     return
                 results[start] = compiled(self.stop, start, min(start + grain, count), *args, **kwargs)
+                if self._brief:
+                    self.check()
 
         self._supervise(work, min(self.threads, len(starts)), lambda: len(results) / len(starts))
         return [results[start] for start in starts]
+
+    def share(
+        self,
+        work: float,
+        kernel: Compilable[Concatenate[Stop, int, int, P], R],
+        count: int,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> list[R]:
+        """`split`, for items that take at most `work` simple operations in all.
+
+        That bound decides, whatever `brief` says, whether they are worth the trip to the workers.
+        """
+        if work <= _BRIEF_WORK:
+            self.check()
+            return [kernel.compiled(self.stop, 0, count, *args, **kwargs)]
+        previous, self._brief = self._brief, False
+        try:
+            return self.split(kernel, count, -(-count // _PIECES), *args, **kwargs)
+        finally:
+            self._brief = previous
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Yield `function(item)` in order, computed on all threads. For NumPy steps of under a tenth of a second.

@@ -51,7 +51,9 @@ class Refinement:
         self.start = seeds
         self._centres = from_units(seeds.centres, -seeds.exponent)
         k = len(seeds.centres)
-        self.totals = Totals(np.zeros(k), np.zeros(k), np.zeros(seeds.centres.shape), np.full(k, -1))
+        self.totals = Totals(
+            np.zeros(k), np.zeros(k), np.zeros(seeds.centres.shape), np.full(k, -1), np.zeros(k)
+        )
 
     def add(self, points: Matrix, weights: Floats | None, job: Job) -> None:
         """Add a batch of rows to the sums of their nearest seeds."""

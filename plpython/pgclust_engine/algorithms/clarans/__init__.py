@@ -164,4 +164,4 @@ _MEDOIDS = _FUNCTION.further(
     "mean_distance float8",
     order_by="cluster",
 )
-ALGORITHM = Algorithm([_FUNCTION, _MEDOIDS], parse, cluster, predict)
+ALGORITHM = Algorithm([_FUNCTION, _MEDOIDS], parse, cluster, predict, brief_when_tiny=True)

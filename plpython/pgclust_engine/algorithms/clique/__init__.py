@@ -145,4 +145,5 @@ ALGORITHM = Algorithm(
     _ADVICE,
     check_dimensions,
     checks_rounding=True,
+    brief_when_tiny=True,
 )

@@ -148,4 +148,5 @@ ALGORITHM = Algorithm(
     metrics=(Metric.euclidean, Metric.geodesic, Metric.haversine),
     advice=_ADVICE,
     check_dimensions=check_dimensions,
+    brief_when_tiny=True,
 )

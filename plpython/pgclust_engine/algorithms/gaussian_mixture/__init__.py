@@ -203,5 +203,11 @@ _COMPONENTS = _FUNCTION.further(
     order_by="cluster, partition, share DESC",
 )
 ALGORITHM = Algorithm(
-    [_FUNCTION, _COMPONENTS], parse, cluster, predict, (Metric.euclidean,), check_dimensions=check_dimensions
+    [_FUNCTION, _COMPONENTS],
+    parse,
+    cluster,
+    predict,
+    (Metric.euclidean,),
+    check_dimensions=check_dimensions,
+    brief_when_tiny=True,
 )

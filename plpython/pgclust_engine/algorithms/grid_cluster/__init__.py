@@ -124,5 +124,12 @@ _MERGES = _FUNCTION.further(
     "n bigint, cluster integer",
 )
 ALGORITHM = Algorithm(
-    [_FUNCTION, _BLOCKS, _MERGES], parse, cluster, predict, (Metric.euclidean,), _ADVICE, check_dimensions
+    [_FUNCTION, _BLOCKS, _MERGES],
+    parse,
+    cluster,
+    predict,
+    (Metric.euclidean,),
+    _ADVICE,
+    check_dimensions,
+    brief_when_tiny=True,
 )

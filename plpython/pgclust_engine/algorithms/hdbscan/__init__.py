@@ -12,13 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgclust_engine.algorithms.hdbscan import prediction
-from pgclust_engine.algorithms.hdbscan.condensed import condense, full_membership, root_limit, select
+from pgclust_engine.algorithms.hdbscan.condensed import CondensedTree
+from pgclust_engine.algorithms.hdbscan.selection import NO_CUT, Rules, select_clusters
 from pgclust_engine.algorithms.hdbscan.tables import tree_table
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset, Model
+from pgclust_engine.common.hierarchy.forests import small_rows, spanning_forests
 from pgclust_engine.common.hierarchy.radii import parse_radii
-from pgclust_engine.common.hierarchy.reachability import reachability_graph
-from pgclust_engine.common.hierarchy.spanning_tree import spanning_forest
 from pgclust_engine.common.signature import TIME, algorithm_function
 from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.neighbors.density import weight_units, weights_of_copies
@@ -57,36 +57,23 @@ def parse(arguments: Arguments) -> Parameters:
 
 
 def cluster(data: Dataset, parameters: Parameters, job: Job) -> Clustering:
-    """Condense the spanning tree of the rows, and select clusters from it."""
+    """Condense the spanning tree of the rows, and select clusters from it. Small partitions may come together."""
     job.reserve(128 * len(data), "the cluster tree")
-    with job.scope():
-        graph = reachability_graph(data, parameters.min_points, parameters.max_eps, job)
-        edges = spanning_forest(graph, job)
-        positions, rows, cores = graph.positions, graph.rows, graph.cores
-        del graph
+    forests = spanning_forests(data, parameters.min_points, parameters.max_eps, job)
+    positions, rows = forests.positions, forests.rows
     size = weights_of_copies(weight_units(data.weights, parameters.min_cluster_size), positions)
     job.check()
     weights = np.bincount(positions, data.weights).astype(np.float64)
-    tree = condense(edges, cores, size, weights, parameters.max_eps, job)
-
-    only_leaves = parameters.selection == "leaf"
-    owner = select(tree.clusters, only_leaves, parameters.allow_single_cluster, parameters.eps, job)
-    chosen = take(owner, tree.home, job)
-    if parameters.eps is None:
-        limits = np.nextafter(tree.clusters.birth, 0)
-        if owner.max() <= 0:
-            limits[0] = root_limit(tree, weights, job)
-            if limits[0] == 0:
-                # Most rows are copies, and the levels of the others say nothing about how dense rows get.
-                tree.clusters.densest[0] = 0
-        limit = take(limits, chosen, job)
-    else:
-        limit = np.full(len(rows), parameters.eps)
-    labels = np.where((tree.exit <= limit) & (tree.exit < math.inf), chosen, -1)
-    densest = take(tree.clusters.densest, tree.home, job)
-    standing = prediction.Standing(cores, tree.exit, limit, full_membership(tree, chosen, job), densest)
+    eps = NO_CUT if parameters.eps is None else float(parameters.eps)
+    rules = Rules(
+        parameters.selection == "leaf", parameters.allow_single_cluster, float(parameters.max_eps), eps
+    )
+    found, clusters, owner = select_clusters(forests, size, weights, rules, job)
+    labels, tree = found.labels, CondensedTree(clusters, found.home, found.exit)
+    standing = prediction.Standing(forests.cores, found.exit, found.limit, found.full, found.densest)
+    del forests
     row_labels = take(labels, positions, job)
-    if parameters.eps is None and owner.max() < 0 and tree.clusters.death[0] < math.inf:
+    if np.count_nonzero(found.never_split):
         job.notice(
             "rows that never split into two clusters of min_cluster_size are all noise",
             hint="Lower min_cluster_size, or add allow_single_cluster => true.",
@@ -132,4 +119,12 @@ _TREE = _FUNCTION.further(
     "node integer, parent integer, id bigint, key text, distance float8, size float8, stability float8, "
     "selected boolean, cluster integer",
 )
-ALGORITHM = Algorithm([_FUNCTION, _TREE], parse, cluster, takes_shapes=True, prepare=prepare, advice=_ADVICE)
+ALGORITHM = Algorithm(
+    [_FUNCTION, _TREE],
+    parse,
+    cluster,
+    takes_shapes=True,
+    prepare=prepare,
+    advice=_ADVICE,
+    small_rows=lambda data, parameters, job: small_rows(data, job),
+)

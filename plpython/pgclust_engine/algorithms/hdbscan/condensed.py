@@ -1,7 +1,6 @@
 """The condensed tree: the clusters that appear, shrink, split and vanish as the distance falls."""
 
 import math
-import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +8,11 @@ import numpy as np
 from pgclust_engine.common.hierarchy.spanning_tree import Edges
 from pgclust_engine.kernels.arrays import Floats, Ints, Stop
 from pgclust_engine.kernels.intrinsics import stopped
-from pgclust_engine.kernels.jit import kernel
-from pgclust_engine.kernels.sorting import stable_order, take
+from pgclust_engine.kernels.jit import helper, kernel
+from pgclust_engine.kernels.routines import routine
+from pgclust_engine.kernels.row_steps import pairwise_sum
 from pgclust_engine.kernels.union_find import find
 from pgclust_engine.neighbors.density import WeightUnits
-from pgclust_engine.runtime.job import Job
-
-# Stabilities this close are tied, whatever order their terms were added in.
-_TIE = 1e-12
-# A row that is this many times as far out as all rows before it is no part of a single cluster.
-_WIDE_GAP = 10
 
 
 class CondensedClusters(NamedTuple):
@@ -56,35 +50,48 @@ class _Dendrogram(NamedTuple):
     large_parts: Ints
 
 
+@routine
 def condense(
-    edges: Edges, cores: Floats, size: WeightUnits, weights: Floats, max_eps: float, job: Job
+    stop: Stop, edges: Edges, cores: Floats, size: WeightUnits, weights: Floats, max_eps: float
 ) -> CondensedTree:
     """Build the condensed tree. `size` and `weights` are by position, and `size.need` is min_cluster_size."""
-    job.phase("condensing the tree")
     count, nodes = len(cores), len(cores) + len(edges.a) + 1
-    job.reserve(56 * nodes + 16 * count, "the cluster tree")
-    above, level = np.full(nodes, nodes - 1), np.concatenate([cores, edges.levels, [math.inf]])
-    job.check()
-    sizes = np.pad(size.units, (0, nodes - count)), np.pad(weights, (0, nodes - count))
-    dendrogram = _Dendrogram(above, level, *sizes, np.zeros(nodes, np.int64))
-    job.check()
-    job.run(_merge, edges, size.need, np.arange(count), np.arange(count), dendrogram)
-    total = 1 + int(dendrogram.large_parts.sum(where=dendrogram.large_parts > 1))
-    job.reserve(80 * total, "the cluster tree")
-    birth, death, densest = (np.full(total, math.inf) for _ in range(3))
-    parents, weight = np.full(total, -1), np.full(total, weights.sum())
-    clusters = CondensedClusters(parents, birth, death, weight, np.zeros(total), densest)
-    home, exits = np.zeros(nodes, np.int64), np.full(nodes, math.inf)
-    job.run(_descend, dendrogram, size.need, max_eps, count, CondensedTree(clusters, home, exits))
-    return CondensedTree(clusters, home[:count].copy(), exits[:count].copy())
+    ints, floats = np.empty((4, nodes), np.int64), np.empty((3, nodes))
+    dendrogram, home, exits = _Dendrogram(ints[0], floats[0], ints[1], floats[1], ints[2]), ints[3], floats[2]
+    for node in range(nodes):
+        if stopped(stop):
+            break
+        dendrogram.above[node], dendrogram.large_parts[node] = nodes - 1, 0
+        if node < count:
+            dendrogram.level[node], dendrogram.weight[node] = cores[node], weights[node]
+            dendrogram.units[node] = size.units[node]
+        else:
+            dendrogram.level[node] = edges.levels[node - count] if node < nodes - 1 else math.inf
+    total = _merge(stop, edges, size.need, home[:count], np.empty(count, np.int64), dendrogram)
+    fields = np.empty((5, total))
+    clusters = CondensedClusters(
+        np.empty(total, np.int64), fields[0], fields[1], fields[2], fields[3], fields[4]
+    )
+    for cluster in range(total):
+        clusters.birth[cluster] = clusters.death[cluster] = clusters.densest[cluster] = math.inf
+        clusters.stability[cluster] = 0
+    clusters.parent[0], clusters.weight[0] = -1, pairwise_sum(weights)
+    home[-1], exits[-1] = 0, math.inf
+    _descend(stop, dendrogram, size.need, max_eps, count, CondensedTree(clusters, home, exits))
+    return CondensedTree(clusters, home[:count], exits[:count])
 
 
-@kernel
-def _merge(stop: Stop, edges: Edges, need: int, sets: Ints, top: Ints, tree: _Dendrogram) -> None:
+@helper
+def _merge(stop: Stop, edges: Edges, need: int, sets: Ints, top: Ints, tree: _Dendrogram) -> int:
+    """Join the positions along the edges, and count the clusters."""
+    for position in range(len(sets)):
+        if stopped(stop):
+            return 1
+        sets[position] = top[position] = position
     above, level = tree.above, tree.level
     for edge in range(len(edges.a)):
         if stopped(stop):
-            return
+            return 1
         a, b = find(sets, edges.a[edge]), find(sets, edges.b[edge])
         node, left, right = len(sets) + edge, top[a], top[b]
         above[left] = above[right] = node
@@ -95,15 +102,19 @@ def _merge(stop: Stop, edges: Edges, need: int, sets: Ints, top: Ints, tree: _De
     # Tied edges are cut together: a node at the level of the one above never exists, and its parts move up.
     for node in range(len(above) - 2, -1, -1):
         if stopped(stop):
-            return
+            return 1
         if level[above[node]] == level[above[above[node]]]:
             above[node] = above[above[node]]
         if level[node] == level[above[node]]:
             tree.units[node] = 0
         tree.large_parts[above[node]] += tree.units[node] >= need
+    total = 1
+    for parts in tree.large_parts:
+        total += parts if parts > 1 else 0
+    return total
 
 
-@kernel
+@helper
 def _descend(
     stop: Stop, tree: _Dendrogram, need: int, max_eps: float, positions: int, out: CondensedTree
 ) -> None:
@@ -135,63 +146,15 @@ def _descend(
         clusters.densest[parent] = min(clusters.densest[parent], clusters.densest[cluster])
 
 
-def select(clusters: CondensedClusters, leaves: bool, allow_root: bool, eps: float | None, job: Job) -> Ints:
-    """For each cluster, the selected one that holds it, or -1. With `eps`, those that exist there are selected."""
-    owner = np.full(len(clusters.parent), -1)
-    if eps is None:
-        job.run(_select, clusters, leaves, allow_root, np.full(len(owner), -1.0), owner)
-    else:
-        alive = np.flatnonzero((clusters.death <= eps) & (eps < clusters.birth))
-        owner[alive] = alive
-    job.run(_hand_down, clusters.parent, owner)
-    return owner
-
-
-@kernel
-def _select(
-    stop: Stop, clusters: CondensedClusters, leaves: bool, allow_root: bool, below: Floats, owner: Ints
-) -> None:
-    """`below` sums the best stabilities among a cluster's descendants, and stays negative for a leaf."""
-    for cluster in range(len(owner) - 1, -1, -1):
-        best = clusters.stability[cluster]
-        if below[cluster] < 0 or (not leaves and best >= below[cluster] * (1 - _TIE)):
-            owner[cluster] = cluster if cluster or allow_root else -1
-        else:
-            best = below[cluster]
-        if cluster:
-            below[clusters.parent[cluster]] = max(below[clusters.parent[cluster]], 0.0) + best
-
-
-@kernel
-def _hand_down(stop: Stop, parent: Ints, owner: Ints) -> None:
-    for cluster in range(1, len(owner)):
-        if owner[parent[cluster]] >= 0:
-            owner[cluster] = owner[parent[cluster]]
-
-
-def root_limit(tree: CondensedTree, weights: Floats, job: Job) -> float:
-    """The distance up to which a row belongs to the root, where that is the one cluster.
-
-    Other clusters end where they split off. The root has no such distance, so it ends at the first wide gap between
-    the levels at which its rows leave, past the level that holds half of their weight.
-    """
-    order = stable_order(tree.exit, job)
-    levels, held = take(tree.exit, order, job), np.cumsum(take(weights, order, job))
-    finite = int(np.searchsorted(levels, math.inf))
-    if finite == 0:
-        return 0.0
-    levels = levels[int(np.searchsorted(held, held[finite - 1] / 2)) : finite]
-    ends = np.append(levels[1:] / _WIDE_GAP > levels[:-1], True)
-    return min(float(levels[ends.argmax()]) * _WIDE_GAP, sys.float_info.max)
-
-
 def closeness(reference: Floats, level: Floats) -> Floats:
     """The density at `level` as a share of that at `reference`, and at most 1."""
-    share = np.divide(reference, level, out=np.ones(len(level)), where=level > reference)
-    return np.where(level < math.inf, share, 0.0)
+    shares = np.empty(len(level))
+    _write_closeness(reference, level, shares)
+    return shares
 
 
-def full_membership(tree: CondensedTree, labels: Ints, job: Job) -> Floats:
-    """For each position with a selected cluster, the distance below which its probability is 1."""
-    clusters = tree.clusters
-    return take(np.where(clusters.death > 0, clusters.death, clusters.densest), labels, job)
+@kernel
+def _write_closeness(reference: Floats, level: Floats, shares: Floats) -> None:
+    for row in range(len(level)):
+        share = reference[row] / level[row] if level[row] > reference[row] else 1.0
+        shares[row] = share if level[row] < math.inf else 0.0

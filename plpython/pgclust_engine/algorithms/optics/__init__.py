@@ -97,4 +97,4 @@ _FUNCTION = algorithm_function(
     f"min_cluster_size integer = NULL, borders boolean = true, {TIME}",
     columns="visit_order bigint, reachability float8, core_distance float8",
 )
-ALGORITHM = Algorithm([_FUNCTION], parse, cluster, takes_shapes=True, advice=_ADVICE)
+ALGORITHM = Algorithm([_FUNCTION], parse, cluster, takes_shapes=True, advice=_ADVICE, brief_when_tiny=True)

@@ -141,5 +141,12 @@ _REGIONS = _FUNCTION.further(
     order_by="cluster",
 )
 ALGORITHM = Algorithm(
-    [_FUNCTION, _CELLS, _REGIONS], parse, cluster, predict, (Metric.euclidean,), _ADVICE, check_dimensions
+    [_FUNCTION, _CELLS, _REGIONS],
+    parse,
+    cluster,
+    predict,
+    (Metric.euclidean,),
+    _ADVICE,
+    check_dimensions,
+    brief_when_tiny=True,
 )

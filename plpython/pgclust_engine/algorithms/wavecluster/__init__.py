@@ -96,5 +96,12 @@ _CELLS = _FUNCTION.further(
     "cell bigint[], value float8, cluster integer, lower float8[], upper float8[]",
 )
 ALGORITHM = Algorithm(
-    [_FUNCTION, _LEVELS, _CELLS], parse, cluster, predict, (Metric.euclidean,), _ADVICE, check_dimensions
+    [_FUNCTION, _LEVELS, _CELLS],
+    parse,
+    cluster,
+    predict,
+    (Metric.euclidean,),
+    _ADVICE,
+    check_dimensions,
+    brief_when_tiny=True,
 )

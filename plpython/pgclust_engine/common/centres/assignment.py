@@ -10,9 +10,11 @@ from typing import Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
 
+from pgclust_engine.common.centres.solo import Solo
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_floats, stack_ints, stopped, unsigned
-from pgclust_engine.kernels.jit import Kernel, allocating_kernel, helper, inline, kernel
+from pgclust_engine.kernels.jit import Kernel, allocating_kernel, helper, inline
+from pgclust_engine.kernels.routines import compiled_as, routine, step
 from pgclust_engine.runtime.job import Job
 
 P = ParamSpec("P")
@@ -21,18 +23,32 @@ BLOCK_ROWS = 128
 # The padding keeps a block's lines out of each other's cache sets.
 BLOCK_WIDTH = BLOCK_ROWS + 8
 # Below this many operations, a few milliseconds, threads cost more than they save.
-_SMALL_WORK = 1 << 23
+SMALL_WORK = 1 << 23
 _MARGIN = 1e-10
 
 
-class _State(NamedTuple):
-    """The arrays of an `Assignment`, as kernels take them."""
+class Nearest(NamedTuple):
+    """Each row's nearest centre, and its squared distance from that."""
 
     points: Matrix
     centres: Matrix
     labels: Ints
     squares: Floats
+    # No other centre is nearer than this. Until the centres move, the second nearest is this near.
     lower: Floats
+
+
+class Totals(NamedTuple):
+    """Sums over each centre's rows."""
+
+    weight: Floats
+    cost: Floats
+    # Of the differences from the centre, which keep the digits that sums of coordinates would lose.
+    pull: Matrix
+    # The farthest row with any weight, or -1 where all lie on the centre.
+    farthest: Ints
+    # That row's squared distance.
+    largest: Floats
 
 
 def over_rows(
@@ -44,11 +60,11 @@ def over_rows(
     **kwargs: P.kwargs,
 ) -> None:
     """Run a kernel over all rows: on threads, unless the work is too small for them."""
-    if rows * row_work <= _SMALL_WORK:
+    if rows * row_work <= SMALL_WORK:
         task(job.stop, 0, rows, *args, **kwargs)
         job.check()
     else:
-        job.split(task, rows, max(BLOCK_ROWS, _SMALL_WORK // 2 // row_work, rows // 256), *args, **kwargs)
+        job.split(task, rows, max(BLOCK_ROWS, SMALL_WORK // 2 // row_work, rows // 256), *args, **kwargs)
 
 
 @inline
@@ -79,7 +95,7 @@ def block_squares(block: Matrix, filled: int, centres: Matrix, centre: int, out:
 
 
 @helper
-def _search_block(stop: Stop, block: Matrix, rows: Ints, filled: int, state: _State) -> None:
+def _search_block(stop: Stop, block: Matrix, rows: Ints, filled: int, state: Nearest) -> None:
     _, centres, labels, squares, lower = state
     found, best, second = stack_floats(BLOCK_ROWS), stack_floats(BLOCK_ROWS), stack_floats(BLOCK_ROWS)
     winner = stack_floats(BLOCK_ROWS)
@@ -102,24 +118,26 @@ def _search_block(stop: Stop, block: Matrix, rows: Ints, filled: int, state: _St
         lower[row] = math.sqrt(second[slot]) * (1 - _MARGIN)
 
 
-@allocating_kernel
-def _assign(stop: Stop, start: int, end: int, state: _State, clearance: Floats, drift: float) -> None:
-    """A row with label -1 has no bounds yet."""
+@helper
+def _assign_rows(
+    stop: Stop, start: int, end: int, state: Nearest, spacing: Floats, drift: float, block: Matrix
+) -> None:
+    """Without `spacing`, the distance from each centre to the next, the rows have no bounds yet."""
     points, centres, labels, squares, lower = state
-    block, waiting, filled = np.empty((points.shape[1], BLOCK_WIDTH)), stack_ints(BLOCK_ROWS), 0
+    waiting, filled = stack_ints(BLOCK_ROWS), 0
     for position in range(start, end):
         if stopped(stop):
             return
         row, settled = unsigned(position), False
-        label = labels[row]
-        if label >= 0:
-            square = 0.0
+        if len(spacing):
+            label, square = unsigned(labels[row]), 0.0
             for axis in range(points.shape[1]):
                 difference = points[row, axis] - centres[label, axis]
                 square += difference * difference
             squares[row] = square
             lower[row] -= drift
-            bound = max(lower[row], clearance[label])
+            # Within half the way from its centre to the next one, a row cannot change sides.
+            bound = max(lower[row], spacing[label] / 2)
             settled = square < bound * bound
         if not settled:
             load_row(block, filled, points, row)
@@ -130,63 +148,49 @@ def _assign(stop: Stop, start: int, end: int, state: _State, clearance: Floats, 
             filled = 0
 
 
-class Assignment:
-    """Each row's nearest centre. Points and centres must be in units (see `units`), with at least one centre."""
-
-    def __init__(self, points: Matrix, centres: Matrix, job: Job) -> None:
-        self.points = points
-        self.centres = centres
-        self.labels = np.full(len(points), -1)
-        self.squares = np.empty(len(points))
-        # No other centre is nearer than this. Until the centres move, the second nearest is this near.
-        self.lower = np.empty(len(points))
-        self._update(np.zeros(len(centres)), 0.0, job)
-
-    @staticmethod
-    def size(rows: int, k: int, dims: int, job: Job) -> int:
-        """The bytes that an assignment needs, with its totals and its moved centres."""
-        return 24 * rows + 8 * (6 * k * (dims + 2) + job.threads * BLOCK_WIDTH * dims)
-
-    def move(self, centres: Matrix, job: Job) -> None:
-        """Move the centres, and assign the rows again."""
-        drift = math.sqrt(np.square(centres - self.centres).sum(axis=1).max())
-        self.centres = centres
-        # Within half the way from its centre to the next one, a row cannot change sides.
-        self._update(Assignment(centres, centres, job).lower / 2, drift * (1 + _MARGIN), job)
-
-    def _state(self) -> _State:
-        return _State(self.points, self.centres, self.labels, self.squares, self.lower)
-
-    def _update(self, clearance: Floats, drift: float, job: Job) -> None:
-        over_rows(job, _assign, len(self.points), self.centres.size + 16, self._state(), clearance, drift)
-
-    def totals(self, weights: Floats, job: Job, earlier: "Totals | None" = None) -> "Totals":
-        """Sum over each centre's rows. With `earlier`, the sums continue those of other rows, in place."""
-        k, dims = self.centres.shape
-        totals = earlier or Totals(np.zeros(k), np.zeros(k), np.zeros((k, dims)), np.full(k, -1))
-        arguments = self._state(), weights, np.zeros(k), totals
-        if self.points.size <= _SMALL_WORK // 4:
-            _add_up(job.stop, *arguments)
-        else:
-            job.run(_add_up, *arguments)
-        return totals
+@allocating_kernel
+def _assign(stop: Stop, start: int, end: int, state: Nearest, spacing: Floats, drift: float) -> None:
+    _assign_rows(stop, start, end, state, spacing, drift, np.empty((state.points.shape[1], BLOCK_WIDTH)))
 
 
-class Totals(NamedTuple):
-    """Sums over each centre's rows."""
-
-    weight: Floats
-    cost: Floats
-    # Of the differences from the centre, which keep the digits that sums of coordinates would lose.
-    pull: Matrix
-    # The farthest row with any weight, or -1 where all lie on the centre.
-    farthest: Ints
+def _update_alone(state: Nearest, spacing: Floats, drift: float, job: Solo) -> None:
+    _assign_rows(job.stop, 0, len(state.points), state, spacing, drift, job.block)
 
 
-@kernel
-def _add_up(stop: Stop, state: _State, weights: Floats, largest: Floats, totals: Totals) -> None:
+@compiled_as(_update_alone)
+def _update(state: Nearest, spacing: Floats, drift: float, job: Job) -> None:
+    over_rows(job, _assign, len(state.points), state.centres.size + 16, state, spacing, drift)
+
+
+@routine
+def assign(points: Matrix, centres: Matrix, job: Job) -> Nearest:
+    """Find each row's nearest centre. Both must be in units (see `units`), with at least one centre."""
+    rows = len(points)
+    state = Nearest(points, centres, np.empty(rows, np.int64), np.empty(rows), np.empty(rows))
+    _update(state, state.lower[:0], 0.0, job)
+    return state
+
+
+@routine
+def reassign(state: Nearest, longest: float, job: Job) -> None:
+    """Assign the rows again, now that the centres have moved. `longest` is the square of the longest move."""
+    # One block is searched sooner than its bounds are found.
+    spacing = (
+        assign(state.centres, state.centres, job).lower if len(state.points) > BLOCK_ROWS else state.lower[:0]
+    )
+    _update(state, spacing, math.sqrt(longest) * (1 + _MARGIN), job)
+
+
+@step
+def _add_up(stop: Stop, state: Nearest, weights: Floats, totals: Totals, afresh: bool) -> None:
     points, centres, labels, squares, _ = state
-    weight, cost, pull, farthest = totals
+    weight, cost, pull, farthest, largest = totals
+    for centre in range(len(centres)):
+        largest[centre] = 0
+        if afresh:
+            weight[centre], cost[centre], farthest[centre] = 0, 0, -1
+            for axis in range(points.shape[1]):
+                pull[centre, axis] = 0
     for row in range(len(points)):
         if stopped(stop):
             return
@@ -199,3 +203,44 @@ def _add_up(stop: Stop, state: _State, weights: Floats, largest: Floats, totals:
             pull[label, axis] += own * (points[row, axis] - centres[label, axis])
         if squares[row] > largest[label]:
             largest[label], farthest[label] = squares[row], row
+
+
+@compiled_as(lambda state, weights, totals, afresh, job: _add_up(job.stop, state, weights, totals, afresh))
+def add_up(state: Nearest, weights: Floats, totals: Totals, afresh: bool, job: Job) -> None:
+    """Sum over each centre's rows, from zero or else onto the sums of other rows."""
+    if state.points.size <= SMALL_WORK // 4:
+        _add_up(job.stop, state, weights, totals, afresh)
+    else:
+        job.run(_add_up, state, weights, totals, afresh)
+
+
+@routine
+def new_totals(centres: Matrix) -> Totals:
+    """Room for the sums of these centres."""
+    k, dims = centres.shape
+    return Totals(np.empty(k), np.empty(k), np.empty((k, dims)), np.empty(k, np.int64), np.empty(k))
+
+
+class Assignment:
+    """`Nearest` as an object that follows its centres, for code that is never compiled."""
+
+    def __init__(self, points: Matrix, centres: Matrix, job: Job) -> None:
+        self._state = assign(points, centres, job)
+        self.points, self.centres, self.labels, self.squares, self.lower = self._state
+
+    @staticmethod
+    def size(rows: int, k: int, dims: int, job: Job) -> int:
+        """The bytes that an assignment needs, with its totals and its moved centres."""
+        return 24 * rows + 8 * (6 * k * (dims + 2) + job.threads * BLOCK_WIDTH * dims)
+
+    def move(self, centres: Matrix, job: Job) -> None:
+        """Move the centres, and assign the rows again."""
+        longest = np.square(centres - self.centres).sum(axis=1).max()
+        self._state, self.centres = self._state._replace(centres=centres), centres
+        reassign(self._state, longest, job)
+
+    def totals(self, weights: Floats, job: Job, earlier: Totals | None = None) -> Totals:
+        """Sum over each centre's rows. With `earlier`, the sums continue those of other rows, in place."""
+        totals = earlier or new_totals(self.centres)
+        add_up(self._state, weights, totals, earlier is None, job)
+        return totals

@@ -13,41 +13,105 @@ from pgclust_engine.common.centres.assignment import (
     over_rows,
 )
 from pgclust_engine.common.centres.lloyd import Problem
+from pgclust_engine.common.centres.solo import Solo, draw, is_cancelled
 from pgclust_engine.kernels.arrays import Floats, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_floats, stopped, unsigned
-from pgclust_engine.kernels.jit import allocating_kernel
+from pgclust_engine.kernels.jit import allocating_kernel, helper
+from pgclust_engine.kernels.routines import compiled_as, routine
+from pgclust_engine.kernels.row_steps import accumulate, copy_into, fill, total
 from pgclust_engine.runtime.job import Job
+
+_SMALLEST = math.ulp(0)
+
+
+@helper
+def trial_count(k: int) -> int:
+    """How many rows are drawn for each centre."""
+    return 2 + int(math.log(k))
+
+
+def seeding_size(rows: int, k: int) -> int:
+    """The bytes that choosing k centres needs."""
+    return 8 * rows * (trial_count(k) + 3)
 
 
 def seed_centres(problem: Problem, k: int, random: np.random.Generator, job: Job) -> Matrix:
+    """`draw_centres`, with its memory reserved."""
+    with job.reserve(seeding_size(len(problem.points), k), "choosing the first centres"):
+        return draw_centres(problem, k, random, job)
+
+
+@routine
+def draw_centres(problem: Problem, k: int, random: np.random.Generator, job: Job) -> Matrix:
     """k rows, or all distinct rows with any weight if there are fewer. Each is the best of several draws."""
     points, weights, _ = problem
-    trials = 2 + int(math.log(k))
-    with job.reserve(8 * len(points) * (trials + 3), "choosing the first centres"):
-        costs, tried = np.full(len(points), math.inf), np.empty((trials, len(points)))
-        chosen: list[int] = []
-        while len(chosen) < k:
-            running = np.cumsum(costs if chosen else weights)
-            if running[-1] == 0:
-                break
+    (rows, dims), trials, found = points.shape, trial_count(k), 0
+    # The rows on trial stand behind those that are chosen.
+    centres, by_row = np.empty((k + trials, dims)), np.empty((trials + 2, rows))
+    costs, running, tried = by_row[0], by_row[1], by_row[2:]
+    fill(costs, math.inf)
+    while found < k and not is_cancelled(job):
+        accumulate(costs if found else weights, running)
+        if running[-1] == 0:
+            break
+        drawn = centres[found : found + (trials if found else 1)]
+        for trial in range(len(drawn)):
             # Draws lie in (0, total], so none can land on a row without a chance.
-            draws = np.maximum((1 - random.random(trials if chosen else 1)) * running[-1], math.ulp(0))
-            rows = np.searchsorted(running, draws)
-            work = trials * points.shape[1] + 16
-            over_rows(job, _try_centres, len(points), work, problem, points[rows], costs, tried)
-            best = int(tried[: len(rows)].sum(axis=1).argmin())
-            costs[:] = tried[best]
-            chosen.append(int(rows[best]))
-    return points[chosen]
+            level = max((1 - draw(random)) * running[-1], _SMALLEST)
+            copy_into(drawn[trial], points[_first_reaching(running, level)])
+        _try_all(problem, drawn, costs, tried, job)
+        best, least = 0, math.inf
+        for trial in range(len(drawn)):
+            cost = total(tried[trial])
+            if cost < least:
+                best, least = trial, cost
+        copy_into(costs, tried[best])
+        copy_into(drawn[0], drawn[best])
+        found += 1
+    return centres[:found]
+
+
+@helper
+def _first_reaching(running: Floats, level: float) -> int:
+    low, high = 0, len(running) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if running[middle] < level else (low, middle)
+    return low
+
+
+def _try_alone(problem: Problem, centres: Matrix, costs: Floats, tried: Matrix, job: Solo) -> None:
+    _try_rows(job.stop, 0, len(costs), problem, centres, costs, tried, job.block)
+
+
+@compiled_as(_try_alone)
+def _try_all(problem: Problem, centres: Matrix, costs: Floats, tried: Matrix, job: Job) -> None:
+    over_rows(
+        job, _try_centres, len(costs), len(tried) * centres.shape[1] + 16, problem, centres, costs, tried
+    )
 
 
 @allocating_kernel
 def _try_centres(
     stop: Stop, start: int, end: int, problem: Problem, centres: Matrix, costs: Floats, tried: Matrix
 ) -> None:
+    _try_rows(stop, start, end, problem, centres, costs, tried, np.empty((centres.shape[1], BLOCK_WIDTH)))
+
+
+@helper
+def _try_rows(
+    stop: Stop,
+    start: int,
+    end: int,
+    problem: Problem,
+    centres: Matrix,
+    costs: Floats,
+    tried: Matrix,
+    block: Matrix,
+) -> None:
     """What each row would cost with each of these centres added."""
     points, weights, _ = problem
-    block, squares = np.empty((points.shape[1], BLOCK_WIDTH)), stack_floats(BLOCK_ROWS)
+    squares = stack_floats(BLOCK_ROWS)
     for first in range(start, end, BLOCK_ROWS):
         if stopped(stop):
             return

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgclust_engine.common.contract import Dataset
-from pgclust_engine.kernels.arrays import Floats, Matrix
+from pgclust_engine.kernels.arrays import Floats, Ints, Matrix
+from pgclust_engine.kernels.jit import helper, kernel
+from pgclust_engine.kernels.row_steps import pairwise_sum
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.job import Job
 
@@ -24,6 +26,7 @@ def magnitude(points: Matrix, job: Job) -> float:
     return float(max(sizes, default=0.0))
 
 
+@helper
 def unit_exponent(largest: float) -> int:
     """The power of two to measure in. It changes no digit, and is 0 for all ordinary data."""
     exponent = math.frexp(largest)[1]
@@ -43,10 +46,12 @@ def in_units(points: Matrix, exponent: int, job: Job) -> Matrix:
     return scaled
 
 
-def from_units(values: Floats, exponent: int) -> Floats:
-    """Multiply the values by 2 ** exponent."""
+def from_units(values: Floats, exponent: int | Ints) -> Floats:
+    """Multiply the values by 2 ** exponent, which may be one for each value."""
+    if not (exponent.any() if isinstance(exponent, np.ndarray) else exponent):
+        return values
     with np.errstate(over="ignore"):
-        return np.ldexp(values, exponent) if exponent else values
+        return np.ldexp(values, exponent)
 
 
 def shifted(value: float, exponent: int) -> float:
@@ -56,8 +61,29 @@ def shifted(value: float, exponent: int) -> float:
 
 def directions(vectors: Matrix) -> Matrix:
     """Unit vectors, equal to the last digit for exact multiples. No vector may be zero."""
-    shrunk = vectors / np.abs(vectors).max(axis=1, keepdims=True)
-    return np.asarray(shrunk / np.sqrt(np.square(shrunk).sum(axis=1, keepdims=True)))
+    found = np.array(vectors, np.float64, order="C")
+    _normalize_rows(found, np.empty(found.shape[1]))
+    return found
+
+
+@kernel
+def _normalize_rows(vectors: Matrix, squares: Floats) -> None:
+    for row in range(len(vectors)):
+        normalize(vectors[row], squares)
+
+
+@helper
+def normalize(vector: Floats, squares: Floats) -> None:
+    """Turn one vector into its direction. `squares` is room of the same length."""
+    largest = 0.0
+    for axis in range(len(vector)):
+        largest = max(largest, abs(vector[axis]))
+    for axis in range(len(vector)):
+        vector[axis] /= largest
+        squares[axis] = vector[axis] * vector[axis]
+    length = math.sqrt(pairwise_sum(squares))
+    for axis in range(len(vector)):
+        vector[axis] /= length
 
 
 def points_of(data: Dataset, job: Job) -> Matrix:
@@ -68,7 +94,7 @@ def points_of(data: Dataset, job: Job) -> Matrix:
     job.reserve(8 * features.size, "the unit vectors")
     points: Matrix = np.empty(features.shape)
     for rows in job.slices(len(points), points.shape[1]):
-        points[rows] = directions(features[rows].astype(np.float64))
+        points[rows] = directions(features[rows])
     return points
 
 
@@ -80,6 +106,6 @@ def relative_weights(weights: Floats | None, rows: int, job: Job) -> Floats:
     return np.ldexp(weights, -math.frexp(weights.max())[1])
 
 
-def distances_from(squares: Floats, exponent: int, spherical: bool) -> Floats:
+def distances_from(squares: Floats, exponent: int | Ints, spherical: bool) -> Floats:
     """Distances as users see them. Between unit vectors, the cosine distance is half the squared chord."""
     return np.minimum(squares / 2, 2.0) if spherical else from_units(np.sqrt(squares), exponent)

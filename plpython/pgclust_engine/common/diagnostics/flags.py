@@ -14,7 +14,7 @@ from pgclust_engine.runtime.job import Job
 
 LEAST_NOISE, MOST_NOISE = 0.01, 0.3
 _LARGE_CLUSTER, _DOMINANT_CLUSTER = 0.2, 0.5
-_FEWEST_ROWS_FOR_NOTICE = 100
+FEWEST_ROWS_FOR_NOTICE = 100
 _NEARLY_ALL = 0.95
 
 
@@ -85,7 +85,7 @@ def notice_of_extremes(
     count: int, any_cluster: bool, held: Callable[[], int], partitioned: bool, advice: Advice, job: Job
 ) -> None:
     """Send that notice from counts. `held()` counts the rows in the largest cluster of their partition."""
-    if count < _FEWEST_ROWS_FOR_NOTICE:
+    if count < FEWEST_ROWS_FOR_NOTICE:
         return
     if not any_cluster:
         job.notice(f"all {count} rows are noise", detail=advice.detail, hint=advice.all_noise)

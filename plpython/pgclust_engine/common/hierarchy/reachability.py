@@ -16,6 +16,9 @@ from pgclust_engine.neighbors.indexes import build_index
 from pgclust_engine.runtime.errors import NotSupported
 from pgclust_engine.runtime.job import Job
 
+# Simple operations. On the globe, the bounds spare most pairs the slow exact distance.
+_BRIEF_WORK, _GLOBE_WORK = 1 << 25, 32
+
 
 @dataclass(frozen=True)
 class ReachabilityGraph:
@@ -29,6 +32,12 @@ class ReachabilityGraph:
     index: Index
     # The edges that matter, where the index has neither a tree nor an estimator to prune a search with.
     sparse: SparseGraph | None = None
+
+
+def is_brief(data: Dataset) -> bool:
+    """Whether the rows are so few that no search of them takes long, even one that meets every pair."""
+    pair_work = _GLOBE_WORK if data.metric.in_metres else data.space.width + 2
+    return len(data) ** 2 * pair_work <= _BRIEF_WORK
 
 
 def reachability_graph(data: Dataset, min_points: int, max_eps: float, job: Job) -> ReachabilityGraph:
