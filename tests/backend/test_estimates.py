@@ -70,10 +70,20 @@ def test_a_prepared_statement_keeps_the_estimate(sql):
 @pytest.mark.parametrize(
     "source",
     [
-        *(None, "", "absent", "a.b.c.d", "other.public.big", '"', "big_pkey", "SELECT 1 / 0", "SELECT $1"),
+        *(
+            None,
+            "",
+            "absent",
+            "a.b.c.d",
+            "other.public.big",
+            '"',
+            "big_pkey",
+            "SELECT WHERE 1 / 0 = 1",
+            "SELECT $1",
+        ),
         *("DELETE FROM small", "SELECT 1; DELETE FROM small", "ANALYZE TABLE small", "circular"),
-        *("WITH gone AS (DELETE FROM small RETURNING *) TABLE gone", "SELECT masked()", "SELECT noisy()"),
-        "SELECT redirected()",
+        "WITH gone AS (DELETE FROM small RETURNING *) TABLE gone",
+        *(f"SELECT WHERE {function}() IS NULL" for function in ("masked", "noisy", "redirected")),
         pytest.param("SELECT" + " " * 2**20, id="long"),
     ],
 )
@@ -88,6 +98,7 @@ def test_planning_raises_nothing_and_changes_nothing(sql, source):
     with messages(sql) as received:
         assert estimate(sql, source) >= 1000
     assert received == []
+    # Without a schema, the table is found only if the search_path is as it was.
     assert sql.execute("SELECT count(*) FROM small").fetchone() == (5,)
 
 
@@ -104,7 +115,7 @@ def test_a_timeout_while_planning_is_not_swallowed(sql):
     labels(sql, "small", "x", 1)
     sql.execute("SET LOCAL statement_timeout = 100")
     with pytest.raises(psycopg.errors.QueryCanceled):
-        estimate(sql, "SELECT slow()")
+        estimate(sql, "SELECT WHERE slow() = 1")
 
 
 def test_kept_plans_follow_changes_of_tables_roles_and_paths(sql):

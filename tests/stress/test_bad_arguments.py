@@ -194,6 +194,7 @@ BY_TYPE = {
     "bytea": _BYTES,
     "bytea[]": ["{}", "{NULL}", "{a,b,c}", "{{a},{b}}"],
     **{name: [0, 1, -1, -2, 2**62] for name in ("bigint", "pgclust.outcome", "pgclust.fit")},
+    "regclass": ["t", "m", "pg_class", "pg_class_oid_index", 0, 1],
     "oid": [0, 16, 600, 701, 1022, 2**32 - 1],
     "pgclust.packed_bigints": _BYTES,
     "pgclust.packed_floats": _BYTES,

@@ -17,7 +17,7 @@ def rows(connection, source, features="x"):
     ("key", "count", "is_plain"),
     [
         ("md5(n::text)::uuid", 40_000, True),
-        ("left(md5(n::text), n % 7) || '-' || n COLLATE \"C\"", 3000, True),
+        ("left(md5(n::text), n % 7) || '-' || n::text COLLATE \"C\"", 3000, True),
         ("repeat('a', n - 1)::varchar COLLATE \"C\"", 65, True),
         ("(ARRAY['', ' ', ', ', '[', ']', '~', 'null'])[n] COLLATE \"C\"", 7, True),
         ("'' COLLATE \"C\"", 1, True),
@@ -26,7 +26,7 @@ def rows(connection, source, features="x"):
         ("(ARRAY['b', '\", \"', '\\', E'\\t'])[n] COLLATE \"C\"", 4, False),
         ("(ARRAY['z', 'é', 'a'])[n] COLLATE \"C\"", 3, False),
         ("(ARRAY['b', 'a', 'B', 'A'])[n] COLLATE \"en-x-icu\"", 4, False),
-        ("(ARRAY['a', 'a ', 'a!'])[n]::char(3) || n COLLATE \"en-x-icu\"", 3, False),
+        ("(ARRAY['a', 'a ', 'a!'])[n]::char(3) || n::text COLLATE \"en-x-icu\"", 3, False),
     ],
 )
 def test_keys_rank_as_postgresql_sorts_them(sql, key, count, is_plain):
