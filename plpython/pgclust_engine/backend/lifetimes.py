@@ -26,6 +26,9 @@ _add_reference = function("Py_IncRef", None, ctypes.py_object)
 _DROP_REFERENCE = ctypes.cast(ctypes.pythonapi.Py_DecRef, _Pointer).value
 # A MemoryContextCallback: a function, its argument, and the next callback.
 _Callback = _Pointer * 3
+_CALLBACK_BYTES = ctypes.sizeof(_Callback)
+# Where a MemoryContextData has its field prevchild.
+_YOUNGER_SIBLING = 8 + 4 * ctypes.sizeof(_Pointer)
 
 _SAVEPOINT, _TRANSACTION, _PORTAL, _BACKEND = (
     pointer(f"{name}Context") for name in ("CurTransaction", "TopTransaction", "Portal", "TopMemory")
@@ -77,6 +80,24 @@ def after_calling_query(key: int, action: Action) -> None:
     _add(key, action, _parent_of(row) or row)
 
 
+def while_calling_row(held: object) -> int:
+    """Hold an object until the plan step that has called this function goes on to its next row.
+
+    Returns the context that the step made right after that of its rows. For a window, it is that of the partition.
+    """
+    row = _context_of(_allocate_for_caller(1))
+    hold(held, row)
+    return _Pointer.from_address(row + _YOUNGER_SIBLING).value or row
+
+
+def hold(held: object, context: int) -> None:
+    """Keep an object alive until a context is freed or emptied."""
+    callback = _allocate(context, _CALLBACK_BYTES)
+    _add_reference(held)
+    _Callback.from_address(callback)[:2] = [_DROP_REFERENCE, id(held)]
+    _on_reset(context, callback)
+
+
 def cancel(key: int) -> None:
     """Forget the action of a key. Otherwise it runs once, at the first of the ends that it was given."""
     for reference in _by_key.pop(key, ()):
@@ -112,9 +133,5 @@ def _new_lifetime(context: int, is_savepoint: bool) -> ref[_Lifetime]:
     lifetime.context, _by_context[context] = context, ref(lifetime)
     if is_savepoint:
         lifetime.inner = _create(context, _NAME, 0, 1024, 8192)
-    holder = lifetime.inner or context
-    callback = _allocate(holder, ctypes.sizeof(_Callback))
-    _add_reference(lifetime)
-    _Callback.from_address(callback)[:2] = [_DROP_REFERENCE, id(lifetime)]
-    _on_reset(holder, callback)
+    hold(lifetime, lifetime.inner or context)
     return _by_context[context]

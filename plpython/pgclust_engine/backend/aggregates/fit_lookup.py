@@ -1,7 +1,5 @@
 """A finished fit, and cluster_of() for it, which runs once per row."""
 
-import weakref
-
 import numpy as np
 
 from pgclust_engine.backend import process
@@ -13,23 +11,13 @@ from pgclust_engine.backend.points.stored import PointsByLength, element_type, i
 from pgclust_engine.kernels.arrays import Ints
 from pgclust_engine.pipeline.models.opened import OpenModel
 from pgclust_engine.runtime.budget import Reservation
-from pgclust_engine.runtime.errors import BadFrame, WrongState
+from pgclust_engine.runtime.errors import WrongState
 
 _FLOAT8 = 701
 # What Python takes for each point of a dictionary, beside its bytes.
 _ENTRY_BYTES = 160
 _LARGE_BYTES = 2**24
 _NO_POINTS, _NO_NUMBERS = bytearray(), np.empty(0, np.int64)
-
-
-def moving_frame(name: str) -> BadFrame:
-    """Make the error for a window whose frame differs from row to row."""
-    return BadFrame(
-        f"{name} needs the whole partition as its frame",
-        detail="With this frame, rows would be clustered with different rows, and their numbers could not be compared.",
-        hint="Leave ORDER BY and the frame out of its window, or write ROWS BETWEEN UNBOUNDED PRECEDING AND "
-        "UNBOUNDED FOLLOWING.",
-    )
 
 
 class Fit:
@@ -40,8 +28,8 @@ class Fit:
     """
 
     __slots__ = (
-        *("__weakref__", "_by_point", "_memory", "_model", "_numbers", "_points", "_settings"),
-        *("common", "common_numbers", "is_window", "length", "method", "next"),
+        *("_by_point", "_memory", "_model", "_numbers", "_points", "_settings"),
+        *("common", "common_numbers", "length", "method", "next"),
     )
 
     def __init__(
@@ -51,9 +39,8 @@ class Fit:
         points: PointsByLength,
         numbers: dict[int, Ints],
         memory: Reservation,
-        is_window: bool,
     ) -> None:
-        self.method, self._settings, self._memory, self.is_window = method, settings, memory, is_window
+        self.method, self._settings, self._memory = method, settings, memory
         self._points, self._numbers, self.next, self.length = points, numbers, 0, 0
         self.common, common_numbers = _NO_POINTS, _NO_NUMBERS
         for length, own in numbers.items():
@@ -97,30 +84,6 @@ class Fit:
         return cluster
 
 
-class _Exclusions:
-    """Finds frames with EXCLUDE, which PostgreSQL starts anew for each row, as if each had a partition of its own.
-
-    Such a fit is asked for nothing but the point that it lacks, and the next fit has that point.
-    """
-
-    def __init__(self) -> None:
-        self._fit: weakref.ref[Fit] | None = None
-        self._point = b""
-
-    def see_own_point(self) -> None:
-        self._fit = None
-
-    def see_other_point(self, fit: Fit, point: bytes) -> None:
-        earlier = self._fit and self._fit()
-        is_next = earlier and earlier is not fit and earlier.method is fit.method
-        if earlier and is_next and not (earlier.next or fit.next) and fit.find(self._point) is not None:
-            raise moving_frame(fit.method.name)
-        self._fit, self._point = weakref.ref(fit), point
-
-
-_exclusions = _Exclusions()
-
-
 def cluster_of(handle: int | None, point: bytes | None) -> int:
     """Return the point's cluster, or `NO_CLUSTER`."""
     fit = by_handle.get(handle)
@@ -144,10 +107,7 @@ def _search(handle: int | None, point: bytes | None) -> int:
             hint="Call cluster_of in that statement, or store a model with cluster_fit and give cluster_of its name.",
         )
     if (cluster := fit.find(point)) is not None:
-        _exclusions.see_own_point()
         return cluster if cluster >= 0 else NO_CLUSTER
     if is_null(len(point), fit.method.column):
         return NO_CLUSTER
-    if fit.is_window:
-        _exclusions.see_other_point(fit, point)
     return fit.predict(point)

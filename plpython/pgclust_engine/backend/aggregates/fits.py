@@ -9,7 +9,8 @@ from functools import lru_cache
 
 from pgclust_engine.backend import statement
 from pgclust_engine.backend.aggregates import states
-from pgclust_engine.backend.aggregates.fit_lookup import Fit, moving_frame
+from pgclust_engine.backend.aggregates.fit_lookup import Fit
+from pgclust_engine.backend.aggregates.frames import moving_frame, require_first_row
 from pgclust_engine.backend.outcomes import failed
 from pgclust_engine.backend.points.method import Method
 from pgclust_engine.runtime.errors import InvalidParameter, NullValue
@@ -72,10 +73,10 @@ def finish(state: bytes, is_window: bool) -> int:
     try:
         handle, pending = _take_points(state)
         method, points = pending.method, pending.points
+        if is_window:
+            require_first_row(method.name)
         numbers = method.cluster(points, pending.settings) if points else {}
-        states.keep_for_query(
-            handle, Fit(method, pending.settings, points, numbers, pending.memory, is_window)
-        )
+        states.keep_for_query(handle, Fit(method, pending.settings, points, numbers, pending.memory))
         return handle
     except Exception as error:
         return failed(error)
@@ -85,7 +86,7 @@ def _take_points(state: bytes) -> tuple[int, PendingFit]:
     handle, length = _HEAD.unpack_from(state) if len(state) >= _HEAD.size else (0, 0)
     pending = states.find(handle, PendingFit, Fit)
     if type(pending) is Fit:
-        # PostgreSQL finishes a frame of the whole partition once, and any other once for each row.
+        # A frame that grows goes on from a finished state.
         raise moving_frame(pending.method.name)
     points = memoryview(state)[_HEAD.size + len(pending.arguments) :]
     if length <= 0 or len(points) % length:
