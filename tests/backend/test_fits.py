@@ -76,6 +76,16 @@ def test_the_result_is_the_table_functions_for_any_row_order(sql, function, own,
     assert in_window(sql, fit, "v", "(SELECT * FROM t ORDER BY md5(id::text)) shuffled") == expected
 
 
+def test_kmeans_agrees_whatever_the_ids_are(sql):
+    """On rows without clusters, other random starts would end in another grouping."""
+    sql.execute("""CREATE TABLE even AS SELECT id, (id > 60)::int + (id > 400)::int AS g, ARRAY[random(), random()] AS v
+                   FROM generate_series(1, 35000) id""")
+    found = in_window(sql, "kmeans_fit(p, 7)", "v", "even")
+    expected = column(sql, "SELECT cluster FROM kmeans('even', 'v', 7, partition_by => 'g') ORDER BY id")
+    groups = column(sql, "SELECT g FROM even ORDER BY id")
+    assert len(set(zip(groups, found, expected, strict=True))) == len(set(expected)) == 3 * 7
+
+
 def test_dbscan_agrees_with_scikit_learn(sql):
     random = np.random.default_rng(0)
     sizes = [1, 2, 20, 20, 20, 255, 256, 257, 3000]
@@ -211,9 +221,18 @@ def test_a_frame_that_moves_is_refused(sql, point, frame):
     assert "Leave ORDER BY" in caught.value.diag.message_hint
 
 
-@pytest.mark.parametrize(("order", "excluded"), [("i", "CURRENT ROW"), ("i / 2", "GROUP")])
-def test_so_is_one_that_excludes_rows(sql, order, excluded):
-    frame = f"ORDER BY {order} ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE {excluded}"
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "ORDER BY i ROWS CURRENT ROW",
+        "ORDER BY i / 4 RANGE CURRENT ROW",
+        *(
+            f"ORDER BY i / 2 ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE {rows}"
+            for rows in ("CURRENT ROW", "GROUP", "TIES")
+        ),
+    ],
+)
+def test_so_is_one_that_starts_anew(sql, frame):
     with refused(sql, "42P20", "needs the whole partition"):
         sql.execute(f"SELECT cluster_of(kmeans_fit(x, 2) OVER ({frame}), x) FROM {LINE}")
 
@@ -237,6 +256,12 @@ def test_other_points_are_labelled_as_by_a_model(sql, fit, options):
         column(sql, f"SELECT cluster_of({fit} FILTER (WHERE g = 0) OVER (), v) FROM t ORDER BY id")
         == expected
     )
+
+
+def test_several_fits_in_one_window_are_no_moving_frame(sql):
+    query = f"""SELECT cluster_of(kmeans_fit(x, 2) OVER w, x), rank() OVER w, cluster_of(kmeans_fit(-x, 2) OVER w, -x)
+                FROM {LINE}, generate_series(1, 3) copy WINDOW w AS (PARTITION BY copy) ORDER BY copy, i"""
+    assert sql.execute(query).fetchall() == [(cluster, 1, 1 - cluster) for cluster in BY_LINE] * 3
 
 
 def test_a_filter_in_each_of_several_partitions(sql):

@@ -13,6 +13,10 @@ def test_rows_sort_as_python_sorts_tuples(seed, job):
     expected = sorted(range(len(features)), key=lambda row: tuple(features[row]))
     assert value_order(features, job).tolist() == expected
 
+    half = len(features) // 2
+    by_half = sorted(expected, key=lambda row: row >= half)
+    assert value_order(features, job, np.array([0, half, len(features)])).tolist() == by_half
+
     few, order = features.copy(), np.empty(len(features), np.int64)
     assert sort_few(np.ones(len(few), np.uint8), np.ones(1, np.uint8), np.full(shape[1], 9.0), few, order)
     assert order.tolist() == expected

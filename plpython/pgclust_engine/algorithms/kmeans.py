@@ -5,10 +5,13 @@ start is first improved by moving centres from where they are least missed to wh
 cosine metric, rows and centres are unit vectors (spherical k-means).
 """
 
+from functools import partial
+
 import numpy as np
 
 from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.centres.nearest import centre_table, nearest_centres, stored_centres
+from pgclust_engine.common.centres.predictor import CentrePredictor
 from pgclust_engine.common.centres.search import (
     MAX_K,
     MAX_STARTS,
@@ -20,6 +23,9 @@ from pgclust_engine.common.centres.search import (
 from pgclust_engine.common.centres.units import METRICS, points_of
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
 from pgclust_engine.common.signature import algorithm_function
+from pgclust_engine.kernels.arrays import Floats, Ints
+from pgclust_engine.kernels.sorting import put, take
+from pgclust_engine.kernels.value_order import value_order
 from pgclust_engine.neighbors.space import Metric
 from pgclust_engine.runtime.job import Job
 
@@ -36,22 +42,37 @@ def parse(arguments: Arguments) -> Search:
 
 
 def cluster(data: Dataset, search: Search, job: Job) -> Clustering:
-    """Find k centres, and label each row by the nearest. Small partitions may come together."""
-    points, spherical = points_of(data, job), data.metric is Metric.cosine
-    if data.starts is not None:
-        found = centres_of_small(points, data.weights, data.starts, search, job, spherical=spherical)
-        _notice(found.converged.all(), (found.counts < search.k)[found.converged].any(), search, job)
-        return Clustering(found.labels, measures={"distance": found.distances})
-    centres, labels, distances, converged = find_centres(
-        points, data.weights, search, job, spherical=spherical
+    """Find k centres, and label each row by the nearest. Small partitions may come together.
+
+    Rows are drawn in the order of their values, so that the result does not depend on their ids.
+    """
+    order, spherical = value_order(data.space.features, job, data.starts), data.metric is Metric.cosine
+    job.reserve(32 * len(data), "the labels")
+    points, weights = (
+        points_of(data, job, order),
+        None if data.weights is None else take(data.weights, order, job),
     )
-    _notice(converged, converged and len(centres) < search.k, search, job)
+    if data.starts is not None:
+        few = centres_of_small(points, weights, data.starts, search, job, spherical=spherical)
+        _notice(few.converged.all(), (few.counts < search.k)[few.converged].any(), search, job)
+        labels, distances = _unsorted(order, few.labels, few.distances, job)
+        return Clustering(labels, measures={"distance": distances})
+    found = find_centres(points, weights, search, job, spherical=spherical)
+    centres, (labels, distances) = found.centres, _unsorted(order, found.labels, found.distances, job)
+    _notice(found.converged, found.converged and len(centres) < search.k, search, job)
     return Clustering(
         labels,
         measures={"distance": distances},
         tables={"centres": lambda: centre_table(data, centres, labels, distances, job)},
         model=lambda: {"labels": np.arange(len(centres)), "centres": centres},
     )
+
+
+def _unsorted(order: Ints, labels: Ints, distances: Floats, job: Job) -> tuple[Ints, Floats]:
+    by_row = np.empty_like(labels), np.empty_like(distances)
+    put(by_row[0], order, labels, job)
+    put(by_row[1], order, distances, job)
+    return by_row
 
 
 def _notice(converged: bool | np.bool_, too_few: bool | np.bool_, search: Search, job: Job) -> None:
@@ -89,7 +110,7 @@ ALGORITHM = Algorithm(
     [_FUNCTION, _CENTRES],
     parse,
     cluster,
-    predict,
-    METRICS,
+    metrics=METRICS,
+    prepare=partial(CentrePredictor, predict),
     small_rows=lambda data, search, job: small_rows(data.space.dims, search, job),
 )

@@ -6,6 +6,7 @@ Departure: on many rows, all epochs but the last use a sample.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.centres.assignment import Assignment, Totals
 from pgclust_engine.common.centres.lloyd import means
 from pgclust_engine.common.centres.network import MAX_UNITS, Network, Training, predict
+from pgclust_engine.common.centres.predictor import CentrePredictor
 from pgclust_engine.common.centres.search import Search, find_centres
 from pgclust_engine.common.centres.units import METRICS, directions
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset
@@ -180,4 +182,6 @@ _EDGES = _FUNCTION.further(
     "unit_a integer, unit_b integer, length float8",
     order_by="partition, unit_a, unit_b",
 )
-ALGORITHM = Algorithm([_FUNCTION, _UNITS, _EDGES], parse, cluster, predict, METRICS)
+ALGORITHM = Algorithm(
+    [_FUNCTION, _UNITS, _EDGES], parse, cluster, metrics=METRICS, prepare=partial(CentrePredictor, predict)
+)

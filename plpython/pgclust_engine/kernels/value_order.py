@@ -13,12 +13,16 @@ from pgclust_engine.runtime.job import Job
 _BRIEF_ROWS = 2**16
 
 
-def value_order(features: NDArray[Any], job: Job) -> Ints:
-    """Sort rows by their first feature, ties by the second, and so on. Equal rows keep their order."""
+def value_order(features: NDArray[Any], job: Job, starts: Ints | None = None) -> Ints:
+    """Sort rows by their first feature, ties by the second, and so on. Equal rows keep their order.
+
+    With `starts`, the rows of each partition are sorted among themselves.
+    """
     with job.reserve(80 * len(features), "sorting the rows"), job.brief(len(features) <= _BRIEF_ROWS):
         order = np.arange(len(features))
         # The positions in the order that are not settled yet, and which run of ties each is in.
-        tied, runs = order.copy(), np.zeros(len(order), np.int64)
+        sizes = [len(order)] if starts is None else np.diff(starts)
+        tied, runs = order.copy(), np.repeat(np.arange(len(sizes)), sizes)
         for column in features.T:
             values = take(column, order[tied], job).astype(np.float64)
             if ((values[1:] < values[:-1]) & (runs[1:] == runs[:-1])).any() or np.isnan(values).any():

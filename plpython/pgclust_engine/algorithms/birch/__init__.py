@@ -6,6 +6,7 @@ weighted k-means. Outliers wait in memory, not on disk.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from pgclust_engine.algorithms.birch.tree import CFTree
 from pgclust_engine.common import model_arrays
 from pgclust_engine.common.arguments import Arguments, show
 from pgclust_engine.common.centres.nearest import stored_centres
+from pgclust_engine.common.centres.predictor import CentrePredictor
 from pgclust_engine.common.centres.search import MAX_K, MAX_STARTS, Search
 from pgclust_engine.common.centres.units import METRICS, points_of
 from pgclust_engine.common.contract import Algorithm, Clustering, Dataset, Model
@@ -160,4 +162,10 @@ _CENTRES = _FUNCTION.further(
     "cluster integer, centre float8[], n bigint, weight float8, radius float8",
     order_by="cluster",
 )
-ALGORITHM = Algorithm([_FUNCTION, _CENTRES], parse, cluster, predict, METRICS)
+ALGORITHM = Algorithm(
+    [_FUNCTION, _CENTRES],
+    parse,
+    cluster,
+    metrics=METRICS,
+    prepare=partial(CentrePredictor, predict, has_limits=True),
+)

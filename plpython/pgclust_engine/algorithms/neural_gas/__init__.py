@@ -9,6 +9,7 @@ a fragment of a few rows stays with a component nearby.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from pgclust_engine.common.arguments import Arguments
 from pgclust_engine.common.centres.assignment import Assignment
 from pgclust_engine.common.centres.lloyd import Problem, means
 from pgclust_engine.common.centres.network import MAX_UNITS, MAX_VALUES, Network, Training, predict
+from pgclust_engine.common.centres.predictor import CentrePredictor
 from pgclust_engine.common.centres.units import METRICS, directions
 from pgclust_engine.common.contract import Advice, Algorithm, Clustering, Dataset
 from pgclust_engine.common.signature import algorithm_function
@@ -107,4 +109,11 @@ _EDGES = _FUNCTION.further(
     "unit_a integer, unit_b integer, length float8",
     order_by="partition, unit_a, unit_b",
 )
-ALGORITHM = Algorithm([_FUNCTION, _UNITS, _EDGES], parse, cluster, predict, METRICS, advice=_ADVICE)
+ALGORITHM = Algorithm(
+    [_FUNCTION, _UNITS, _EDGES],
+    parse,
+    cluster,
+    metrics=METRICS,
+    prepare=partial(CentrePredictor, predict),
+    advice=_ADVICE,
+)

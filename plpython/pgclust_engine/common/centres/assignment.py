@@ -6,6 +6,8 @@ result is that of a plain search with ties to the first centre.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
@@ -13,7 +15,7 @@ import numpy as np
 from pgclust_engine.common.centres.solo import Solo
 from pgclust_engine.kernels.arrays import Floats, Ints, Matrix, Stop
 from pgclust_engine.kernels.intrinsics import stack_floats, stack_ints, stopped, unsigned
-from pgclust_engine.kernels.jit import Kernel, allocating_kernel, helper, inline
+from pgclust_engine.kernels.jit import Kernel, allocating_kernel, helper, inline, kernel
 from pgclust_engine.kernels.routines import compiled_as, routine, step
 from pgclust_engine.runtime.job import Job
 
@@ -169,6 +171,20 @@ def assign(points: Matrix, centres: Matrix, job: Job) -> Nearest:
     state = Nearest(points, centres, np.empty(rows, np.int64), np.empty(rows), np.empty(rows))
     _update(state, state.lower[:0], 0.0, job)
     return state
+
+
+@kernel
+def _assign_one(
+    stop: Stop, point: Matrix, centres: Matrix, label: Ints, found: Floats, block: Matrix
+) -> tuple[int, float]:
+    _assign_rows(stop, 0, 1, Nearest(point, centres, label, found[:1], found[1:]), found[:0], 0.0, block)
+    return label[0], found[0]
+
+
+def assigner_of_one(point: Matrix, centres: Matrix) -> Callable[[], tuple[int, float]]:
+    """Return a cheap `assign` for the one row that `point` holds at the time. It gives the centre and the square."""
+    room = np.empty(1, np.int64), np.empty(2), np.empty((centres.shape[1], BLOCK_WIDTH))
+    return partial(_assign_one.compiled, np.zeros(1, np.int64), point, centres, *room)
 
 
 @routine

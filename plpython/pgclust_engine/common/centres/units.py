@@ -62,12 +62,13 @@ def shifted(value: float, exponent: int) -> float:
 def directions(vectors: Matrix) -> Matrix:
     """Unit vectors, equal to the last digit for exact multiples. No vector may be zero."""
     found = np.array(vectors, np.float64, order="C")
-    _normalize_rows(found, np.empty(found.shape[1]))
+    normalize_rows(found, np.empty(found.shape[1]))
     return found
 
 
 @kernel
-def _normalize_rows(vectors: Matrix, squares: Floats) -> None:
+def normalize_rows(vectors: Matrix, squares: Floats) -> None:
+    """Turn vectors into their directions, in place. `squares` is room for one."""
     for row in range(len(vectors)):
         normalize(vectors[row], squares)
 
@@ -86,15 +87,17 @@ def normalize(vector: Floats, squares: Floats) -> None:
         vector[axis] /= length
 
 
-def points_of(data: Dataset, job: Job) -> Matrix:
-    """The rows in the space where means are taken: for cosine, on the unit sphere."""
+def points_of(data: Dataset, job: Job, order: Ints | None = None) -> Matrix:
+    """The rows in the space where means are taken: for cosine, on the unit sphere. `order` lists them otherwise."""
     features: NDArray[Any] = data.space.features
-    if data.metric is not Metric.cosine:
+    spherical = data.metric is Metric.cosine
+    if order is None and not spherical:
         return data.matrix(job)
-    job.reserve(8 * features.size, "the unit vectors")
+    job.reserve(8 * features.size, "the unit vectors" if spherical else "the sorted rows")
     points: Matrix = np.empty(features.shape)
     for rows in job.slices(len(points), points.shape[1]):
-        points[rows] = directions(features[rows])
+        some = features[rows] if order is None else features.take(order[rows], axis=0)
+        points[rows] = directions(some) if spherical else some
     return points
 
 
