@@ -177,6 +177,43 @@ def cf_cluster(tree: Any, k: Any, **arguments: Any) -> TableValuedAlias:
     )
 
 
+def _any_point(point: Any) -> Any:
+    """A list is an array of numbers. An expression, such as a geometry, keeps its type."""
+    return _point(point) if isinstance(plain(point), list) else _value(point, "float8")
+
+
+def _fit(
+    name: str, point: Any, numbers: list[Any], schema: str | None, options: Mapping[str, Any]
+) -> Function[Any]:
+    return _function(name, schema, _any_point(point), *numbers, _value(options, "jsonb"))
+
+
+def dbscan_fit(
+    point: Any, eps: Any, min_points: Any, *, extension_schema: str | None = None, **options: Any
+) -> Function[Any]:
+    """The aggregate, for `.over(...)` and then `cluster_of`. Keywords are its `options`."""
+    numbers = [_value(eps, "float8"), _value(min_points, "integer")]
+    return _fit("dbscan_fit", point, numbers, extension_schema, options)
+
+
+def hdbscan_fit(
+    point: Any, min_cluster_size: Any, *, extension_schema: str | None = None, **options: Any
+) -> Function[Any]:
+    """The same for HDBSCAN*."""
+    return _fit("hdbscan_fit", point, [_value(min_cluster_size, "integer")], extension_schema, options)
+
+
+def kmeans_fit(point: Any, k: Any, *, extension_schema: str | None = None, **options: Any) -> Function[Any]:
+    """The same for k-means."""
+    return _fit("kmeans_fit", point, [_value(k, "integer")], extension_schema, options)
+
+
+def cluster_of(model: Any, point: Any, *, extension_schema: str | None = None) -> Function[int]:
+    """A point's cluster in a fit, or by the stored model of that name."""
+    model = _value(model, "text")
+    return _function("cluster_of", extension_schema, model, _any_point(point), returns=sa.Integer())
+
+
 def __getattr__(name: str) -> Callable[..., TableValuedAlias]:
     if name.startswith("_"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -78,8 +78,8 @@ def refuse_hidden_ctes(session: Session, query: str, analyse: Callable[[str], No
                 raise AmbiguousTable(
                     f'"{name}" is both a table and a CTE of the running statement',
                     detail="pgclust runs its queries on their own, where no CTE of the statement is visible.",
-                    hint="For the CTE's rows, write its query into the source. For the table, qualify its name with "
-                    "its schema.",
+                    hint="For the CTE's rows, write its query into the source, or use a window such as dbscan_fit(...) "
+                    "OVER (). For the table, qualify its name with its schema.",
                 )
 
 

@@ -16,7 +16,10 @@ _COMMENTS = r"(?>(?:\s|--[^\n]*|/\*.*?\*/)*)"
 _RELATION_NAME = re.compile(rf"\s*+(?:{NAME})\s*+(?:\.\s*+(?:{NAME})\s*+){{0,2}}")
 _FIRST_WORD = re.compile(rf"{_COMMENTS}(\(|\w+)", re.DOTALL)
 _ENDING = re.compile(rf"(?>(?:;{_COMMENTS})+)", re.DOTALL)
-_NOT_FOUND = "Names are folded to lower case unless quoted, and a source cannot see the outer query's CTEs."
+_NOT_FOUND = (
+    "Names are folded to lower case unless quoted, and a source cannot see the outer query's CTEs. "
+    "A window such as dbscan_fit(...) OVER () can."
+)
 _QUOTED_DOT = (
     "A dot inside quotes is part of the name. Quote the schema apart; from Python, give (schema, name)."
 )

@@ -229,7 +229,7 @@ def test_every_function_gives_what_it_gives_in_sql(run, sql, name):
 def test_the_types_that_are_cast_to_are_those_of_the_catalog(sql):
     known = clustering._declared_types() | clustering._TREE_FUNCTIONS
     functions = read_functions(sql)
-    assert functions.keys() - known.keys() == {"cf_predict"}
+    assert functions.keys() - known.keys() == {"cf_predict", "cluster_of"}
     for name, kinds in known.items():
         (function,) = functions[name]
         spelled = [kind.replace("double precision", "float8") for kind in function.types]
@@ -256,6 +256,24 @@ def use_trees(run, **where):
     nearest = clustering.cf_predict(merged, [Stop.x, 0], **where)
     assert run(sa.select(nearest, sa.func.count()).group_by(nearest).order_by(nearest)) == [(0, 3), (1, 3)]
     assert run(sa.select(clustering.cf_tree([Stop.x], **where).is_not(None))) == [(True,)]
+
+
+def test_a_window_and_a_models_point(run):
+    point = [Stop.x, 0]
+    found = clustering.dbscan(Stop, [Stop.x], eps=2, min_points=2)
+    expected = run(sa.select(found.c.cluster).order_by(found.c.id))
+    assert len(set(expected)) > 1
+    fit = clustering.dbscan_fit(point, 2, 2, metric="manhattan").over()
+    assert run(sa.select(clustering.cluster_of(fit, point)).order_by(Stop.id)) == expected
+    for fit in clustering.hdbscan_fit(Stop.x, 2), clustering.kmeans_fit(Stop.x, 2):
+        labels = sa.select(clustering.cluster_of(fit.over(), Stop.x)).where(Stop.id < 5).order_by(Stop.id)
+        assert run(labels) == [(0,), (0,), (0,), (1,), (1,)]
+    with savepoint(run):
+        stored = {"model": "near", "options": {"eps": 2, "min_points": 2}, "columns": {"rows": sa.Integer}}
+        run(sa.select(clustering.cluster_fit(Stop, [Stop.x], **stored)))
+        assert run(sa.select(clustering.cluster_of("near", [10.2]), clustering.cluster_of("near", 0.5))) == [
+            (1, 0)
+        ]
 
 
 def test_trees_are_built_merged_and_read(run):
