@@ -23,6 +23,7 @@ FEWEST_ROWS = 300
 BLOBS_SIDE = 100_000
 BLOBS_CENTRES = 100
 BLOBS_ROWS = 1_000_000
+GROUP_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +108,15 @@ def blobs(
 
     name = f"blobs_{rows}_{dimensions}d_side{side:.0f}_noise{noise:g}_seed{seed}"
     return PointSet(name, rows, column_names(dimensions), batches)
+
+
+def small_groups(rows: int) -> PointSet:
+    """Groups of 20 rows, by the column `part`. Each has two centres in a box of side 20, with a deviation of 1."""
+    random = np.random.default_rng(0)
+    part = np.arange(rows) // GROUP_ROWS
+    centres = random.uniform(0, 20, (part[-1] + 1, 2, 2))
+    points = centres[part, random.integers(2, size=rows)] + random.standard_normal((rows, 2))
+    return from_arrays("small_groups", points, extra={"part": part})
 
 
 class Datasets:

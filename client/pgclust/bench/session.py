@@ -218,6 +218,22 @@ class Bench:
                 timing = repeat(run, once, (lambda: connection.execute(before)) if before else None, patience)
         return replace(timing, label=label, peak_bytes=max(samples, default=None), first_call=first_call)
 
+    def brief(
+        self, label: str, query: str, values: Sequence[Sequence[object] | None], prepare: bool = False
+    ) -> Timing:
+        """Time a statement of milliseconds: a run is its mean time over all `values`, in one warm connection.
+
+        The timing's `value` lists each statement's row. Without `prepare`, each is parsed and planned anew.
+        """
+        with connect(self.dsn) as connection:
+
+            def run() -> object:
+                return [connection.execute(query, each, prepare=prepare).fetchone() for each in values]
+
+            connection.execute(query, values[0])
+            timing = repeat(run, once=False)
+        return replace(timing, label=label, runs=tuple(seconds / len(values) for seconds in timing.runs))
+
     def cold(self, label: str, query: str) -> Timing:
         """Time a statement as the first of a new connection, several times over."""
         timings = [self.sql(label, query, once=True) for _ in range(REPEATS)]

@@ -1,34 +1,26 @@
 """What a call costs beside its clustering: for few rows, for other keys and features, and joined back."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from pgclust.bench import Bench, Rows, at_most, call, case, peers
 from pgclust.bench.datasets import blobs
 from pgclust.bench.results import Timing, agree
-from pgclust.bench.session import WARM_UP_ROWS, connect, repeat, whole_query
+from pgclust.bench.session import WARM_UP_ROWS, whole_query
 
 ARGUMENTS: dict[str, Any] = {"eps": 50, "min_points": 10}
-# A run of milliseconds is easily disturbed.
-SMALL_REPEATS = 300
-
-
-def _many_times(bench: Bench, label: str, source: str) -> Timing:
-    """Time the whole query on one connection. It is parsed and planned each time."""
-    with connect(bench.dsn) as connection:
-        work = partial(connection.execute, whole_query(source), prepare=False)
-        timings = [repeat(work, once=True) for _ in range(SMALL_REPEATS)]
-        return Timing(label, tuple(timing.seconds for timing in timings[1:]), value=work().fetchone())
+SMALL_CALLS = 200
 
 
 @case("small-call", "Blobs, 1,000 PostGIS points, eps 2000, min_points 10, in a warm connection", eps=2000)
 @case("small-call-noise", "The same at eps 50, where all rows are noise", eps=50)
 def small_call(bench: Bench, eps: float) -> Rows:
     table = bench.table(blobs(1000), "geometry")
-    theirs = _many_times(bench, peers.POSTGIS, peers.postgis_labels(table, eps, 10))
+    calls = [None] * SMALL_CALLS
+    theirs = bench.brief(peers.POSTGIS, whole_query(peers.postgis_labels(table, eps, 10)), calls)
     for label, source in (("a table", table), ("a query", replace(table, name=f"SELECT * FROM {table}"))):
-        ours = _many_times(bench, f"dbscan of {label}", call("dbscan", source, eps=eps, min_points=10))
+        query = whole_query(call("dbscan", source, eps=eps, min_points=10))
+        ours = bench.brief(f"dbscan of {label}", query, calls)
         yield at_most(ours, theirs, 2)
         yield agree("as many rows in clusters", ours.value == theirs.value)
 

@@ -3,14 +3,12 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from pgclust.bench import Bench, Rows, at_most, beside, case, peers
-from pgclust.bench.datasets import PointSet, from_arrays
+from pgclust.bench.datasets import GROUP_ROWS, PointSet, small_groups
 from pgclust.bench.results import Timing
 from pgclust.bench.session import whole_query
 
-PARTITIONS, PARTITION_ROWS = 10_000, 20
+PARTITIONS = 10_000
 DBSCAN: dict[str, Any] = {"eps": 1.5, "min_points": 4}
 # Each with the partitions that it gets, which for the slow ones are fewer, so that the case ends in two minutes.
 OTHERS: tuple[tuple[str, dict[str, Any], int], ...] = (
@@ -31,20 +29,11 @@ OTHERS: tuple[tuple[str, dict[str, Any], int], ...] = (
 )
 
 
-def _two_groups_each(bench: Bench, partitions: int) -> PointSet:
-    """Each partition's rows lie around two centres of its own, with a deviation of 1 in a box of side 20."""
-    random = np.random.default_rng(0)
-    part = np.arange(bench.data.scaled(partitions * PARTITION_ROWS)) // PARTITION_ROWS
-    centres = random.uniform(0, 20, (part[-1] + 1, 2, 2))
-    points = centres[part, random.integers(2, size=len(part))] + random.standard_normal((len(part), 2))
-    return from_arrays("small_parts", points, extra={"part": part})
-
-
 def _timed(
     bench: Bench, data: PointSet, function: str, arguments: dict[str, Any], once: bool = False
 ) -> Timing:
     given = "".join(f", {name} {value}" for name, value in arguments.items())
-    label = f"{function}{given}, {-(-data.rows // PARTITION_ROWS):,} partitions"
+    label = f"{function}{given}, {-(-data.rows // GROUP_ROWS):,} partitions"
     return bench.algorithm(
         function, bench.table(data), label=label, once=once, partition_by="part", **arguments
     )
@@ -52,13 +41,13 @@ def _timed(
 
 @case("small-partitions", "10,000 partitions of 20 rows in two dimensions")
 def small_partitions(bench: Bench) -> Rows:
-    data = _two_groups_each(bench, PARTITIONS)
+    data = small_groups(bench.data.scaled(PARTITIONS * GROUP_ROWS))
     timed = partial(_timed, bench, data)
     yield at_most(timed("kmeans", {"k": 2}), timed("dbscan", DBSCAN), 5)
     yield at_most(timed("hdbscan", {}), timed("dbscan", DBSCAN), 5)
 
     for function, arguments, partitions in OTHERS:
-        timed = partial(_timed, bench, _two_groups_each(bench, partitions))
+        timed = partial(_timed, bench, small_groups(bench.data.scaled(partitions * GROUP_ROWS)))
         yield beside(timed(function, arguments, once=True), timed("dbscan", DBSCAN))
 
     table = bench.table(data, "geometry")
