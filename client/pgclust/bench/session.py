@@ -226,9 +226,10 @@ class Bench:
         The timing's `value` lists each statement's row. Without `prepare`, each is parsed and planned anew.
         """
         with connect(self.dsn) as connection:
+            connection.prepare_threshold = 0 if prepare else None
 
             def run() -> object:
-                return [connection.execute(query, each, prepare=prepare).fetchone() for each in values]
+                return [connection.execute(query, each).fetchone() for each in values]
 
             connection.execute(query, values[0])
             timing = repeat(run, once=False)

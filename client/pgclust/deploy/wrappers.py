@@ -25,10 +25,12 @@ def write_wrappers(template: str) -> str:
 
     def written(schema: str, task: str, function: Signature, writes: bool = False) -> str:
         measures = dict(zip(function.measures, _MEASURES, strict=False))
-        values = _values(function, writes)
-        return wrapper.render(
-            schema=schema, task=task, function=function, writes=writes, values=values, measures=measures
-        )
+        further = (name for name in function.columns if name not in ("id", "cluster", "kind", "key"))
+        # The columns as they come out of the packed arrays.
+        unpacked = {"id": "bigint", "code": "bigint", "key": "text"}
+        unpacked |= {name: "float8" if name in measures else "text" for name in further}
+        columns = {"measures": measures, "unpacked": unpacked, "values": _values(function, writes)}
+        return wrapper.render(schema=schema, task=task, function=function, writes=writes, **columns)
 
     public = [
         written("@extschema@", name, function, task.writes)

@@ -20,9 +20,6 @@ _POLL_SECONDS = 0.01
 # Longer arguments count against the budget, with their copies.
 _SHORT_ARGUMENTS, _ARGUMENT_COPIES = 2**14, 4
 
-_SHOWS_DEBUG = """SELECT starts_with(current_setting('client_min_messages'), 'debug')
-                      OR starts_with(current_setting('log_min_messages'), 'debug') AS shown"""
-
 _running: list[Job] = []
 
 
@@ -54,7 +51,8 @@ class _BackendProgress(BackendHost, ProgressHost):
 
     @cached_property
     def _shows_debug(self) -> bool:
-        return bool(spi.execute_again(_SHOWS_DEBUG)[0]["shown"])
+        levels = (process.setting(name) or b"" for name in (b"client_min_messages", b"log_min_messages"))
+        return any(b"debug" in level for level in levels)
 
     def debug(self, message: str) -> None:
         if self._shows_debug:

@@ -11,6 +11,7 @@ _backend = ctypes.PyDLL(None)
 _backend.IsInParallelMode.restype = ctypes.c_bool
 _backend.GetCurrentStatementStartTimestamp.restype = ctypes.c_int64
 _backend.GetConfigOption.restype = ctypes.c_char_p
+_APPLICATION_NAME = ctypes.c_char_p.in_dll(_backend, "application_name")
 _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
@@ -58,5 +59,5 @@ def show_activity(text: str | None) -> None:
 
     The setting itself stays as it is, because the caller's policies and triggers may read it.
     """
-    real = ctypes.c_char_p.in_dll(_backend, "application_name").value or b""
+    real = _APPLICATION_NAME.value or b""
     _backend.pgstat_report_appname(real if text is None else text.encode("ascii", "replace"))

@@ -93,8 +93,7 @@ class BackendSession(Session):
 
         result = spi.reenter(_AS_CALLER[access], with_path)
         # A plain SET outlasts the function that pins the path, and would redirect the engine's own statements.
-        (now,) = spi.execute_again("SELECT pg_catalog.current_setting('search_path') AS path")
-        if now["path"] != OWN_PATH:
+        if process.setting(b"search_path") != OWN_PATH.encode():
             raise NotSupported(
                 "a query given to pgclust must not change search_path",
                 hint="Use SET LOCAL, or a SET clause on the function.",

@@ -4,6 +4,7 @@ import difflib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pgclust_engine.database.names import quote
 from pgclust_engine.database.session import Session, Value, text
@@ -30,6 +31,9 @@ _TYPES = """
            typnamespace::regnamespace::text AS schema, is_array, typtype = 'e' AS is_enum,
            (SELECT format('%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE oid = given) AS declared
     FROM unwrapped, LATERAL (SELECT typname, typnamespace, typtype FROM pg_type WHERE oid = type OFFSET 0) t"""
+# The types below this OID are the same in every database.
+_FIRST_UNSTABLE_OID = 10_000
+_built_in: dict[int, dict[str, Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -70,9 +74,11 @@ class Column:
 
 def describe_columns(session: Session, names: Sequence[str], types: Sequence[int]) -> list[Column]:
     """Look up the types of columns, given their OIDs."""
-    rows = session.query(_TYPES, Value("oid[]", list(set(types))))
-    # A later row has unwrapped a type further.
-    described = {row.pop("given"): row for row in rows}
+    described = {oid: _built_in[oid] for oid in types if oid in _built_in}
+    if others := list(set(types) - set(described)):
+        # A later row has unwrapped a type further.
+        described |= {row.pop("given"): row for row in session.query(_TYPES, Value("oid[]", others))}
+        _built_in.update({oid: described[oid] for oid in others if oid < _FIRST_UNSTABLE_OID})
     return [Column(name, **described[oid]) for name, oid in zip(names, types, strict=True)]
 
 

@@ -4,43 +4,61 @@ A key is plain if it is short, and printable ASCII that JSON does not escape. Su
 newline sorts before every character of theirs, so the lines sort as the keys do.
 """
 
-import binascii
 import sys
+from typing import NamedTuple
 
 import numpy as np
 
 from pgclust_engine.kernels.arrays import Bytes, IntMatrix, Ints, Stop
 from pgclust_engine.kernels.intrinsics import stack_ints, stopped, unsigned
-from pgclust_engine.kernels.jit import inline, kernel
+from pgclust_engine.kernels.jit import allocating_kernel, helper, inline, kernel
 from pgclust_engine.pipeline.keys import Keys
 from pgclust_engine.runtime.job import Job
 
 MAX_KEY_BYTES = 64
 
-_NEWLINE, _SPACE, _QUOTE, _COMMA, _OPEN, _BACKSLASH, _CLOSE, _TILDE = b'\n ",[\\]~'
+_NEWLINE, _SPACE, _QUOTE, _COMMA, _DASH, _OPEN, _BACKSLASH, _CLOSE, _TILDE = b'\n ",-[\\]~'
 _CHARACTERS = 128
 # So few lines are sorted by insertion.
 _FEW = 16
 _LIST_ROWS = 2**14
 # For each row: where its line starts and its number, a spare of each, its length, and a character.
 _SORTING_BYTES = 34
-_UUID_GROUPS = ((0, 8), (8, 12), (12, 16), (16, 20), (20, 32))
+_SHARED_RANGES, _MOST_RANGES = 8, _CHARACTERS * (MAX_KEY_BYTES + 1)
+_UUID_LINE, _DIGITS = 37, np.frombuffer(b"0123456789abcdef", np.uint8)
 
 
 class NotPlainError(Exception):
     """Some key is NULL, repeated or not plain, so PostgreSQL has to rank them."""
 
 
+class _Lines(NamedTuple):
+    """Lines that are being sorted: where each starts in the text, its row, and room for both and for a character."""
+
+    text: Bytes
+    starts: Ints
+    rows: Ints
+    spare: IntMatrix
+    characters: Bytes
+
+
 def uuid_lines(uuids: bytes | memoryview) -> Bytes:
     """Write UUIDs of 16 bytes each as PostgreSQL does, each on a line. Their text sorts as they do."""
-    digits = np.frombuffer(binascii.hexlify(uuids), np.uint8).reshape(-1, 32)
-    lines = np.full((len(digits), 37), ord("-"), np.uint8)
-    for dashes, (start, end) in enumerate(_UUID_GROUPS):
-        # As one value, a group is copied far faster than digit by digit.
-        group = f"V{end - start}"
-        lines[:, start + dashes : end + dashes].view(group)[:] = digits[:, start:end].view(group)
-    lines[:, -1] = _NEWLINE
-    return lines.reshape(-1)
+    lines = np.empty(len(uuids) // 16 * _UUID_LINE, np.uint8)
+    _write_uuids(np.frombuffer(uuids, np.uint8).copy(), lines)
+    return lines
+
+
+@kernel
+def _write_uuids(uuids: Bytes, lines: Bytes) -> None:
+    for row in range(len(uuids) // 16):
+        at = unsigned(row * _UUID_LINE)
+        for place in range(16):
+            if place == 4 or place == 6 or place == 8 or place == 10:
+                lines[at], at = _DASH, unsigned(at + 1)
+            value = uuids[unsigned(16 * row + place)]
+            lines[at], lines[at + 1], at = _DIGITS[value >> 4], _DIGITS[value & 15], unsigned(at + 2)
+        lines[at] = _NEWLINE
 
 
 class PlainKeys:
@@ -70,17 +88,23 @@ class PlainKeys:
         size, count = sum(map(len, self._texts)), len(lengths)
         with job.reserve(size + _SORTING_BYTES * count, "sorting the keys"), job.brief(count <= _LIST_ROWS):
             text, starts, rows = self._joined(size), np.empty(count, np.int64), np.empty(count, np.int64)
-            stack = np.empty((_CHARACTERS * (MAX_KEY_BYTES + 1), 3), np.int64)
-            spare, characters = np.empty((2, count), np.int64), np.empty(count, np.uint8)
-            if not job.run(_sort_lines, text, lengths, starts, rows, spare, characters, stack):
+            lines = _Lines(text, starts, rows, np.empty((2, count), np.int64), np.empty(count, np.uint8))
+            ranges = np.empty((_MOST_RANGES, 3), np.int64)
+            waiting = job.run(_begin_sorting, lines, lengths, ranges)
+            if waiting < 0 or not all(job.split(_finish_sorting, waiting, 1, lines, ranges)):
                 raise NotPlainError
-            del spare
-            keys, listed = Keys(), np.empty(min(count, _LIST_ROWS) * (MAX_KEY_BYTES + 4) + 1, np.uint8)
-            for first in range(0, count, _LIST_ROWS):
+            del lines
+
+            def listed(first: int) -> tuple[str, int]:
                 some = slice(first, first + _LIST_ROWS)
-                end = _list_lines(text, starts[some], lengths[rows[some]], listed)
-                keys.append(str(listed[:end].data, "ascii"), len(rows[some]))
-                job.check()
+                own = lengths[rows[some]]
+                room = np.empty(int(own.sum()) + 3 * len(own) + MAX_KEY_BYTES + 1, np.uint8)
+                return str(room[: _list_lines(text, starts[some], own, room)].data, "ascii"), len(own)
+
+            keys, firsts = Keys(), range(0, count, _LIST_ROWS)
+            _list_lines.load()
+            for each in job.map(listed, firsts) if len(firsts) > 1 else map(listed, firsts):
+                keys.append(*each)
         job.reserve(sum(map(sys.getsizeof, keys.lists)) - size - count, "the keys")
         return rows, keys
 
@@ -120,44 +144,49 @@ def _sort_few(text: Bytes, starts: Ints, rows: Ints, first: int, end: int, depth
 
 
 @kernel
-def _sort_lines(
-    stop: Stop,
-    text: Bytes,
-    lengths: Bytes,
-    starts: Ints,
-    rows: Ints,
-    spare: IntMatrix,
-    characters: Bytes,
-    stack: IntMatrix,
-) -> bool:
-    """Give the start and the row of each line in order, by a radix sort from the first character. False for a repeat.
-
-    `stack` holds the ranges that wait, each with the number of characters that its lines share.
-    """
+def _begin_sorting(stop: Stop, lines: _Lines, lengths: Bytes, ranges: IntMatrix) -> int:
+    """Find where the lines start, and sort until there are enough ranges left to share among threads."""
     start = 0
-    for row in range(len(starts)):
+    for row in range(len(lengths)):
         if row & 0xFFFF == 0 and stopped(stop):
-            return False
-        starts[row], rows[row], start = start, row, start + lengths[row]
+            return -1
+        lines.starts[row], lines.rows[row], start = start, row, start + lengths[row]
+    ranges[0, 0], ranges[0, 1], ranges[0, 2] = 0, len(lengths), 0
+    return _sort_ranges(stop, lines, ranges, _SHARED_RANGES)
+
+
+@allocating_kernel
+def _finish_sorting(stop: Stop, number: int, _: int, lines: _Lines, ranges: IntMatrix) -> bool:
+    own = np.empty((_MOST_RANGES, 3), np.int64)
+    own[0, 0], own[0, 1], own[0, 2] = ranges[number, 0], ranges[number, 1], ranges[number, 2]
+    return _sort_ranges(stop, lines, own, _MOST_RANGES + 1) == 0
+
+
+@helper
+def _sort_ranges(stop: Stop, lines: _Lines, stack: IntMatrix, enough: int) -> int:
+    """A radix sort from the first character, until no range waits, or `enough` do. Counts them; -1 for a repeat.
+
+    `stack` starts with one range: its first line, its end, and the number of characters that its lines share.
+    """
+    text, starts, rows, spare, characters = lines
     slots, waiting = stack_ints(_CHARACTERS), 1
-    stack[0, 0], stack[0, 1], stack[0, 2] = 0, len(starts), 0
-    while waiting:
+    while 0 < waiting < enough:
         waiting -= 1
         first, end, depth = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
         if end - first <= _FEW:
             if stopped(stop) or not _sort_few(text, starts, rows, first, end, depth):
-                return False
+                return -1
             continue
         for character in range(_CHARACTERS):
             slots[character] = 0
         for at in range(first, end):
             if at & 0xFFFF == 0 and stopped(stop):
-                return False
+                return -1
             characters[unsigned(at)] = text[unsigned(starts[unsigned(at)] + depth)]
         for at in range(first, end):
             slots[characters[unsigned(at)]] += 1
         if slots[_NEWLINE] > 1:
-            return False
+            return -1
         is_split, slot = slots[characters[first]] < end - first, first
         for character in range(_CHARACTERS):
             count, slots[character] = slots[character], slot
@@ -167,13 +196,13 @@ def _sort_lines(
             slot += count
         for at in range(first, end if is_split else first):
             if at & 0xFFFF == 0 and stopped(stop):
-                return False
+                return -1
             slot = unsigned(slots[characters[unsigned(at)]])
             spare[0, slot], spare[1, slot] = starts[unsigned(at)], rows[unsigned(at)]
             slots[characters[unsigned(at)]] += 1
         for at in range(first, end if is_split else first):
             starts[unsigned(at)], rows[unsigned(at)] = spare[0, unsigned(at)], spare[1, unsigned(at)]
-    return True
+    return waiting
 
 
 @kernel
