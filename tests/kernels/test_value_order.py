@@ -11,7 +11,8 @@ def test_rows_sort_as_python_sorts_tuples(seed, job):
     shape = random.integers(1, 200), random.integers(1, 6)
     features = random.choice([-0.0, 0.0, -1.5, 1.0, 1e-300, random.normal()], shape)
     expected = sorted(range(len(features)), key=lambda row: tuple(features[row]))
-    assert value_order(features, job).tolist() == expected
+    for starts in None, np.array([0, len(features)]):
+        assert value_order(features, job, starts).tolist() == expected
 
     half = len(features) // 2
     by_half = sorted(expected, key=lambda row: row >= half)
@@ -23,9 +24,10 @@ def test_rows_sort_as_python_sorts_tuples(seed, job):
     assert np.array_equal(few, features[expected])
 
 
-def test_missing_values_leave_the_other_rows_in_order(job):
+@pytest.mark.parametrize("starts", [None, np.array([0, 7])])
+def test_missing_values_leave_the_other_rows_in_order(job, starts):
     features = np.array([[2, 1], [np.nan, 5], [1, 3], [1, np.nan], [np.nan, 4], [1, 2], [-np.nan, 0]])
-    order = value_order(features, job)
+    order = value_order(features, job, starts)
     assert sorted(order) == list(range(7))
     assert [row for row in order if row in (0, 2, 5)] == [5, 2, 0]
 

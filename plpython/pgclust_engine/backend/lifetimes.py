@@ -74,19 +74,22 @@ def after_rollback(key: int, action: Action) -> None:
         _add(key, action, _SAVEPOINT.value or 0, is_savepoint=True)
 
 
-def after_calling_query(key: int, action: Action) -> None:
-    """Act when the query ends whose plan has called this PL/Python function, which it does in the memory of one row."""
-    row = _context_of(_allocate_for_caller(1))
+def after_query(key: int, action: Action, row: int) -> None:
+    """Act when the query ends that a `calling_row` belongs to."""
     _add(key, action, _parent_of(row) or row)
 
 
-def while_calling_row(held: object) -> int:
-    """Hold an object until the plan step that has called this function goes on to its next row.
+def calling_row() -> int:
+    """Return the context in which a plan has called this PL/Python function. It is emptied for the next row."""
+    memory = _allocate_for_caller(1)
+    if _VERSION >= 160000:
+        return _chunk_context()(memory)
+    # Before, that was an inline function, which read the pointer that precedes the memory.
+    return _Pointer.from_address(memory - ctypes.sizeof(_Pointer)).value or 0
 
-    Returns the context that the step made right after that of its rows. For a window, it is that of the partition.
-    """
-    row = _context_of(_allocate_for_caller(1))
-    hold(held, row)
+
+def window_partition(row: int) -> int:
+    """Return the context that a window empties for its next partition. It is made right after its `calling_row`."""
     return _Pointer.from_address(row + _YOUNGER_SIBLING).value or row
 
 
@@ -94,7 +97,8 @@ def hold(held: object, context: int) -> None:
     """Keep an object alive until a context is freed or emptied."""
     callback = _allocate(context, _CALLBACK_BYTES)
     _add_reference(held)
-    _Callback.from_address(callback)[:2] = [_DROP_REFERENCE, id(held)]
+    fields = _Callback.from_address(callback)
+    fields[0], fields[1] = _DROP_REFERENCE, id(held)
     _on_reset(context, callback)
 
 
@@ -106,13 +110,6 @@ def cancel(key: int) -> None:
             inner, lifetime.inner = lifetime.inner, None
             del lifetime
             _delete(inner)
-
-
-def _context_of(memory: int) -> int:
-    if _VERSION >= 160000:
-        return _chunk_context()(memory)
-    # Before, that was an inline function, which read the pointer that precedes the memory.
-    return _Pointer.from_address(memory - ctypes.sizeof(_Pointer)).value or 0
 
 
 @cache

@@ -11,6 +11,8 @@ from pgclust_engine.kernels.sorting import stable_order, take
 from pgclust_engine.runtime.job import Job
 
 _BRIEF_ROWS = 2**16
+# So few are sorted by every feature sooner than their ties are found.
+_FEW_VALUES = 2**10
 
 
 def value_order(features: NDArray[Any], job: Job, starts: Ints | None = None) -> Ints:
@@ -18,6 +20,8 @@ def value_order(features: NDArray[Any], job: Job, starts: Ints | None = None) ->
 
     With `starts`, the rows of each partition are sorted among themselves.
     """
+    if starts is None and 0 < features.size <= _FEW_VALUES:
+        return np.lexsort(features.T[::-1])
     with job.reserve(80 * len(features), "sorting the rows"), job.brief(len(features) <= _BRIEF_ROWS):
         order = np.arange(len(features))
         # The positions in the order that are not settled yet, and which run of ties each is in.

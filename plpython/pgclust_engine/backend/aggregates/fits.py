@@ -7,7 +7,7 @@ hands them over now and then. sql/functions/points.sql describes that state.
 import struct
 from functools import lru_cache
 
-from pgclust_engine.backend import statement
+from pgclust_engine.backend import lifetimes, statement
 from pgclust_engine.backend.aggregates import states
 from pgclust_engine.backend.aggregates.fit_lookup import Fit
 from pgclust_engine.backend.aggregates.frames import moving_frame, require_first_row
@@ -72,11 +72,11 @@ def finish(state: bytes, is_window: bool) -> int:
     """Cluster a group, and keep the result under the same handle for as long as the query runs."""
     try:
         handle, pending = _take_points(state)
-        method, points = pending.method, pending.points
+        method, points, row = pending.method, pending.points, lifetimes.calling_row()
         if is_window:
-            require_first_row(method.name)
+            require_first_row(method.name, row)
         numbers = method.cluster(points, pending.settings) if points else {}
-        states.keep_for_query(handle, Fit(method, pending.settings, points, numbers, pending.memory))
+        states.keep_for_query(handle, Fit(method, pending.settings, points, numbers, pending.memory), row)
         return handle
     except Exception as error:
         return failed(error)

@@ -32,12 +32,13 @@ class _Partition:
 _first_rows: dict[int, ref[_Row]] = {}
 
 
-def require_first_row(name: str) -> None:
+def require_first_row(name: str, row_context: int) -> None:
     """Check, in a window's final function, that its partition has finished no fit at an earlier row."""
-    row = _Row()
-    context = lifetimes.while_calling_row(row)
+    context = lifetimes.window_partition(row_context)
     if context not in _first_rows:
+        row = _Row()
         _first_rows[context] = ref(row)
+        lifetimes.hold(row, row_context)
         lifetimes.hold(_Partition(context), context)
     elif _first_rows[context]() is None:
         raise moving_frame(name)

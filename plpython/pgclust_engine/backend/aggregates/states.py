@@ -23,11 +23,11 @@ def register(state: Any) -> int:
     return handle
 
 
-def keep_for_query(handle: int, result: Any) -> None:
-    """Put an aggregate's result in the place of its state, to end with the query. For a final function."""
+def keep_for_query(handle: int, result: Any, row_context: int) -> None:
+    """Put an aggregate's result in the place of its state, to end with the query of a `calling_row`."""
     lifetimes.cancel(handle)
     by_handle[handle] = result
-    lifetimes.after_calling_query(handle, _end)
+    lifetimes.after_query(handle, _end, row_context)
 
 
 def find(handle: int | None, *kinds: type) -> Any:
