@@ -276,7 +276,7 @@ def _find(functions: Mapping[str, list[Function]], name: str) -> list[Function]:
         return functions[name]
     if name in _INSTEAD and "cf_predict" not in functions:
         raise NotInstalledError(
-            f"{name} belongs to the SQL aggregates, which need the pgclust extension; {_INSTEAD[name]} works without it"
+            f"{name} runs only in SQL, and so needs the pgclust extension; {_INSTEAD[name]} works without it"
         )
     if name in _INSTEAD and name != "cluster_of":
         raise AttributeError(f"{name} is an aggregate: write it in a query, or use {_INSTEAD[name]}")

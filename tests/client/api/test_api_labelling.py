@@ -46,6 +46,16 @@ def test_a_model_is_fitted_replaced_and_used(sql):
     assert dict(zip(predicted.id, predicted.cluster, strict=True)) == {1: 0, 2: 0, 3: 0, 4: -1, 5: -1, 6: -1}
 
 
+@pytest.mark.server_only
+def test_one_point_is_labelled_by_a_model(sql):
+    sql.execute(SHOPS)
+    client = pgclust.connect(sql)
+    client.fit("My model", "Shops", ["x"], **DBSCAN)
+    assert client.cluster_of("My model", [11.5]).one() == {"cluster_of": 1}
+    with pytest.raises(AttributeError, match="is an aggregate: write it in a query"):
+        client.dbscan_fit([1], 1, 1)
+
+
 def test_labels_go_to_quoted_columns_and_tables(sql):
     sql.execute(SHOPS)
     client = pgclust.connect(sql)

@@ -71,9 +71,7 @@ def test_auto_says_once_that_rows_are_read_and_only_without_the_extension(server
         assert [(each.filename, "rows are read into" in str(each.message)) for each in warned] == [
             (__file__, True)
         ]
-        with pytest.raises(
-            pgclust.NotInstalledError, match="SQL aggregates, which need the pgclust extension"
-        ):
+        with pytest.raises(pgclust.NotInstalledError, match="needs the pgclust extension; birch works"):
             client.cf_entries(b"")
         db.execute("CREATE EXTENSION pgclust CASCADE")
         assert "cf_entries" in client.functions()
