@@ -5,6 +5,7 @@ import shlex
 import signal
 from pathlib import Path
 
+import pytest
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from typer.testing import CliRunner
@@ -33,6 +34,14 @@ def test_the_examples_without_the_extension_run(server, database_name, db, monke
         ended = CliRunner().invoke(build_app(), shlex.split(line.replace("$DATABASE_URL", url))[1:])
         assert ended.exit_code == 0, ended.output
     assert "0 changed" in ended.output
+
+
+@pytest.mark.postgis
+def test_the_comparison_with_scikit_learn_runs(dsn, db):
+    page, names = DOCS / "coming_from.md", {"DATABASE_URL": dsn}
+    db.execute(blocks("sql", page)[0])
+    exec(compile("".join(blocks("python", page)), page, "exec"), names)
+    names["db"].close()
 
 
 def test_the_examples_run(dsn, db, monkeypatch):

@@ -84,6 +84,12 @@ def test_a_model_clusters_its_chain_of_ctes(db):
     )
 
 
+def test_a_window_reads_an_ephemeral_model(db):
+    query, _ = render(db, "shop_groups", ref=lambda name: f"__dbt__cte__{name}")
+    query = query.replace("WITH trading", "WITH __dbt__cte__stg_shops AS (TABLE shops), trading")
+    assert labels(db, f"({query}) model") == FIRST_LABELS
+
+
 def test_an_ephemeral_model_fails_as_the_page_says(db):
     query, _ = render(db, "shop_areas", ref=lambda name: f"__dbt__cte__{name}")
     query = query.replace("WITH points", "WITH __dbt__cte__stg_shops AS (TABLE shops), points")
