@@ -22,6 +22,7 @@ from pgclust.api.result import Result
 from pgclust.api.values import without_none
 from pgclust.connecting import is_address, open_connection
 from pgclust.local.preferences import Preferences
+from pgclust_engine.common.fit_aggregates import FIT_ARGUMENTS
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine
@@ -39,7 +40,7 @@ PACKAGE_FRAMES = 3
 _INSTEAD = dict.fromkeys(
     ("cf_tree", "cf_merge", "cf_entries", "cf_cluster", "cf_describe", "cf_predict"), "birch"
 )
-_INSTEAD |= {"cluster_of": "predict", **{f"{name}_fit": name for name in ("dbscan", "hdbscan", "kmeans")}}
+_INSTEAD |= {"cluster_of": "predict", **{f"{name}_fit": name for name in FIT_ARGUMENTS}}
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,11 @@ def call(function: str, table: Table, **arguments: object) -> str:
     return sql.SQL("{}({})").format(sql.Identifier(function), sql.SQL(", ").join(named)).as_string()
 
 
+def head(table: Table) -> Table:
+    """A query of a table's first rows, on which a connection warms up."""
+    return replace(table, name=f"SELECT * FROM {table} LIMIT {WARM_UP_ROWS}")
+
+
 def whole_query(source: str) -> str:
     """The query that is timed: it consumes every row of a FROM item, but sends none to the client."""
     return f"SELECT count(id), count(cluster) FROM {source}"
@@ -179,8 +184,7 @@ class Bench:
         query = whole_query(call(function, table, **arguments))
         key = repr((query, settings))
         if key not in self._timed:
-            head = replace(table, name=f"SELECT * FROM {table} LIMIT {WARM_UP_ROWS}")
-            warm_up = whole_query(call(function, head, **arguments))
+            warm_up = whole_query(call(function, head(table), **arguments))
             self._timed[key] = self.sql(
                 "", query, warm_up=warm_up, settings=settings, once=once, patience=patience
             )

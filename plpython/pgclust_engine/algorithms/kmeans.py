@@ -48,10 +48,8 @@ def cluster(data: Dataset, search: Search, job: Job) -> Clustering:
     """
     order, spherical = value_order(data.space.features, job, data.starts), data.metric is Metric.cosine
     job.reserve(32 * len(data), "the labels")
-    points, weights = (
-        points_of(data, job, order),
-        None if data.weights is None else take(data.weights, order, job),
-    )
+    points = points_of(data, job, order)
+    weights = None if data.weights is None else take(data.weights, order, job)
     if data.starts is not None:
         few = centres_of_small(points, weights, data.starts, search, job, spherical=spherical)
         _notice(few.converged.all(), (few.counts < search.k)[few.converged].any(), search, job)

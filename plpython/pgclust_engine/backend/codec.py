@@ -16,9 +16,9 @@ from pgclust_engine.pipeline.plain_keys import uuid_lines
 from pgclust_engine.pipeline.schema import MAX_DIMS
 
 # Dimensions, offset of the data (0 without a bitmap of NULLs), element type, length, lower bound.
-_HEADER = struct.Struct("=iiIii")
+HEADER = struct.Struct("=iiIii")
 _LENGTH_WORD = 4
-_INT8_OID, _FLOAT8_OID = 20, 701
+_INT8_OID, FLOAT8_OID = 20, 701
 _UUID = "pg_catalog.uuid"
 _INTEGERS = {"pg_catalog.int4": np.int32, "pg_catalog.int8": np.int64}
 
@@ -32,7 +32,7 @@ def aggregate(field: Field, value: str, dims: int | None = MAX_DIMS) -> str:
         if dims is None:
             return joined
         # An array may have a bitmap of NULLs.
-        most = _HEADER.size + 8 * dims + dims // 8 + 16
+        most = HEADER.size + 8 * dims + dims // 8 + 16
         return f"{joined} FILTER (WHERE pg_catalog.octet_length({value}) OPERATOR(pg_catalog.<=) {most})"
     if field.form is Form.LINES and field.type != _UUID:
         lines = rf"pg_catalog.textcat(pg_catalog.string_agg({value}, E'\n'), E'\n')"
@@ -68,13 +68,13 @@ def decode(fields: Sequence[Field], count: int, aggregated: Mapping[str, Any]) -
 
 def length(raw: bytes) -> int:
     """Return the number of elements of an array."""
-    return int(_HEADER.unpack_from(raw)[3])
+    return int(HEADER.unpack_from(raw)[3])
 
 
 def pack(values: NDArray[np.int64] | NDArray[np.float64]) -> bytes:
     """Make the bytes of an array of at least one value, for pgclust.bigints() or pgclust.floats()."""
-    element = _INT8_OID if values.dtype == np.int64 else _FLOAT8_OID
-    return b"".join((_HEADER.pack(1, 0, element, len(values), 1), np.ascontiguousarray(values).data))
+    element = _INT8_OID if values.dtype == np.int64 else FLOAT8_OID
+    return b"".join((HEADER.pack(1, 0, element, len(values), 1), np.ascontiguousarray(values).data))
 
 
 def flat_array(dtype: DTypeLike, dims: int) -> np.dtype[np.void]:
@@ -90,10 +90,10 @@ def float_type(field: Field) -> DTypeLike:
 
 def _split(raw: bytes) -> tuple[int, Mask | None, memoryview]:
     """An array's length, which elements are not NULL (None: all), and the bytes of those elements."""
-    _, offset, _, count, _ = _HEADER.unpack_from(raw)
+    _, offset, _, count, _ = HEADER.unpack_from(raw)
     if offset == 0:
-        return count, None, memoryview(raw)[_HEADER.size :]
-    bitmap = np.frombuffer(raw, np.uint8, (count + 7) // 8, _HEADER.size)
+        return count, None, memoryview(raw)[HEADER.size :]
+    bitmap = np.frombuffer(raw, np.uint8, (count + 7) // 8, HEADER.size)
     present = np.unpackbits(bitmap, count=count, bitorder="little").view(np.bool_)
     return count, present, memoryview(raw)[offset - _LENGTH_WORD :]
 
@@ -119,8 +119,8 @@ def _matrix(raw: bytes, dtype: DTypeLike, count: int, dims: int) -> NDArray[Any]
     # An array that once held a NULL keeps its bitmap of NULLs, and so has its numbers further on.
     rows, end = [], 0
     for _ in range(count):
-        offset = _HEADER.unpack_from(raw, end)[1]
-        start = end + (offset - _LENGTH_WORD if offset else _HEADER.size)
+        offset = HEADER.unpack_from(raw, end)[1]
+        start = end + (offset - _LENGTH_WORD if offset else HEADER.size)
         rows.append(raw[start : (end := start + layout["values"].itemsize)])
     return np.frombuffer(b"".join(rows), layout["values"])
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from pgclust_engine.backend import spi
+from pgclust_engine.backend import process, spi
 from pgclust_engine.database.names import NAME, parse_name, quote
 from pgclust_engine.database.session import Session, Value
 from pgclust_engine.runtime.errors import AmbiguousTable
@@ -41,8 +41,7 @@ _SENT = _WITH_CTES.format(r"""
     WHERE from_sql AND current_query() ~* '\mexecute\M' AND strpos(lower(current_query()), lower(name)) > 0""")
 # A loop in PL/pgSQL runs its statement through a cursor.
 _NESTED = f"""
-    SELECT timestamptz_send(statement_timestamp()) AS start,
-           ({_WITH_CTES.format("SELECT pgclust.call_stack() OFFSET 0")}) AS stack,
+    SELECT ({_WITH_CTES.format("SELECT pgclust.call_stack() OFFSET 0")}) AS stack,
            ARRAY({_WITH_CTES.format("SELECT statement FROM pg_cursors WHERE name <> ''")}) AS cursors"""
 _OURS = """
     SELECT true FROM pg_proc p JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
@@ -67,10 +66,10 @@ def refuse_hidden_ctes(session: Session, query: str, analyse: Callable[[str], No
 
     `analyse` resolves the names of a statement under the caller's search_path.
     """
-    start, stack, cursors = spi.execute_again(_NESTED)[0].values()
+    stack, cursors = spi.execute_again(_NESTED)[0].values()
     texts = [*_IN_STACK.findall(_decoded(stack or b"")), *map(_decoded, cursors)]
     nested = [found for text in texts for found in _statements_with_ctes(text)]
-    for statement in (*_sent_statements(start), *nested):
+    for statement in (*_sent_statements(process.statement_start()), *nested):
         for name in (parse_name(session, written, "a CTE") for written in statement.ctes):
             # PostgreSQL's parser knows the scopes: if the query reads the name, this CTE refers to itself.
             probe = f"WITH RECURSIVE {quote(name)} AS (SELECT FROM ({query}\n) s) SELECT"
@@ -84,7 +83,7 @@ def refuse_hidden_ctes(session: Session, query: str, analyse: Callable[[str], No
 
 
 @lru_cache(1)
-def _sent_statements(start: bytes) -> list[_Statement]:
+def _sent_statements(start: int) -> list[_Statement]:
     """Those of the client's message that arrived at `start`. A long one may call pgclust for each of its rows."""
     texts = [_decoded(row["convert_to"]) for row in spi.execute_again(_SENT)]
     return [found for text in texts for found in _statements_with_ctes(text)]

@@ -29,8 +29,12 @@ class BackendHost(Host):
     Messages go through SQL because plpy.notice() would turn a cancel that arrives meanwhile into a plain error.
     """
 
+    _polled = 0.0
+
     def poll(self, done: float | None) -> None:
-        spi.let_cancel_through()
+        if (now := time.monotonic()) - self._polled >= _POLL_SECONDS:
+            self._polled = now
+            spi.let_cancel_through()
 
     def debug(self, message: str) -> None:
         spi.execute_again("SELECT pgclust.debug($1)", f"pgclust: {message}")
@@ -63,9 +67,7 @@ class _BackendProgress(BackendHost, ProgressHost):
 
     def poll(self, done: float | None) -> None:
         ProgressHost.poll(self, done)
-        if (now := time.monotonic()) - self._polled >= _POLL_SECONDS:
-            self._polled = now
-            super().poll(done)
+        super().poll(done)
 
 
 @contextmanager

@@ -2,12 +2,11 @@
 
 import ctypes
 
-from pgclust_engine.backend.process import function, pointer
+from pgclust_engine.backend.process import function, pointer, statement_start
 
 _has_snapshot = function("ActiveSnapshotSet", ctypes.c_bool)
 _snapshot = function("GetActiveSnapshot", ctypes.c_void_p)
 _serialize = function("SerializeSnapshot", None, ctypes.c_void_p, ctypes.c_void_p)
-_statement_start = function("GetCurrentStatementStartTimestamp", ctypes.c_int64)
 _savepoint = function("GetCurrentSubTransactionId", ctypes.c_int)
 _role = function("GetUserId", ctypes.c_int)
 _SEARCH_PATH = ctypes.c_char_p.from_buffer(pointer("namespace_search_path"))
@@ -25,4 +24,4 @@ def point_of_view() -> object:
     if not _has_snapshot():
         return object()
     _serialize(_snapshot(), _address)
-    return _statement_start(), _savepoint(), _role(), _SEARCH_PATH.value, _header.tobytes()
+    return statement_start(), _savepoint(), _role(), _SEARCH_PATH.value, _header.tobytes()

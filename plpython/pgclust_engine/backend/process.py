@@ -9,7 +9,6 @@ from pgclust_engine.runtime.errors import UserError
 # Unlike CDLL, this keeps the GIL during a call, which makes it cheaper.
 _backend = ctypes.PyDLL(None)
 _backend.IsInParallelMode.restype = ctypes.c_bool
-_backend.GetCurrentStatementStartTimestamp.restype = ctypes.c_int64
 _backend.GetConfigOption.restype = ctypes.c_char_p
 _APPLICATION_NAME = ctypes.c_char_p.in_dll(_backend, "application_name")
 _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
@@ -37,9 +36,8 @@ def pointer(name: str) -> ctypes.c_void_p:
     return ctypes.c_void_p.in_dll(_backend, name)
 
 
-def statement_start() -> int:
-    """Return when the client's latest message arrived."""
-    return int(_backend.GetCurrentStatementStartTimestamp())
+# When the client's latest message arrived.
+statement_start = function("GetCurrentStatementStartTimestamp", ctypes.c_int64)
 
 
 def setting(name: bytes) -> bytes | None:

@@ -1,7 +1,6 @@
 """What the functions that run once per row share during one of the client's statements: limits, and a budget."""
 
 import re
-import time
 from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeVar
@@ -17,7 +16,6 @@ from pgclust_engine.runtime.job import Host, Job
 
 R = TypeVar("R")
 
-_POLL_SECONDS = 0.01
 _NAMED_ARGUMENT = re.compile(r"(\w+) => (?:'(\w+)'|(\w+))")
 
 
@@ -34,19 +32,17 @@ def _without_a_source(hint: str | None) -> str | None:
 class _GroupHost(Host):
     """Sends each kind of advice once, for however many groups. A missing point is no news here: it gives NULL."""
 
-    def __init__(self) -> None:
-        self._polled = 0.0
+    def __init__(self, backend: BackendHost) -> None:
+        self._backend = backend
         self._advice: set[str] = set()
 
     def poll(self, done: float | None) -> None:
-        if (now := time.monotonic()) - self._polled >= _POLL_SECONDS:
-            self._polled = now
-            spi.let_cancel_through()
+        self._backend.poll(done)
 
     def notice(self, message: str, detail: str | None, hint: str | None) -> None:
         if (kind := re.sub(r"[\d.e+-]*\d", "", message)) not in self._advice:
             self._advice.add(kind)
-            BackendHost().notice(message, detail, _without_a_source(hint))
+            self._backend.notice(message, detail, _without_a_source(hint))
 
 
 class Statement:
@@ -55,7 +51,7 @@ class Statement:
     def __init__(self) -> None:
         host, session = BackendHost(), BackendSession("")
         self._limits = session.in_snapshot(lambda: current_limits(session, host))
-        self._host = _GroupHost()
+        self._host = _GroupHost(host)
         # For the CF-trees, which start no threads.
         self.job = Job(1, self._limits.max_memory, host)
         self.budget = self.job.budget

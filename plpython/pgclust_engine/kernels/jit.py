@@ -20,6 +20,7 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+HELPER_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 KERNELS: list["Kernel[..., Any]"] = []
 
@@ -82,10 +83,9 @@ def allocating_kernel(function: Callable[P, R]) -> Kernel[P, R]:
 
 def helper(function: F) -> F:
     """Compiled code that allocates nothing. Called from Python, it runs as plain Python."""
-    return cast(F, register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function))
+    return cast(F, register_jitable(**HELPER_OPTIONS)(function))
 
 
 def inline(function: F) -> F:
     """A small helper that is always expanded where it is called."""
-    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(F, register_jitable(**options)(function))
+    return cast(F, register_jitable(**HELPER_OPTIONS, forceinline=True)(function))

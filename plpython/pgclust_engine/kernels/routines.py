@@ -9,19 +9,16 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from numba.extending import overload, register_jitable
 
-from pgclust_engine.kernels.jit import Kernel, kernel
+from pgclust_engine.kernels.jit import HELPER_OPTIONS, Kernel, kernel
 
 P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {"_nrt": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_NO_ALLOCATION = _OPTIONS | {"_nrt": False}
-
 
 def routine(function: F) -> F:
     """Code that may create arrays. It runs as plain Python, or compiled into the `allocating_kernel` that calls it."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    return cast(F, register_jitable(**HELPER_OPTIONS | {"_nrt": True})(function))
 
 
 def compiled_as(form: Callable[..., Any]) -> Callable[[F], F]:
@@ -31,7 +28,7 @@ def compiled_as(form: Callable[..., Any]) -> Callable[[F], F]:
     """
 
     def register(function: F) -> F:
-        overload(function, jit_options=_NO_ALLOCATION, strict=False)(lambda *_: form)
+        overload(function, jit_options=HELPER_OPTIONS, strict=False)(lambda *_: form)
         return function
 
     return register
@@ -40,5 +37,5 @@ def compiled_as(form: Callable[..., Any]) -> Callable[[F], F]:
 def step(function: Callable[P, R]) -> Kernel[P, R]:
     """A `kernel` that compiled routines can call too."""
     compiled = kernel(function)
-    overload(compiled, jit_options=_NO_ALLOCATION, strict=False)(lambda *_: function)
+    overload(compiled, jit_options=HELPER_OPTIONS, strict=False)(lambda *_: function)
     return compiled

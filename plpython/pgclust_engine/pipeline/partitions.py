@@ -57,10 +57,8 @@ def run_algorithm(
         return [as_part(algorithm.cluster(data, parameters, job), wanted, job)]
 
     def solve(partition: int, rows: Dataset) -> Clustering:
-        if algorithm.brief_when_tiny and rows.is_tiny:
-            with job.brief(True):
-                return algorithm.cluster(rows, parameters, job)
-        return algorithm.cluster(rows, parameters, job)
+        with job.brief(algorithm.brief_when_tiny and rows.is_tiny):
+            return algorithm.cluster(rows, parameters, job)
 
     if data.starts is None or wanted.table or wanted.model:
         parts = each_partition(data, solve, wanted, job)

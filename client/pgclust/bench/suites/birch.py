@@ -12,7 +12,7 @@ from pgclust.bench.agreement import rand_index
 from pgclust.bench.database.scratch import Table
 from pgclust.bench.datasets import PointSet
 from pgclust.bench.results import Timing
-from pgclust.bench.session import WARM_UP_ROWS, whole_query
+from pgclust.bench.session import head, whole_query
 
 K = 100
 SEEDS = range(5)
@@ -75,7 +75,7 @@ def _tree_query(table: Table, rows: str = "") -> str:
 
 
 def _time_tree(bench: Bench, table: Table) -> Timing:
-    warm_up = _tree_query(table, f"(SELECT * FROM {table} LIMIT {WARM_UP_ROWS}) AS head")
+    warm_up = _tree_query(table, f"({head(table)}) AS head")
     return bench.sql(f"cf_tree, {table.rows:,} rows", _tree_query(table), warm_up=warm_up)
 
 

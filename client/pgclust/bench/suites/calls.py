@@ -6,7 +6,7 @@ from typing import Any
 from pgclust.bench import Bench, Rows, at_most, call, case, peers
 from pgclust.bench.datasets import blobs
 from pgclust.bench.results import Timing, agree
-from pgclust.bench.session import WARM_UP_ROWS, whole_query
+from pgclust.bench.session import head, whole_query
 
 ARGUMENTS: dict[str, Any] = {"eps": 50, "min_points": 10}
 SMALL_CALLS = 200
@@ -47,9 +47,8 @@ def array_features(bench: Bench) -> Rows:
 @case("join-back", "Blobs, 1 M rows joined to their labels, eps 50, min_points 10")
 def join_back(bench: Bench) -> Rows:
     table = bench.table(bench.data.blobs(1_000_000))
-    head = replace(table, name=f"SELECT * FROM {table} LIMIT {WARM_UP_ROWS}")
     query, warm_up = (
         whole_query(f"{table} JOIN {call('dbscan', source, **ARGUMENTS)} USING (id)")
-        for source in (table, head)
+        for source in (table, head(table))
     )
     yield at_most(bench.sql("joined back", query, warm_up=warm_up), _with_columns(bench), 2)

@@ -9,7 +9,7 @@ from pgclust.bench import Bench, Rows, agree, at_most, beside, call, case, faste
 from pgclust.bench.database.scratch import Table
 from pgclust.bench.datasets import small_groups
 from pgclust.bench.results import Timing
-from pgclust.bench.session import WARM_UP_ROWS, whole_query
+from pgclust.bench.session import head, whole_query
 
 ARGUMENTS: dict[str, Any] = {"eps": 50, "min_points": 10}
 LOOKUPS = 2000
@@ -19,7 +19,7 @@ def _labelled(bench: Bench, label: str, table: Table, cluster: str) -> Timing:
     """Time the whole query that gives each row of a table this expression as its cluster."""
     query, warm_up = (
         whole_query(f"(SELECT id, {cluster} AS cluster FROM {rows}) AS c")
-        for rows in (table, f"(SELECT * FROM {table} LIMIT {WARM_UP_ROWS}) AS head")
+        for rows in (table, f"({head(table)}) AS head")
     )
     return bench.sql(label, query, warm_up=warm_up)
 
@@ -75,8 +75,7 @@ def cluster_of_many(bench: Bench) -> Rows:
     model = _model(bench, table)
     ours = _labelled(bench, "cluster_of", table, f"cluster_of({model}, ARRAY[{table.features}])")
     query, warm_up = (
-        whole_query(f"cluster_predict({model}, {quote(source)})")
-        for source in (table.name, f"SELECT * FROM {table} LIMIT {WARM_UP_ROWS}")
+        whole_query(f"cluster_predict({model}, {quote(source)})") for source in (table.name, head(table).name)
     )
     theirs = bench.sql("cluster_predict", query, warm_up=warm_up)
     yield at_most(ours, theirs, 15)

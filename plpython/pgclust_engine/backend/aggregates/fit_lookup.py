@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgclust_engine.backend import process
+from pgclust_engine.backend import codec, process
 from pgclust_engine.backend.aggregates.states import by_handle
 from pgclust_engine.backend.outcomes import failed
 from pgclust_engine.backend.points.method import Method, Settings
@@ -13,7 +13,6 @@ from pgclust_engine.pipeline.models.opened import OpenModel
 from pgclust_engine.runtime.budget import Reservation
 from pgclust_engine.runtime.errors import WrongState
 
-_FLOAT8 = 701
 # What Python takes for each point of a dictionary, beside its bytes.
 _ENTRY_BYTES = 160
 _LARGE_BYTES = 2**24
@@ -75,7 +74,7 @@ class Fit:
     def predict(self, point: bytes) -> int:
         """Label a point that is not one of the group's."""
         method, point_type = self.method, element_type(point)
-        if point_type == _FLOAT8 and is_list(method.column):
+        if point_type == codec.FLOAT8_OID and is_list(method.column):
             point_type = method.point_type
         size = self._model.size if self._model else 0
         self._model = self._model or method.model(self._points, self._settings)

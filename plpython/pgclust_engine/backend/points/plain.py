@@ -16,11 +16,10 @@ from pgclust_engine.database.reading.geometry import SpatialPoints
 from pgclust_engine.kernels.arrays import Ints, Matrix
 from pgclust_engine.kernels.value_order import sort_few
 from pgclust_engine.neighbors.space import Metric
+from pgclust_engine.pipeline.models.one_row import ORDINARY_SIZE
 from pgclust_engine.pipeline.rounding import RoundingWatch
 from pgclust_engine.pipeline.schema import DEGREE_LIMITS
 
-# No algorithm needs other units for numbers up to this.
-_ORDINARY = 2.0**300
 # What precedes the coordinates of a geometry that is one point: its type and its count.
 _ONE_POINT = struct.pack("=II", 1, 1)
 
@@ -40,7 +39,7 @@ class PlainPoints:
         fields = {"names": ["values"], "formats": [(kind, (schema.dims,))], "offsets": [start]}
         self._record = np.dtype({**fields, "itemsize": len(sample)})  # type: ignore[call-overload]
         # A model's radius is fixed. A group's rounding is judged by its own arguments and spread.
-        largest = min(reader.rounding.harmless_size, _ORDINARY) if reader.plan.fitted else _ORDINARY
+        largest = min(reader.rounding.harmless_size, ORDINARY_SIZE) if reader.plan.fitted else ORDINARY_SIZE
         self._rounded = schema if reader.rounding.is_needed else None
         limits = DEGREE_LIMITS if schema.metric.in_metres else (largest,) * schema.dims
         self._is_reversed = reader.plan.has_latitude_first

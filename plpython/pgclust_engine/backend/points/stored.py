@@ -5,7 +5,6 @@ array that holds just the point. So one function of SQL takes any type, also of 
 """
 
 import math
-import struct
 from collections.abc import Generator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -31,9 +30,7 @@ from pgclust_engine.runtime.errors import InvalidParameter, LimitExceeded, Ragge
 PointsByLength = Mapping[int, bytearray]
 
 COLUMN = "point"
-# An array's header: its dimensions, the offset of its data (0 without NULLs), its type, its length and its lower bound.
-HEADER_BYTES = 20
-_HEADER = struct.Struct("=iiIii")
+HEADER_BYTES = codec.HEADER.size
 # The header and the bitmap of an array whose one element is NULL.
 _NULL_BYTES = 28
 _CUBE_IS_POINT = 2**31
@@ -73,7 +70,7 @@ def is_null(length: int, column: Column) -> bool:
 
 def element_type(point: bytes) -> int:
     """Return the OID of a point's type, which for a list of numbers is that of float8."""
-    return int(_HEADER.unpack_from(point.ljust(HEADER_BYTES, b"\0"))[2])
+    return int(codec.HEADER.unpack_from(point.ljust(HEADER_BYTES, b"\0"))[2])
 
 
 def source_of_points(call: Call, point_type: int) -> Source:
@@ -117,7 +114,7 @@ def _spatial(points: NDArray[np.uint8]) -> Points | None:
         nothing = np.full((count, 3), math.nan)
         return Points(nothing[:, :2].copy(), nothing[:, 2], np.full(count, -1), False, False, False)
     _require((length - HEADER_BYTES) % 8 == 0)
-    array = _HEADER.pack(1, 0, 0, count, 1) + points[:, HEADER_BYTES:].tobytes()
+    array = codec.HEADER.pack(1, 0, 0, count, 1) + points[:, HEADER_BYTES:].tobytes()
     found: Points | None = codec.decode([Field(COLUMN, "", "", Form.POINTS)], count, {COLUMN: array})[COLUMN]
     return found
 

@@ -12,8 +12,8 @@ from pgclust_engine.runtime.job import Job
 
 # A kernel gets through a model of this size within a tenth of a second.
 _BRIEF_BYTES = 2**26
-# A row too many deviations out is left to the algorithm's usual way, which takes care of units.
-_ORDINARY = 2.0**300
+# No algorithm needs other units for numbers up to this. Larger ones are left to its usual way.
+ORDINARY_SIZE = 2.0**300
 
 
 class RowPrediction:
@@ -35,7 +35,7 @@ class RowPrediction:
             largest = max(map(abs, features))
             if largest == np.inf or (largest == 0 and self._metric is Metric.cosine):
                 return -1
-            label = label if largest <= _ORDINARY else None
+            label = label if largest <= ORDINARY_SIZE else None
         if label is not None:
             return self._numbers[label(features)]
         with new_job() as job, model.used_by(job), job.brief(model.size <= _BRIEF_BYTES):
