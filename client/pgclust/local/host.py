@@ -12,6 +12,7 @@ import platformdirs
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
+from pgclust.local.interrupts import HeldInterrupts
 from pgclust.local.preferences import Preferences
 from pgclust.notices import Notice
 from pgclust_engine.kernels import cache as kernel_cache
@@ -95,6 +96,7 @@ def _prepare_kernels() -> None:
             os.environ.get("PGCLUST_KERNELS") or platformdirs.user_cache_path("pgclust") / "kernels"
         )
     event.register("numba:compile", _CompileProgress())
+    event.register("numba:compiler_lock", HeldInterrupts())
 
 
 class _CompileProgress(event.Listener):  # type: ignore[misc]

@@ -360,6 +360,29 @@ def test_the_commands_and_the_reports_next_steps(client, plain_dsn, t, tmp_path)
     assert t.execute("TABLE clusters").rowcount == 14
 
 
+def test_ctrl_c_while_kernels_compile_waits_for_the_one_at_hand(tmp_path):
+    code = """if True:
+        import signal, pgclust
+        from numba.core import event
+
+        class CtrlC(event.Listener):
+            def on_start(self, _): signal.raise_signal(signal.SIGINT)
+            def on_end(self, _): pass
+
+        event.register("numba:compile", CtrlC())
+        try:
+            pgclust.dbscan([[0], [1], [9]], eps=1, min_points=2)
+        except KeyboardInterrupt:
+            print("stopped", signal.getsignal(signal.SIGINT) is signal.default_int_handler)"""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PGCLUST_KERNELS": str(tmp_path)}
+    start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    ended = subprocess.run(
+        [sys.executable, "-c", start + code], env=environment, capture_output=True, text=True
+    )
+    assert ended.stdout == "stopped True\n", ended.stderr
+    assert len(list(tmp_path.rglob("*.bin"))) == 1
+
+
 def test_kernels_compile_once_into_the_users_cache_with_progress(tmp_path):
     code = "import pgclust; print(pgclust.dbscan([[0], [1], [9]], eps=1, min_points=2).cluster)"
     environment = {name: value for name, value in os.environ.items() if name != "PGCLUST_KERNELS"}
